@@ -1,0 +1,65 @@
+# The dangle command: one library a folder, in dependency order.
+
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
+set(DANGLE_NATIVE "${DANGLE_SITE}/dangle/native")
+
+# Makes the library dangle_<folder> from the folder's sources, linked to the further arguments.
+# Its NAME_test.cpp files join harness_tests.
+function(dangle_component folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB tests CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  list(FILTER sources EXCLUDE REGEX "(_test|/main)\\.cpp$")
+  if(sources)
+    add_library(dangle_${folder} STATIC ${sources})
+    set(scope PUBLIC)
+  else()
+    add_library(dangle_${folder} INTERFACE)
+    set(scope INTERFACE)
+  endif()
+  target_include_directories(dangle_${folder} ${scope} "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(dangle_${folder} ${scope} ${ARGN})
+  if(DANGLE_TESTS)
+    target_sources(harness_tests PRIVATE ${tests})
+    target_link_libraries(harness_tests PRIVATE dangle_${folder})
+  endif()
+endfunction()
+
+if(DANGLE_TESTS)
+  add_executable(harness_tests)
+  target_compile_options(harness_tests PRIVATE -O0)
+  target_compile_definitions(harness_tests PRIVATE DANGLE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(harness_tests PRIVATE GTest::gtest_main)
+  add_test(NAME harness_tests COMMAND harness_tests)
+endif()
+
+dangle_component(program)
+dangle_component(model dangle_program)
+dangle_component(support fmt::fmt nlohmann_json::nlohmann_json)
+dangle_component(actions dangle_program dangle_support)
+dangle_component(triage dangle_model dangle_support)
+dangle_component(worker dangle_actions dangle_triage)
+dangle_component(campaign dangle_worker)
+dangle_component(report dangle_triage)
+dangle_component(stress dangle_worker)
+dangle_component(repro dangle_campaign)
+dangle_component(cli dangle_campaign dangle_report dangle_repro dangle_stress)
+add_subdirectory(fence)
+
+set_source_files_properties(support/home.cpp PROPERTIES
+  COMPILE_DEFINITIONS DANGLE_BUILD_PYTHON="${Python_EXECUTABLE}")
+
+add_executable(dangle cli/main.cpp)
+target_compile_options(dangle PRIVATE -O0)
+target_compile_definitions(dangle PRIVATE DANGLE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(dangle PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,dangle_cli>" CLI11::CLI11)
+set_target_properties(dangle PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${DANGLE_NATIVE}")
+install(TARGETS dangle DESTINATION dangle/native)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+file(CREATE_LINK ../python/dangle/native/dangle "${PROJECT_BINARY_DIR}/bin/dangle" SYMBOLIC)
+
+dangle_package_files("${CMAKE_CURRENT_SOURCE_DIR}/python/dangle" dangle *.py py.typed)
+dangle_package_files("${CMAKE_CURRENT_SOURCE_DIR}/actions" dangle/actions *.toml)

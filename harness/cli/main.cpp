@@ -1,0 +1,72 @@
+// Parses the command line and runs one subcommand.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <csignal>
+#include <iostream>
+
+#include "cli/command.h"
+
+namespace {
+
+constexpr int kBadUsage = 2;
+
+void add_option(CLI::App& app, const dangle::Option& option) {
+  CLI::Option* added = std::visit(
+      [&]<typename T>(T* value) {
+        if constexpr (std::is_same_v<T, bool>) {
+          return app.add_flag(option.names, *value, option.help);
+        } else {
+          CLI::Option* made = app.add_option(option.names, *value, option.help);
+          if constexpr (std::is_arithmetic_v<T>) {
+            made->check(CLI::Validator(
+                [](const std::string& text) {
+                  return text.starts_with('-') ? "must not be negative" : "";
+                },
+                ""));
+          }
+          // A repeated option takes one value each time, so that it cannot swallow a positional.
+          if (option.names.starts_with('-')) made->allow_extra_args(false);
+          return made->type_name(option.placeholder);
+        }
+      },
+      option.value);
+  if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
+  added->required(option.required);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);
+  CLI::App app("Finds, explains and reproduces object-lifetime bugs in MLIR Python bindings.",
+               "dangle");
+  app.set_version_flag("--version", "dangle " DANGLE_VERSION);
+  app.require_subcommand(1);
+
+  std::vector<dangle::Command> commands;
+  for (const auto make : dangle::Registration::all()) commands.push_back(make());
+  std::ranges::sort(commands, {}, &dangle::Command::name);
+  for (const dangle::Command& command : commands) {
+    CLI::App* sub = app.add_subcommand(command.name, command.help);
+    if (command.hidden) sub->group("");
+    if (!command.examples.empty()) sub->footer("Examples:\n" + command.examples);
+    for (const dangle::Option& option : command.options) add_option(*sub, option);
+  }
+  app.footer(
+      "Examples:\n"
+      "  dangle fuzz --python env/bin/python --package jaxlib.mlir --time 60 --out results\n"
+      "  dangle stress --package jaxlib.mlir -- python -m pytest tests\n"
+      "  dangle repro issue.md --python env/bin/python --package jaxlib.mlir\n\n"
+      "Exit status: 0 nothing new found, 1 a failure found, 2 bad usage, input or set-up.");
+
+  try {
+    app.parse(argc, argv);
+    for (const dangle::Command& command : commands)
+      if (app.got_subcommand(command.name)) return command.run();
+  } catch (const CLI::ParseError& error) {
+    if (app.exit(error) == 0) return 0;
+  } catch (const std::exception& error) {
+    std::cerr << "dangle: " << error.what() << '\n';
+  }
+  return kBadUsage;
+}

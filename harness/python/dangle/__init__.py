@@ -1,0 +1,1 @@
+"""Finds object-lifetime bugs in MLIR Python bindings."""

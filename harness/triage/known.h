@@ -1,0 +1,24 @@
+// The known-bug file.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "triage/finding.h"
+
+namespace dangle {
+
+struct KnownBug {
+  std::string id, reason, link;
+  std::string cause;           // Optional, as are the rest; accept_findings fills them in.
+  std::string script;          // Replayed to tell whether the bug is fixed.
+  std::optional<Failure> seen;  // Kind and sites, to match reports against.
+};
+
+std::vector<KnownBug> load_known(const fs::path& file);
+
+// Appends the findings that the file lacks, keeping its text as it is. Returns how many.
+size_t accept_findings(const fs::path& file, const std::vector<Finding>& findings,
+                       const std::string& reason);
+
+}  // namespace dangle

@@ -1,0 +1,34 @@
+// Runs one Python script in a fresh process under the detectors.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "worker/detectors.h"
+
+namespace dangle {
+
+struct ScriptOptions {
+  Detectors detectors;
+  double seconds = 10;            // Past this, counted from the end of start-up, it is a hang.
+  std::string name = "repro.py";  // The file name that sites carry.
+  bool symbolize = true;
+  // May change the launch, to confine it. The second argument is the scratch folder.
+  std::function<void(Launch&, const fs::path&)> confine;
+};
+
+struct ScriptResult {
+  // A detector's report, death by signal, a hang, or an uncaught AssertionError. The last is a
+  // wrong-result, unless its message starts with another kind's name and a colon.
+  std::optional<Failure> failure;
+  std::string exception, message;  // Any other uncaught exception: its class and its text,
+  int exception_line = 0;          // and the script's line.
+  int exit_code = 0;
+  std::string out, err;
+};
+
+ScriptResult run_script(const Target& target, const std::string& source,
+                        const ScriptOptions& options);
+
+}  // namespace dangle

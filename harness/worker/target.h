@@ -1,0 +1,22 @@
+// The binding under test.
+#pragma once
+
+#include <string>
+
+#include "support/process.h"
+
+namespace dangle {
+
+struct Target {
+  std::string python;   // Absolute, with links left as they are.
+  std::string package;  // Has a module `ir`.
+  std::string python_version;
+  std::string asan_runtime;  // The library to preload if the binding is built with ASan.
+  Environment environment;   // What the interpreter needs added to import the package.
+};
+
+// Checks the interpreter and the package, and throws Error for either. An empty `python` means
+// dangle's own.
+Target open_target(const std::string& python, const std::string& package);
+
+}  // namespace dangle
