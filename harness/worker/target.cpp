@@ -1,0 +1,131 @@
+#include "worker/target.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "support/error.h"
+#include "support/home.h"
+#include "worker/sanitizer.h"
+
+namespace dangle {
+namespace {
+
+constexpr double kProbeSeconds = 60;
+constexpr std::string_view kMark = "dangle-probe\n";
+
+// Prints the mark, the version, how far the search got, and the package's folders. It runs none of
+// the package's code, and parses on any Python, so that an old one can be named.
+constexpr const char* kProbe = R"(
+import sys
+def say(text): sys.stdout.write(text + "\n")
+say("dangle-probe")
+say("%d.%d.%d" % sys.version_info[:3])
+if sys.version_info < (3, 9) or sys.implementation.name != "cpython":
+    say("unsupported")
+    sys.exit()
+if sys.path and not sys.path[0]: del sys.path[0]
+def find(name, folders):
+    for finder in sys.meta_path:
+        spec = hasattr(finder, "find_spec") and finder.find_spec(name, folders)
+        if spec: return spec
+parts, folders = sys.argv[1].split("."), None
+for count in range(1, len(parts) + 1):
+    name = ".".join(parts[:count])
+    spec = find(name, folders)
+    if not spec:
+        say("missing")
+        sys.exit()
+    folders = list(spec.submodule_search_locations or [])
+    sys.modules.setdefault(name, type(sys)(name)).__path__ = folders
+say("found" if find(name + ".ir", folders) else "no-ir")
+for folder in folders: say(folder)
+)";
+
+struct Probe {
+  std::string version, outcome;
+  std::vector<fs::path> folders;
+};
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  for (const auto part : std::views::split(text, separator))
+    if (!part.empty()) parts.emplace_back(part.begin(), part.end());
+  return parts;
+}
+
+Probe probe(const Target& target) {
+  Launch launch{.argv = {target.python, "-c", kProbe, target.package}};
+  for (const auto& [name, value] : target.environment) launch.environment[name] = value;
+  const Completed done = run(launch, kProbeSeconds, {}, 1 << 16);
+  const size_t mark = done.out.starts_with(kMark) ? 0 : done.out.find(fmt::format("\n{}", kMark));
+  const auto lines = split(mark == std::string::npos ? "" : done.out.substr(mark), '\n');
+  if (done.status != 0 || lines.size() < 3 || !std::isdigit(lines[1][0])) {
+    const auto complaint = split(done.err, '\n');
+    throw Error(fmt::format(
+        "{} is not a working Python interpreter{}; give --python the path of one, such as "
+        "ENV/bin/python",
+        target.python, complaint.empty() ? "" : " (" + complaint.back().substr(0, 200) + ")"));
+  }
+  return {lines[1], lines[2], {lines.begin() + 3, lines.end()}};
+}
+
+bool is_module_name(const std::string& name) {
+  return !name.empty() && !name.starts_with('.') && !name.ends_with('.') &&
+         name.find("..") == std::string::npos && std::ranges::all_of(name, [](unsigned char c) {
+           return std::isalnum(c) || c == '_' || c == '.' || c > 127;
+         });
+}
+
+}  // namespace
+
+Target open_target(const std::string& python, const std::string& package) {
+  if (!is_module_name(package))
+    throw Error(fmt::format(
+        "'{}' is not a package name; give --package the name that you import, such as jaxlib.mlir",
+        package));
+  Environment ours = current_environment();
+  const std::string wanted = python.empty() ? own_python() : python;
+  Target target{.python = find_program(wanted, ours), .package = package};
+  if (target.python.empty() || fs::is_directory(target.python))
+    throw Error(
+        fmt::format("there is no Python interpreter at {}; give --python the path of one, such as "
+                    "ENV/bin/python",
+                    wanted));
+  // Scripts run in other folders, where a relative entry would name something else.
+  for (const std::string& entry : split(ours["PYTHONPATH"], ':') | std::views::reverse)
+    prepend_path(target.environment, "PYTHONPATH", fs::absolute(entry));
+
+  Probe found = probe(target);
+  std::error_code ignored;
+  if (found.outcome == "missing" && package == "safe_mlir" &&
+      fs::equivalent(target.python, own_python(), ignored)) {
+    prepend_path(target.environment, "PYTHONPATH", package_folder().parent_path());
+    found = probe(target);
+  }
+  if (found.outcome == "unsupported")
+    throw Error(fmt::format("{} is Python {}; dangle needs CPython 3.9 or later", target.python,
+                            found.version));
+  if (found.outcome == "missing")
+    throw Error(fmt::format(
+        "{} has no package {}; install it there, or name another with --python or --package",
+        target.python, package));
+  if (found.outcome != "found")
+    throw Error(fmt::format(
+        "the package {0} has no module {0}.ir; give --package the one that has, such as mlir, "
+        "jaxlib.mlir or iree.compiler",
+        package));
+  target.python_version = found.version;
+  target.folders = found.folders;
+  target.asan_runtime = asan_runtime_for(found.folders);
+  return target;
+}
+
+Environment environment_for(const Target& target) {
+  Environment environment = current_environment();
+  for (const auto& [name, value] : target.environment) environment[name] = value;
+  return environment;
+}
+
+}  // namespace dangle
