@@ -1,6 +1,7 @@
 // What a detector saw in one run.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -36,6 +37,13 @@ struct Site {
 struct Sites {
   std::optional<Site> allocated, freed, used;
 };
+
+struct Role {
+  const char* name;
+  std::optional<Site> Sites::* site;
+};
+inline constexpr std::array kRoles = {Role{"allocated", &Sites::allocated},
+                                      Role{"freed", &Sites::freed}, Role{"used", &Sites::used}};
 
 struct Failure {
   Kind kind = Kind::kCrash;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "support/files.h"
+#include "support/terminal.h"
 #include "triage/failure.h"
 
 namespace dangle {
@@ -34,6 +35,8 @@ struct Finding {
   std::string program;   // program.txt, if a program found it.
   std::string target;    // The fuzzers/ target that found it, if one did,
   std::string input;     // and its input: input.bin.
+
+  bool flaky() const { return runs != failures && status != Status::kFixed; }
 };
 
 // A readable slug of the cause and a short hash of it; safe as a file name.
@@ -42,9 +45,16 @@ std::string finding_id(std::string_view cause);
 nlohmann::ordered_json to_json(const Finding& finding);  // The content of finding.json.
 
 // For a terminal: title, verdict, rate, the three lines, and the script.
-std::string describe(const Finding& finding, bool with_script = true);
+std::string describe(const Finding& finding, bool with_script = true, const Palette& paint = {});
 
-// Writes OUT/findings/ID with report.md. A new folder appears whole or not at all.
+// For an issue: the content of report.md.
+std::string to_markdown(const Finding& finding);
+
+// Such as "failed 3 of 5 replays (flaky)".
+std::string replay_rate(const Finding& finding);
+
+// Writes OUT/findings/ID with report.md. A kill at any moment leaves the old folder or the new.
+// Cheap to call again: what has not changed is not written.
 void save_finding(const fs::path& out, const Finding& finding);
 Finding load_finding(const fs::path& finding_folder);
 std::vector<Finding> load_findings(const fs::path& out);  // By id.
