@@ -52,6 +52,9 @@ add_subdirectory(fence)
 set_source_files_properties(support/home.cpp PROPERTIES
   COMPILE_DEFINITIONS DANGLE_BUILD_PYTHON="${Python_EXECUTABLE}")
 
+set_source_files_properties(report/sarif.cpp PROPERTIES
+  COMPILE_DEFINITIONS DANGLE_VERSION="${PROJECT_VERSION}")
+
 add_executable(dangle cli/main.cpp)
 target_compile_options(dangle PRIVATE -O0)
 target_compile_definitions(dangle PRIVATE DANGLE_VERSION="${PROJECT_VERSION}")
@@ -63,3 +66,5 @@ file(CREATE_LINK ../python/dangle/native/dangle "${PROJECT_BINARY_DIR}/bin/dangl
 
 dangle_package_files("${CMAKE_CURRENT_SOURCE_DIR}/python/dangle" dangle *.py py.typed)
 dangle_package_files("${CMAKE_CURRENT_SOURCE_DIR}/actions" dangle/actions *.toml)
+dangle_package_files("${CMAKE_CURRENT_SOURCE_DIR}/report" dangle/page *.css *.js)
+dangle_package_files("${PROJECT_SOURCE_DIR}/corpus/lifetime_fuzzer" dangle/seeds *)

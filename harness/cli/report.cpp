@@ -1,0 +1,86 @@
+// dangle report: a table of a run's findings, and the same in other forms.
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+
+#include <cstring>
+#include <memory>
+
+#include "cli/command.h"
+#include "report/formats.h"
+#include "support/descriptor.h"
+#include "support/error.h"
+#include "triage/known.h"
+
+namespace dangle {
+namespace {
+
+struct Form {
+  const char *flag, *help;
+  std::string (*render)(const Results&);
+};
+constexpr std::array kForms = {
+    Form{"--html", "Write one self-contained page", to_html},
+    Form{"--sarif", "Write SARIF 2.1.0, for code scanning", to_sarif},
+    Form{"--junit", "Write JUnit XML, for a CI server's test view", to_junit},
+    Form{"--markdown", "Write a short Markdown summary, for a CI job", to_job_summary}};
+
+struct Arguments {
+  std::string folder, known;
+  std::array<std::string, kForms.size()> files;
+  bool check = false;
+};
+
+void write_report(const fs::path& path, std::string_view content) {
+  const fs::file_status status = fs::symlink_status(path);
+  if (!fs::exists(status) || fs::is_regular_file(status)) {
+    make_folders(fs::absolute(path).parent_path());
+    return write_file(path, content);
+  }
+  // A link, pipe or device must be written to, not replaced.
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!file || !file.write_all(content))
+    throw Error(fmt::format("cannot write {}: {}", path.string(), std::strerror(errno)));
+}
+
+size_t terminal_columns() {
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+int report(const Arguments& arguments) {
+  Results results = load_results(arguments.folder);
+  if (!arguments.known.empty()) {
+    mark_known(results.findings, load_known(arguments.known));
+    results.sort();
+  }
+  for (size_t form = 0; form < kForms.size(); ++form)
+    if (!arguments.files[form].empty())
+      write_report(arguments.files[form], kForms[form].render(results));
+  // Not fmt::print, which throws once a reader such as `head` has seen enough.
+  std::fputs(to_table(results, Palette(STDOUT_FILENO), terminal_columns()).c_str(), stdout);
+  return arguments.check && results.count(Standing::kFailing) > 0 ? 1 : 0;
+}
+
+const Registration registration([] {
+  const auto arguments = std::make_shared<Arguments>();
+  Command command{
+      .name = "report",
+      .help = "Print a run's findings, and write them as HTML, SARIF, JUnit or Markdown",
+      .examples =
+          "  dangle report results --html report.html\n"
+          "  dangle report results --known known-bugs.toml --sarif dangle.sarif --check",
+      .options = {{"folder", "DIR", "The --out folder of a run", &arguments->folder, {}, true}},
+      .run = [arguments] { return report(*arguments); }};
+  for (size_t form = 0; form < kForms.size(); ++form)
+    command.options.push_back(
+        {kForms[form].flag, "FILE", kForms[form].help, &arguments->files[form]});
+  command.options.push_back(
+      {"--known", "FILE", "Judge by this known-bug file, not the run's", &arguments->known});
+  command.options.push_back(
+      {"--check", "", "Exit with status 1 if a finding fails the run", &arguments->check});
+  return command;
+});
+
+}  // namespace
+}  // namespace dangle

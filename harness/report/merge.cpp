@@ -1,0 +1,145 @@
+#include "report/merge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "report/results.h"
+#include "support/error.h"
+#include "triage/lock.h"
+
+namespace dangle {
+namespace {
+
+// Smaller is better: it still fails, has a script, needs no misuse, fails reliably, is short.
+auto rank(const Finding& finding) {
+  const double rate = finding.runs ? static_cast<double>(finding.failures) / finding.runs : 0;
+  return std::tuple(finding.status == Status::kFixed, finding.script.empty(), finding.verdict,
+                    -rate, std::ranges::count(finding.script, '\n'), finding.script.size(),
+                    finding.input.size(), std::string_view(finding.script));
+}
+
+Status combined(Status first, Status second) {
+  for (const Status status : {Status::kBackAgain, Status::kStillFailing, Status::kNew})
+    if (first == status || second == status) return status;
+  return Status::kFixed;
+}
+
+void add_finding(Finding& kept, Finding other) {
+  if (rank(other) < rank(kept)) std::swap(kept, other);
+  kept.hits += other.hits;
+  kept.status = combined(kept.status, other.status);
+  kept.found_at = std::min(kept.found_at, other.found_at);
+  if (kept.known.empty()) kept.known = other.known;
+}
+
+void unite(std::vector<std::string>& names, const std::vector<std::string>& more) {
+  std::set<std::string> all(names.begin(), names.end());
+  all.insert(more.begin(), more.end());
+  names.assign(all.begin(), all.end());
+}
+
+// Runs are laid end to end, as if each had resumed the one before.
+void add_summary(Summary& total, const Summary& more) {
+  for (Sample sample : more.timeline) {
+    sample.seconds += total.seconds;
+    sample.programs += total.programs;
+    if (!total.timeline.empty())
+      sample.coverage = std::max(sample.coverage, total.timeline.back().coverage);
+    total.timeline.push_back(sample);
+  }
+  for (const auto count : {&Summary::programs, &Summary::steps, &Summary::skipped_steps,
+                           &Summary::avoided_steps, &Summary::crashes})
+    total.*count += more.*count;
+  total.seconds += more.seconds;
+  total.cpu_seconds += more.cpu_seconds;
+  if (total.python.empty()) total.python = more.python;
+  if (total.contract != "strict" && !more.contract.empty()) total.contract = more.contract;
+  for (const auto& [cell, tries] : more.grid) total.grid[cell] += tries;
+  unite(total.api_reached, more.api_reached);
+  unite(total.api_not_reached, more.api_not_reached);
+  std::erase_if(total.api_not_reached, [&](const std::string& name) {
+    return std::ranges::binary_search(total.api_reached, name);
+  });
+  total.switched_off.insert(more.switched_off.begin(), more.switched_off.end());
+}
+
+// Returns how many files were new.
+size_t add_corpus(const fs::path& from, const fs::path& to) {
+  if (!fs::is_directory(from)) return 0;
+  make_folders(to);
+  size_t added = 0;
+  for (const fs::directory_entry& entry : fs::directory_iterator(from)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with('.') || entry.is_symlink()) continue;
+    if (entry.is_directory()) added += add_corpus(entry.path(), to / name);
+    if (!entry.is_regular_file()) continue;
+    const std::string content = read_file(entry.path());
+    fs::path path = to / name;
+    // Names are usually hashes of the content. Where they are not, both inputs are kept.
+    for (int copy = 2; fs::exists(path) && read_file(path) != content; ++copy)
+      path = to / fmt::format("{}-{}", copy, name);
+    if (fs::exists(path)) continue;
+    write_file(path, content);
+    ++added;
+  }
+  return added;
+}
+
+}  // namespace
+
+Merged merge_results(const std::vector<fs::path>& inputs, const fs::path& out) {
+  // Taken late for a new folder, so that a refused merge leaves none behind.
+  std::optional<FolderLock> lock;
+  if (fs::exists(out)) lock.emplace(out);
+
+  const fs::path destination = fs::weakly_canonical(fs::absolute(out));
+  std::set<fs::path> folders;
+  std::map<std::string, Finding> findings;
+  Summary total;
+  for (const fs::path& input : inputs) {
+    Results results = load_results(input);
+    if (!folders.insert(fs::canonical(input)).second) continue;
+    if (destination.string().starts_with((fs::canonical(input) / "corpus" / "").string()))
+      throw Error(fmt::format("{} is inside the corpus of {}; choose another --out", out.string(),
+                              input.string()));
+    const std::string package = results.package();
+    if (total.package.empty()) total.package = package;
+    if (!package.empty() && package != total.package)
+      throw Error(fmt::format("{} is about {}, not {}; merge the runs of one package",
+                              input.string(), one_line(package), one_line(total.package)));
+    for (Finding& finding : results.findings) {
+      finding.found_at += total.seconds;
+      const auto [kept, fresh] = findings.try_emplace(finding.id, finding);
+      if (!fresh) add_finding(kept->second, std::move(finding));
+    }
+    if (results.summary) add_summary(total, *results.summary);
+  }
+
+  if (!lock) lock.emplace(out);
+  const bool in_place = folders.contains(fs::canonical(out));
+  if (!in_place && (fs::exists(out / "summary.json") || !load_findings(out).empty()))
+    throw Error(fmt::format("{} already holds results; name it as an input too, to add to them",
+                            out.string()));
+  Merged merged{.folders = folders.size(), .findings = findings.size()};
+  make_folders(out / "corpus");
+  for (const fs::path& folder : folders)
+    if (folder != fs::canonical(out))
+      merged.corpus_files_added += add_corpus(folder / "corpus", out / "corpus");
+
+  std::vector<double> times;
+  for (const auto& [id, finding] : findings) {
+    save_finding(out, finding);
+    total.findings.push_back(id);
+    times.push_back(finding.found_at);
+  }
+  std::ranges::sort(times);
+  for (Sample& sample : total.timeline)
+    sample.findings = std::ranges::upper_bound(times, sample.seconds) - times.begin();
+  save_summary(out, total);
+  return merged;
+}
+
+}  // namespace dangle

@@ -1,0 +1,169 @@
+"""`dangle report`: the table, SARIF, JUnit and Markdown."""
+
+import json
+import os
+import pty
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import jsonschema
+import pytest
+from builds import command, dangle, environment
+from markdown_it import MarkdownIt
+from result_folders import (
+    AWKWARD,
+    write_awkward_finding,
+    write_finding,
+    write_mixed_run,
+    write_summary,
+)
+
+SARIF_SCHEMA = Path(__file__).parent / "testdata" / "sarif-schema-2.1.0.json"
+
+
+@pytest.fixture
+def out(tmp_path):
+    folder = tmp_path / "résultats d'été"
+    write_mixed_run(folder)
+    return folder
+
+
+def written(out, form):
+    file = out.parent / "new folder" / form
+    result = dangle("report", out, f"--{form}", file)
+    assert result.returncode == 0, result.stderr
+    return file.read_text()
+
+
+def on_terminal(out, **variables):
+    ours, theirs = pty.openpty()
+    variables = environment() | {"TERM": "xterm", "NO_COLOR": ""} | variables
+    subprocess.run([command(), "report", out], stdout=theirs, env=variables, check=True)
+    shown = os.read(ours, 1 << 16).decode()
+    os.close(ours)
+    os.close(theirs)
+    return shown
+
+
+def test_table_puts_what_fails_the_run_first(out):
+    lines = dangle("report", out).stdout.splitlines()
+    assert [line.split()[:3] for line in lines[1:6]] == [
+        ["new", "bug", "use-after-free"],
+        ["back-again", "bug", "abort"],
+        ["allowed", "misuse", "use-after-free"],
+        ["known", "bug", "use-after-free"],
+        ["fixed", "bug", "leak"],
+    ]
+    assert "2/3 flaky" in lines[2]
+    assert "5 findings: 2 failing, 1 allowed, 1 known, 1 fixed" in lines
+
+
+def test_misuse_fails_under_the_strict_contract(out):
+    write_summary(out, contract="strict")
+    assert "5 findings: 3 failing, 1 known, 1 fixed" in dangle("report", out).stdout
+
+
+def test_colour_only_on_a_terminal_that_wants_it(out):
+    assert "\x1b[31m" in on_terminal(out)
+    assert "\x1b" not in on_terminal(out, NO_COLOR="1")
+    write_awkward_finding(out)
+    assert "\x1b" not in dangle("report", out).stdout
+
+
+def test_sarif_meets_its_schema(out):
+    write_awkward_finding(out)
+    write_finding(out, "native", script="", sites={"used": {"frames": ["f"]}, "freed": None})
+    in_test = {"file": "/a b/test_é.py", "line": 9, "source": "x.name", "frames": []}
+    write_finding(out, "suite", script="", sites={"used": in_test})
+    log = json.loads(written(out, "sarif"))
+    jsonschema.Draft4Validator(json.loads(SARIF_SCHEMA.read_text())).validate(log)
+
+    (run,) = log["runs"]
+    results = {each["partialFingerprints"]["dangleFinding/v1"]: each for each in run["results"]}
+    assert {each["ruleId"] for each in results.values()} <= {
+        rule["id"] for rule in run["tool"]["driver"]["rules"]
+    }
+    assert run["originalUriBaseIds"]["RESULTS"]["uri"] == out.as_uri() + "/"
+    places = {id: each["locations"][0]["physicalLocation"] for id, each in results.items()}
+    assert places["fresh"]["artifactLocation"]["uri"] == "findings/fresh/repro.py"
+    assert places["fresh"]["region"]["startLine"] == 7
+    assert places["suite"]["artifactLocation"]["uri"] == "file:///a%20b/test_%C3%A9.py"
+    flow = results["fresh"]["codeFlows"][0]["threadFlows"][0]["locations"]
+    assert [step["location"]["message"]["text"] for step in flow] == ["allocated", "freed", "used"]
+    assert results["listed"]["suppressions"][0]["justification"] == "reported upstream"
+    assert (results["gone"]["kind"], results["gone"]["baselineState"]) == ("pass", "absent")
+    assert (results["fresh"]["level"], results["erased"]["level"]) == ("error", "warning")
+
+
+def test_junit_fails_only_what_fails_the_run(out):
+    write_awkward_finding(out)
+    suite = ElementTree.fromstring(written(out, "junit")).find("testsuite")
+    assert {case.get("name"): case[0].tag for case in suite} == {
+        "awkward": "failure",
+        "fresh": "failure",
+        "returned": "failure",
+        "erased": "skipped",
+        "listed": "skipped",
+        "gone": "system-out",
+    }
+    assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["6", "3", "2"]
+    failure = suite.find("testcase[@name='awkward']/failure")
+    assert failure.get("message").startswith(AWKWARD)
+    assert "del module" in suite.find("testcase[@name='fresh']/failure").text
+
+
+def test_markdown_keeps_text_as_text(out):
+    write_awkward_finding(out)
+    tokens = MarkdownIt("commonmark").enable("table").parse(written(out, "markdown"))
+    inline = [child for token in tokens for child in token.children or []]
+    kinds = {token.type for token in tokens + inline}
+    assert not kinds & {"html_block", "html_inline", "link_open", "image", "em_open"}
+    assert sum(token.type == "tr_open" for token in tokens) == 1 + 6
+    assert sum(token.type == "fence" for token in tokens) == 3
+    assert any(token.content.startswith(AWKWARD) for token in inline)
+    assert any(token.content == "known: reported upstream" for token in inline)
+
+
+def test_a_clean_run_passes_in_every_form(tmp_path):
+    out = tmp_path / "out"
+    write_summary(out)
+    assert dangle("report", out, "--check").returncode == 0
+    assert json.loads(written(out, "sarif"))["runs"][0]["results"] == []
+    assert ElementTree.fromstring(written(out, "junit")).get("failures") == "0"
+    assert "No findings" in written(out, "markdown")
+    assert "No findings" in written(out, "html")
+
+
+def test_a_link_is_written_through(out, tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    dangle("report", out, "--markdown", tmp_path / "link")
+    assert "5 findings" in (tmp_path / "real").read_text()
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        ('{"format": 2}', "upgrade dangle"),
+        ('{"format": 1, "id": "a"', "line 1"),
+        ('{"format": 1, "id": "../a", "kind": "leak"}', "is not an id"),
+        ('{"format": 1, "id": "a", "kind": "odd"}', 'unknown kind "odd"'),
+        ('{"format": 1, "id": "a", "kind": "leak", "hits": -1}', '"hits" must be a number'),
+        ('{"format": 1, "id": "a", "title": []}', '"title" has the wrong type'),
+        ("[" * 1000, "limit of 32"),
+    ],
+    ids=range(7),
+)
+def test_a_damaged_finding_is_named(out, content, complaint):
+    (out / "findings/fresh/finding.json").write_text(content)
+    result = dangle("report", out)
+    assert result.returncode == 2
+    assert "fresh/finding.json" in result.stderr
+    assert complaint in result.stderr
+
+
+def test_other_folders_are_refused(tmp_path):
+    for folder in (tmp_path, tmp_path / "absent"):
+        result = dangle("report", folder)
+        assert result.returncode == 2
+        assert "give the --out folder of a run" in result.stderr
