@@ -1,0 +1,60 @@
+// Looks inside types and attributes through MLIR's C++ API.
+#include <algorithm>
+
+#include "core/limits.h"
+#include "core/native.h"
+#include "llvm/ADT/APSInt.h"
+#include "llvm/ADT/StringExtras.h"
+#include "mlir/CAPI/IR.h"
+#include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/IR/BuiltinTypes.h"
+
+namespace safe_mlir::native {
+namespace {
+
+template <class Element>
+Extent measureElement(Element element, Extents& known) {
+  // The entry goes in first, so that a recursive type finds itself.
+  const auto [entry, isNew] = known.try_emplace(element.getAsOpaquePointer());
+  if (!isNew) return entry->second;
+  Extent extent;
+  const auto add = [&](auto part) {
+    const Extent inner = measureElement(part, known);
+    extent.depth = std::max(extent.depth, inner.depth + 1);
+    extent.parts = std::min(extent.parts + inner.parts, core::kMaxElementParts + 1);
+  };
+  element.walkImmediateSubElements(add, add);
+  return known[element.getAsOpaquePointer()] = extent;
+}
+
+}  // namespace
+
+Extent measure(MlirType type, Extents& known) { return measureElement(unwrap(type), known); }
+
+Extent measure(MlirAttribute attribute, Extents& known) {
+  return measureElement(unwrap(attribute), known);
+}
+
+MlirAttribute integerAttribute(MlirType raw, std::string_view hexadecimal) {
+  const mlir::Type type = unwrap(raw);
+  const unsigned width = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
+  const llvm::APInt value(4 * hexadecimal.size() + 1, hexadecimal, 16);
+  const bool fitsSigned = value.isSignedIntN(width) && !type.isUnsignedInteger();
+  const bool fitsUnsigned = !value.isNegative() && value.isIntN(width) && !type.isSignedInteger();
+  if (!fitsSigned && !fitsUnsigned) return {};
+  return wrap(mlir::IntegerAttr::get(type, value.sextOrTrunc(width)));
+}
+
+std::string integerValue(MlirAttribute attribute) {
+  const auto integer = llvm::cast<mlir::IntegerAttr>(unwrap(attribute));
+  const mlir::Type type = integer.getType();
+  const bool isSigned = !type.isUnsignedInteger() && !type.isSignlessInteger(1);
+  return llvm::toString(integer.getValue(), 16, isSigned);
+}
+
+MlirAttribute denseElement(MlirAttribute dense, size_t index) {
+  return wrap(
+      llvm::cast<mlir::DenseElementsAttr>(unwrap(dense)).getValues<mlir::Attribute>()[index]);
+}
+
+}  // namespace safe_mlir::native
