@@ -1,1 +1,20 @@
-# The fence.
+# The libraries that are preloaded into a target: the fence, and its stand-in beside ASan.
+# They use no C++ runtime, because loading the system's would break targets that bring their own.
+
+function(dangle_preloaded name)
+  add_library(${name} MODULE python_lines.cpp collector.cpp report.cpp ${ARGN})
+  target_include_directories(${name} PRIVATE ..)
+  target_compile_options(${name} PRIVATE -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics
+    -fasynchronous-unwind-tables -ftls-model=initial-exec -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS
+    -fno-sanitize=all)
+  target_link_options(${name} PRIVATE -static-libgcc -fno-sanitize=all -Wl,-z,now)
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C
+    LIBRARY_OUTPUT_DIRECTORY "${DANGLE_NATIVE}")
+  install(TARGETS ${name} DESTINATION dangle/native)
+  add_dependencies(dangle_worker ${name})
+endfunction()
+
+set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
+dangle_preloaded(dangle_fence
+  code.cpp faults.cpp heap.cpp interpose.cpp learning.cpp pool.cpp ring.cpp stacks.cpp)
+dangle_preloaded(dangle_asan_lines asan_lines.cpp)

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#pragma GCC visibility push(default)
 extern "C" {
 
 // Fences every allocation from now on. If `batched`, freed memory is protected only at the next
@@ -19,4 +20,9 @@ void dangle_fence_end();
 // From now on, bumps one of the `size` counters for each native call site that allocates or frees
 // while fencing is on. `size` is a power of two.
 void dangle_fence_count_sites(unsigned char* counters, size_t size);
+
+// Nonzero once programs have leaked so much fenced memory, a page a block, that the worker should
+// be replaced by a new fork.
+int dangle_fence_worn();
 }
+#pragma GCC visibility pop

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "support/process.h"
 #include "triage/failure.h"
@@ -30,10 +31,31 @@ std::string name_of(const Detectors& detectors, const Target& target);
 void arm_worker(Environment& environment, const Target& target, Memory memory,
                 const fs::path& reports);
 
+// What the Python hook does in each interpreter that it finds itself in.
+struct Hook {
+  Detectors detectors;
+  bool fence_everything = false;  // Otherwise only IR and its owners, which is much faster.
+  bool symbolize = true;
+};
+
+// Adds what an unchanged Python program needs, and its subprocesses. The detectors start when it
+// imports the binding: target.package, or any binding if that is empty.
+void arm_program(Environment& environment, const Target& target, const Hook& hook,
+                 const fs::path& reports);
+
 // The failure of a process that ended with wait status `status` and wrote `log` to standard
 // error, if it had one. Removes the reports that it reads. Without `symbolize` it is quick, and
 // frames are left as module and offset.
 std::optional<Failure> collect_failure(const fs::path& reports, int status, std::string_view log,
                                        bool symbolize);
+
+// Why the checks were weaker than they should be, in any process so far; usually nothing.
+std::vector<std::string> degradations(const fs::path& reports);
+
+// A file that the Python hook left among the reports; empty if it did not.
+std::string read_note(const fs::path& reports, const std::string& name);
+
+// For Site::source: the line of that number, counted from 1, without the space around it.
+std::string line_of(std::string_view text, int number);
 
 }  // namespace dangle

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "worker/detectors.h"
 
@@ -26,6 +27,7 @@ struct ScriptResult {
   int exception_line = 0;          // and the script's line.
   int exit_code = 0;
   std::string out, err;
+  std::vector<std::string> degraded;  // Why the checks were weaker than they should be.
 };
 
 ScriptResult run_script(const Target& target, const std::string& source,

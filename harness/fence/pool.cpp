@@ -1,0 +1,158 @@
+#include "fence/pool.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "fence/report.h"
+
+namespace fence::pool {
+namespace {
+
+// Each run of protected pages costs two of the process's 65,530 mappings.
+constexpr size_t kMaxRuns = 8192, kWords = kPages / 64;
+
+struct Page {
+  uint32_t size;
+  uint16_t offset;
+  uint8_t back;  // Pages back to the block's first, which holds the other fields.
+  bool live;
+  uint32_t epoch;
+  int16_t allocated_step, freed_step;
+};
+std::array<Page, kPages> pages;
+
+// A bit a page. A taken page is live or dead; a dead page is protected unless it is pending.
+std::array<uint64_t, kWords> taken, dead, pending;
+size_t first_open_word = 0;  // The lowest free page goes first, which keeps the pool compact.
+
+struct Words {
+  size_t begin = kWords, end = 0;
+  void include(size_t word) {
+    begin = std::min(begin, word);
+    end = std::max(end, word + 1);
+  }
+} dead_words, pending_words;
+
+uint32_t epoch = 0;
+size_t runs = 0, live = 0;
+bool in_program = false;
+
+// A block never crosses from one word of the bitmaps into the next.
+uint64_t bits_for(size_t page, size_t count) { return ~uint64_t{0} >> (64 - count) << (page % 64); }
+
+size_t find_room(size_t count) {
+  while (first_open_word < kWords && !~taken[first_open_word]) ++first_open_word;
+  for (size_t word = first_open_word; word < kWords; ++word) {
+    uint64_t starts = ~taken[word];
+    for (size_t i = 1; i < count && starts; ++i) starts &= starts >> 1;
+    if (starts) return word * 64 + std::countr_zero(starts);
+  }
+  return kPages;
+}
+
+void protect(size_t begin, size_t end) {
+  if (begin == end) return;
+  if (++runs > kMaxRuns || !set_access(base + begin * kPage, (end - begin) * kPage, PROT_NONE))
+    degraded("a program freed more separate blocks than the fence can protect");
+}
+
+bool all_dead(size_t begin, size_t end) {
+  while (begin < end && (dead[begin / 64] >> (begin % 64) & 1)) ++begin;
+  return begin == end;
+}
+
+}  // namespace
+
+void* allocate(size_t size, size_t alignment) {
+  const size_t count = pages_for(size), first = base ? find_room(count) : kPages;
+  if (first == kPages) {
+    degraded("the fence ran out of pages, and left some allocations unchecked");
+    return nullptr;
+  }
+  taken[first / 64] |= bits_for(first, count);
+  live += count;
+  const size_t offset = offset_in_page(first, size, alignment);
+  pages[first] = {.size = static_cast<uint32_t>(size),
+                  .offset = static_cast<uint16_t>(offset),
+                  .live = true,
+                  .epoch = epoch,
+                  .allocated_step = static_cast<int16_t>(current_step)};
+  for (size_t i = 1; i < count; ++i) pages[first + i] = {.back = static_cast<uint8_t>(i)};
+  return base + first * kPage + offset;
+}
+
+bool release(void* start) {
+  const size_t distance = static_cast<char*>(start) - base, first = distance / kPage;
+  Page& page = pages[first];
+  if (!page.live || page.offset != distance % kPage) return false;
+  page.live = false;
+  page.freed_step = static_cast<int16_t>(current_step);
+  fill(start, page.size, kFreedPattern);
+  const size_t count = pages_for(page.size), word = first / 64;
+  const uint64_t bits = bits_for(first, count);
+  live -= count;
+  if (page.epoch == epoch || !in_program) {
+    taken[word] &= ~bits;
+    first_open_word = std::min(first_open_word, word);
+  } else {
+    dead[word] |= bits;
+    pending[word] |= bits;
+    dead_words.include(word);
+    pending_words.include(word);
+  }
+  return true;
+}
+
+Block block_at(const void* address) {
+  size_t first = (static_cast<const char*>(address) - base) / kPage;
+  first -= pages[first].back;
+  const Page& page = pages[first];
+  return {.start = reinterpret_cast<uintptr_t>(base + first * kPage + page.offset),
+          .size = page.size,
+          .live = page.live,
+          .allocated = {.place = {.step = page.allocated_step}},
+          .freed = {.place = {.step = page.freed_step}}};
+}
+
+void begin_program() {
+  if (!base) base = reserve<char>(kPages * kPage);
+  in_program = true;
+  ++epoch;
+}
+
+void next_step() {
+  ++epoch;
+  size_t begin = 0, end = 0;
+  for (size_t word = pending_words.begin; word < pending_words.end; ++word) {
+    for (uint64_t& bits = pending[word]; bits; bits &= bits - 1) {
+      const size_t page = word * 64 + std::countr_zero(bits);
+      if (begin == end || !all_dead(end, page)) {
+        protect(begin, end);
+        begin = page;
+      }
+      end = page + 1;
+    }
+  }
+  protect(begin, end);
+  pending_words = {};
+}
+
+void end_program() {
+  in_program = false;
+  // If the pages cannot be opened they stay dead: handing one out would be a false report.
+  if (runs && !set_access(base + dead_words.begin * 64 * kPage,
+                          (dead_words.end - dead_words.begin) * 64 * kPage, PROT_READ | PROT_WRITE))
+    return;
+  for (size_t word = dead_words.begin; word < dead_words.end; ++word) {
+    taken[word] &= ~dead[word];
+    dead[word] = pending[word] = 0;
+  }
+  first_open_word = std::min(first_open_word, dead_words.begin);
+  dead_words = pending_words = {};
+  runs = 0;
+}
+
+size_t live_pages() { return live; }
+
+}  // namespace fence::pool

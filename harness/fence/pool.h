@@ -1,0 +1,28 @@
+// The batched fence: pages that are protected between steps and used again by the next program,
+// with no page fault. Callers hold the lock, except to ask `owns` and in a fault.
+#pragma once
+
+#include "fence/block.h"
+
+namespace fence::pool {
+
+constexpr size_t kPages = 1 << 17;
+inline char* base = nullptr;
+
+inline bool owns(const void* address) {
+  return base &&
+         reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(base) < kPages * kPage;
+}
+
+void* allocate(size_t size, size_t alignment);  // Null if there is no room.
+bool release(void* start);                      // False if no live block starts there.
+Block block_at(const void* address);
+
+// Between these two, a block that outlives the step that allocated it is protected once freed.
+void begin_program();
+void end_program();
+void next_step();
+
+size_t live_pages();
+
+}  // namespace fence::pool

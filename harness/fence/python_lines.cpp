@@ -1,0 +1,235 @@
+#include "fence/python_lines.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
+
+#include "fence/basics.h"
+#include "fence/hook.h"
+
+namespace fence {
+namespace {
+
+// From 3.11 the public way to a frame allocates, so the interpreter's structures are read
+// directly. These are offsets in a 64-bit build with the GIL; the hook checks the result.
+struct Layout {
+  int minor;
+  int thread_frame;  // PyThreadState: the current frame, or the _PyCFrame that holds it,
+  int cframe_frame;  // and its place there; -1 if there is no _PyCFrame.
+  int previous, code, instruction;  // In a frame.
+  int index_scale;                  // Bytes per unit of `instruction`; 0 if that is a pointer.
+  int filename;                     // In a code object.
+  int ascii_text, wide_text;        // In a compact string.
+};
+constexpr std::array<Layout, 6> kLayouts{{
+    {9, 24, -1, 24, 32, 104, 1, 104, 48, 72},
+    {10, 24, -1, 24, 32, 96, 2, 104, 48, 72},
+    {11, 56, 8, 48, 32, 56, 0, 112, 48, 72},
+    {12, 56, 0, 8, 0, 56, 0, 112, 40, 56},
+    {13, 72, -1, 8, 0, 56, 0, 112, 40, 56},
+    {14, 72, -1, 8, 0, 56, 0, 112, 40, 56},
+}};
+constexpr int kObjectType = 8, kTypeBasicSize = 32, kStringLength = 16, kStringState = 32;
+constexpr int kHiddenRank = 3, kMaxDepth = 256;
+
+struct Interpreter {
+  const Layout* layout;
+  const char* (*thread_state)();
+  int (*line_of)(const char* code, int offset);
+  int (*is_finalizing)();
+  const char *code_type, *string_type;
+  pthread_t main_thread;
+} python;
+
+template <typename T = const char*>
+T field(const char* object, int offset) {
+  T value;
+  std::memcpy(static_cast<void*>(&value), object + offset, sizeof(T));
+  return value;
+}
+
+// Names are never removed; past these limits, new ones are empty.
+std::array<char, 32 << 20> names;
+size_t names_used = 1;
+Name current_test = 0;
+
+struct File {
+  std::atomic<uint64_t> hash;
+  Name name;
+  int rank;
+};
+std::array<File, 1 << 16> files;
+size_t file_count = 0;
+
+struct Ranked {
+  Name prefix;
+  int rank;
+};
+std::array<Ranked, 256> ranks;
+size_t rank_count = 0;
+
+// Stores `length` characters of `width` bytes as UTF-8; a width of 0 means UTF-8 already.
+Name intern(const char* text, size_t length, size_t width) {
+  if (length == 0 || names_used + 4 * length >= names.size()) return 0;
+  const Name name = names_used;
+  for (size_t i = 0; i < length; ++i) {
+    uint32_t point = 0;
+    std::memcpy(&point, text + i * std::max<size_t>(width, 1), std::max<size_t>(width, 1));
+    const bool escaped_byte = point >= 0xdc80 && point <= 0xdcff;
+    if (width == 0 || point < 0x80 || escaped_byte) {
+      names[names_used++] = static_cast<char>(point);
+      continue;
+    }
+    int rest = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+    names[names_used++] = static_cast<char>((0xff80 >> rest) | (point >> (6 * rest)));
+    while (rest--) names[names_used++] = static_cast<char>(0x80 | ((point >> (6 * rest)) & 0x3f));
+  }
+  names[names_used++] = '\0';
+  return name;
+}
+
+int rank_of(Name file) {
+  size_t longest = 0;
+  int rank = 0;
+  for (size_t i = 0; i < rank_count; ++i) {
+    const size_t length = std::strlen(text_of(ranks[i].prefix));
+    if (length < longest || std::strncmp(text_of(file), text_of(ranks[i].prefix), length) != 0)
+      continue;
+    longest = length;
+    rank = ranks[i].rank;
+  }
+  return rank;
+}
+
+const File* file_of(const char* code) {
+  const char* string = field(code, python.layout->filename);
+  if (!string || field(string, kObjectType) != python.string_type) return nullptr;
+  const auto state = field<uint8_t>(string, kStringState);
+  const size_t length = field<size_t>(string, kStringLength), width = (state >> 2) & 7;
+  if (length > kPage || width > 4) return nullptr;
+  const char* text = string + (state & 0x40 ? python.layout->ascii_text : python.layout->wide_text);
+
+  // By content, because the string may be freed and its address used again.
+  uint64_t hash = length;
+  size_t at = 0;
+  for (; at + 8 <= length * width; at += 8)
+    hash = mix(hash ^ (hash >> 32) ^ field<uint64_t>(text, at));
+  for (; at < length * width; ++at) hash = mix(hash ^ (hash >> 32) ^ text[at]);
+  hash |= 1;
+  for (size_t slot = hash >> 48;; slot = (slot + 1) % files.size()) {
+    File& file = files[slot];
+    if (!file.hash) {
+      const Locked locked;
+      if (file_count > files.size() / 2) return nullptr;
+      if (!file.hash) {
+        ++file_count;
+        file.name = intern(text, length, width);
+        file.rank = rank_of(file.name);
+        file.hash = hash;
+      }
+    }
+    if (file.hash == hash) return &file;
+  }
+}
+
+const char* innermost_frame() {
+  // At exit the states of other threads are freed under them.
+  if (python.is_finalizing() && !pthread_equal(pthread_self(), python.main_thread)) return nullptr;
+  const char* thread = python.thread_state();
+  const char* frame = thread ? field(thread, python.layout->thread_frame) : nullptr;
+  return frame && python.layout->cframe_frame >= 0 ? field(frame, python.layout->cframe_frame)
+                                                   : frame;
+}
+
+// Null for the interpreter's own frames, and for code that is being destroyed.
+const char* code_of(const char* frame) {
+  const auto untagged = field<uintptr_t>(frame, python.layout->code) & ~uintptr_t{3};
+  const auto* code = reinterpret_cast<const char*>(untagged);
+  return code && field(code, kObjectType) == python.code_type && field<uint32_t>(code, 0) ? code
+                                                                                          : nullptr;
+}
+
+int line_of(const char* frame) {
+  const Layout& layout = *python.layout;
+  const char* code = code_of(frame);
+  const ptrdiff_t offset = layout.index_scale
+                               ? field<int>(frame, layout.instruction) * layout.index_scale
+                               : field(frame, layout.instruction) - code -
+                                     field<ptrdiff_t>(python.code_type, kTypeBasicSize);
+  return std::max(python.line_of(code, static_cast<int>(offset)), 0);
+}
+
+Place find_place(int depth, int below_rank) {
+  Place place{.test = current_test, .step = current_step};
+  if (!python.layout) return place;
+  const char* best = nullptr;
+  for (const char* frame = innermost_frame(); frame && below_rank > 0 && depth-- > 0;
+       frame = field(frame, python.layout->previous)) {
+    const char* code = code_of(frame);
+    const File* file = code ? file_of(code) : nullptr;
+    if (!file || file->rank >= below_rank) continue;
+    best = frame;
+    below_rank = file->rank;
+    place.file = file->name;
+  }
+  if (best) place.line = line_of(best);
+  return place;
+}
+
+template <typename T>
+bool look_up(T& pointer, const char* name) {
+  pointer = reinterpret_cast<T>(dlsym(RTLD_DEFAULT, name));
+  return pointer != nullptr;
+}
+
+[[gnu::constructor]] void keep_lock_across_fork() {
+  pthread_atfork(Locked::take, Locked::give, Locked::give);
+}
+
+}  // namespace
+
+const char* text_of(Name name) { return &names[name]; }
+
+Place current_place() { return blamed_place ? *blamed_place : find_place(kMaxDepth, kHiddenRank); }
+
+Place current_user_place() { return find_place(1, 1); }
+
+}  // namespace fence
+
+using namespace fence;
+
+int dangle_hook_lines() {
+  const char* (*version)() = nullptr;
+  if (!look_up(version, "Py_GetVersion") || std::strstr(version(), "free-threading") ||
+      !look_up(python.thread_state, "PyGILState_GetThisThreadState") ||
+      !look_up(python.line_of, "PyCode_Addr2Line") || !look_up(python.code_type, "PyCode_Type") ||
+      !look_up(python.string_type, "PyUnicode_Type") ||
+      !(look_up(python.is_finalizing, "Py_IsFinalizing") ||
+        look_up(python.is_finalizing, "_Py_IsFinalizing")))
+    return 0;
+  python.main_thread = pthread_self();
+  const long minor = std::strtol(version() + 2, nullptr, 10);
+  const auto* layout = std::ranges::find(kLayouts, minor, &Layout::minor);
+  if (layout == kLayouts.end()) return 0;
+  python.layout = layout;
+  const char* frame = innermost_frame();
+  return frame && code_of(frame) ? line_of(frame) : 0;
+}
+
+void dangle_hook_rank(const char* prefix, int rank) {
+  const Locked locked;
+  if (rank_count == ranks.size()) return;
+  ranks[rank_count++] = {intern(prefix, std::strlen(prefix), 0), rank};
+  if (file_count == 0) return;
+  for (File& file : files)
+    if (file.hash) file.rank = rank_of(file.name);
+}
+
+void dangle_hook_test(const char* name) {
+  const Locked locked;
+  current_test = intern(name, std::min(std::strlen(name), kPage), 0);
+}

@@ -1,0 +1,164 @@
+// Reads what the fence (fence/report.h) and the sanitizers leave in a folder of reports.
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <ranges>
+
+#include "support/elf.h"
+#include "support/error.h"
+#include "triage/log.h"
+#include "worker/detectors.h"
+
+namespace dangle {
+namespace {
+
+constexpr size_t kMaxReport = size_t{4} << 20, kLogTail = 16384;
+
+// Oldest first. Links and devices are passed over: the folder is writable by the program.
+template <typename Wanted>
+std::vector<fs::path> files_in(const fs::path& folder, const Wanted& wanted) {
+  std::vector<fs::path> files;
+  std::error_code gone;
+  for (const auto& entry : fs::directory_iterator(folder, gone))
+    if (wanted(entry.path()) && !entry.is_symlink(gone) && entry.is_regular_file(gone) &&
+        entry.file_size(gone) <= kMaxReport)
+      files.push_back(entry.path());
+  std::ranges::sort(files, {},
+                    [&](const fs::path& file) { return fs::last_write_time(file, gone); });
+  return files;
+}
+
+std::string take(const fs::path& file) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(fs::symlink_status(file, ignored))) return "";
+  std::string text = read_file(file, kMaxReport);
+  fs::remove(file, ignored);
+  return text;
+}
+
+// From "OFFSET PATH".
+std::string describe_frame(const std::string& frame, bool symbolize) {
+  const fs::path module = frame.substr(frame.find(' ') + 1);
+  const uint64_t offset = std::strtoull(frame.c_str(), nullptr, 16);
+  const std::string function = symbolize ? ElfFile(module).function_at(offset) : "";
+  const std::string place = fmt::format("{}+{:#x}", module.filename().string(), offset);
+  return function.empty() ? place : fmt::format("{} ({})", function, place);
+}
+
+Failure parse_report(std::string_view text, bool symbolize) {
+  Failure failure;
+  Site ignored;
+  Site* site = &ignored;
+  for (const auto part : std::views::split(text, '\n')) {
+    const std::string_view line(part.begin(), part.end());
+    const std::string_view key = line.substr(0, line.find(' '));
+    const std::string value(line.substr(std::min(key.size() + 1, line.size())));
+    const int number = static_cast<int>(std::strtol(value.c_str(), nullptr, 10));
+    if (key == "format" && number != 1)
+      throw Error("the fence is from another version of dangle; install dangle again");
+    if (key == "kind") failure.kind = kind_named(value).value_or(Kind::kCrash);
+    if (key == "detail") failure.detail = value;
+    if (key == "file") site->file = value;
+    if (key == "line") site->line = number;
+    if (key == "test") site->test = value;
+    if (key == "step") site->step = number;
+    if (key == "frame") site->frames.push_back(describe_frame(value, symbolize));
+    for (const Role& role : kRoles)
+      if (key == "site" && value == role.name) site = &(failure.sites.*role.site).emplace();
+  }
+  return failure;
+}
+
+// The sanitizer knows the kind and the native frames; the report beside it, where Python was.
+Failure merge(Failure found, const Failure& report) {
+  for (const Role& role : kRoles) {
+    std::optional<Site> site = report.sites.*role.site;
+    std::optional<Site>& theirs = found.sites.*role.site;
+    if (!site || (!theirs && role.site != &Sites::used)) continue;
+    if (theirs) site->frames = theirs->frames;
+    theirs = site;
+  }
+  return found;
+}
+
+std::optional<Failure> failure_of_signal(int status) {
+  if (!WIFSIGNALED(status)) return std::nullopt;
+  const char* name = sigabbrev_np(WTERMSIG(status));
+  return Failure{
+      .kind = WTERMSIG(status) == SIGABRT ? Kind::kAbort : Kind::kCrash,
+      .detail = name ? fmt::format("SIG{}", name) : fmt::format("signal {}", WTERMSIG(status))};
+}
+
+std::string_view tail_of(std::string_view log) {
+  return log.substr(log.size() - std::min(log.size(), kLogTail));
+}
+
+}  // namespace
+
+std::optional<Failure> collect_failure(const fs::path& reports, int status, std::string_view log,
+                                       bool symbolize) {
+  const auto files = files_in(reports, [](const fs::path& file) {
+    return file.extension() == ".report" || file.stem() == "sanitizer";
+  });
+  std::optional<Failure> failure;
+  std::string sanitizer_log;
+  // The first process to fail is the cause; others may have failed because it did.
+  for (const fs::path& file : files) {
+    const std::string pid =
+        file.extension() == ".report" ? file.stem().string() : file.extension().string().substr(1);
+    const std::string report = take(reports / (pid + ".report"));
+    const std::string diagnosis = take(reports / ("sanitizer." + pid));
+    if (failure) continue;
+    if (const auto found = parse_log(diagnosis)) {
+      failure = merge(*found, parse_report(report, symbolize));
+      sanitizer_log = diagnosis.substr(0, kLogTail);
+    } else if (!report.empty()) {
+      failure = parse_report(report, symbolize);
+    }
+  }
+
+  // An abort says nothing of itself; the assertion or the allocator's complaint before it does.
+  log = tail_of(log);
+  if (!failure) failure = failure_of_signal(status);
+  if (failure && failure->kind == Kind::kAbort) {
+    if (const auto said = parse_log(log); said && said->kind != Kind::kCrash) {
+      failure->kind = said->kind;
+      failure->detail = said->detail;
+    }
+  }
+  if (failure) failure->log = std::string(log) + sanitizer_log;
+  return failure;
+}
+
+std::vector<std::string> degradations(const fs::path& reports) {
+  std::vector<std::string> reasons;
+  for (const fs::path& file :
+       files_in(reports, [](const fs::path& file) { return file.extension() == ".degraded"; })) {
+    const std::string text = read_file(file, kMaxReport);
+    if (!text.empty()) reasons.push_back(text.substr(0, text.find('\n')));
+  }
+  return reasons;
+}
+
+std::string read_note(const fs::path& reports, const std::string& name) {
+  const auto files =
+      files_in(reports, [&](const fs::path& file) { return file.filename() == name; });
+  return files.empty() ? "" : read_file(files[0], kMaxReport);
+}
+
+std::string line_of(std::string_view text, int number) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  for (const auto part : std::views::split(text, '\n')) {
+    if (--number != 0) continue;
+    const std::string_view line(part.begin(), part.end());
+    const size_t start = line.find_first_not_of(" \t\r");
+    if (start == std::string_view::npos) break;
+    return std::string(line.substr(start, line.find_last_not_of(" \t\r") + 1 - start));
+  }
+  return "";
+}
+
+}  // namespace dangle
