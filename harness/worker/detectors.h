@@ -49,6 +49,12 @@ void arm_program(Environment& environment, const Target& target, const Hook& hoo
 std::optional<Failure> collect_failure(const fs::path& reports, int status, std::string_view log,
                                        bool symbolize);
 
+// The failure of each process that has left a report, oldest first. Removes what it reads.
+std::vector<Failure> take_reports(const fs::path& reports, bool symbolize);
+
+// The same while processes still run: a sanitizer's log that is being written is left alone.
+std::vector<Failure> take_finished_reports(const fs::path& reports);
+
 // Why the checks were weaker than they should be, in any process so far; usually nothing.
 std::vector<std::string> degradations(const fs::path& reports);
 

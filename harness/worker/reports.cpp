@@ -84,6 +84,24 @@ Failure merge(Failure found, const Failure& report) {
   return found;
 }
 
+bool is_report(const fs::path& file) {
+  return file.extension() == ".report" || (file.stem() == "sanitizer" && file.has_extension());
+}
+
+// Takes both files of one process, given either.
+void take_report(const fs::path& file, bool symbolize, std::vector<Failure>& failures) {
+  const std::string pid =
+      file.extension() == ".report" ? file.stem().string() : file.extension().string().substr(1);
+  const std::string report = take(file.parent_path() / (pid + ".report"));
+  const std::string diagnosis = take(file.parent_path() / ("sanitizer." + pid));
+  if (const auto found = parse_log(diagnosis)) {
+    failures.push_back(merge(*found, parse_report(report, symbolize)));
+    failures.back().log = diagnosis.substr(0, kLogTail);
+  } else if (!report.empty()) {
+    failures.push_back(parse_report(report, symbolize));
+  }
+}
+
 std::optional<Failure> failure_of_signal(int status) {
   if (!WIFSIGNALED(status)) return std::nullopt;
   const char* name = sigabbrev_np(WTERMSIG(status));
@@ -98,27 +116,25 @@ std::string_view tail_of(std::string_view log) {
 
 }  // namespace
 
+std::vector<Failure> take_reports(const fs::path& reports, bool symbolize) {
+  std::vector<Failure> failures;
+  for (const fs::path& file : files_in(reports, is_report)) take_report(file, symbolize, failures);
+  return failures;
+}
+
+std::vector<Failure> take_finished_reports(const fs::path& reports) {
+  std::vector<Failure> failures;
+  for (const fs::path& file : files_in(reports, is_report))
+    if (file.extension() == ".report") take_report(file, true, failures);
+  return failures;
+}
+
 std::optional<Failure> collect_failure(const fs::path& reports, int status, std::string_view log,
                                        bool symbolize) {
-  const auto files = files_in(reports, [](const fs::path& file) {
-    return file.extension() == ".report" || file.stem() == "sanitizer";
-  });
-  std::optional<Failure> failure;
-  std::string sanitizer_log;
   // The first process to fail is the cause; others may have failed because it did.
-  for (const fs::path& file : files) {
-    const std::string pid =
-        file.extension() == ".report" ? file.stem().string() : file.extension().string().substr(1);
-    const std::string report = take(reports / (pid + ".report"));
-    const std::string diagnosis = take(reports / ("sanitizer." + pid));
-    if (failure) continue;
-    if (const auto found = parse_log(diagnosis)) {
-      failure = merge(*found, parse_report(report, symbolize));
-      sanitizer_log = diagnosis.substr(0, kLogTail);
-    } else if (!report.empty()) {
-      failure = parse_report(report, symbolize);
-    }
-  }
+  std::vector<Failure> failures = take_reports(reports, symbolize);
+  std::optional<Failure> failure;
+  if (!failures.empty()) failure = std::move(failures.front());
 
   // An abort says nothing of itself; the assertion or the allocator's complaint before it does.
   log = tail_of(log);
@@ -129,7 +145,7 @@ std::optional<Failure> collect_failure(const fs::path& reports, int status, std:
       failure->detail = said->detail;
     }
   }
-  if (failure) failure->log = std::string(log) + sanitizer_log;
+  if (failure) failure->log.insert(0, log);
   return failure;
 }
 

@@ -63,7 +63,7 @@ Probe probe(const Target& target) {
   const auto lines = split(mark == std::string::npos ? "" : done.out.substr(mark), '\n');
   if (done.status != 0 || lines.size() < 3 || !std::isdigit(lines[1][0])) {
     const auto complaint = split(done.err, '\n');
-    throw Error(fmt::format(
+    throw NoSuchTarget(fmt::format(
         "{} is not a working Python interpreter{}; give --python the path of one, such as "
         "ENV/bin/python",
         target.python, complaint.empty() ? "" : " (" + complaint.back().substr(0, 200) + ")"));
@@ -89,7 +89,7 @@ Target open_target(const std::string& python, const std::string& package) {
   const std::string wanted = python.empty() ? own_python() : python;
   Target target{.python = find_program(wanted, ours), .package = package};
   if (target.python.empty() || fs::is_directory(target.python))
-    throw Error(
+    throw NoSuchTarget(
         fmt::format("there is no Python interpreter at {}; give --python the path of one, such as "
                     "ENV/bin/python",
                     wanted));
@@ -108,7 +108,7 @@ Target open_target(const std::string& python, const std::string& package) {
     throw Error(fmt::format("{} is Python {}; dangle needs CPython 3.9 or later", target.python,
                             found.version));
   if (found.outcome == "missing")
-    throw Error(fmt::format(
+    throw NoSuchTarget(fmt::format(
         "{} has no package {}; install it there, or name another with --python or --package",
         target.python, package));
   if (found.outcome != "found")

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "support/error.h"
 #include "support/process.h"
 
 namespace dangle {
@@ -15,6 +16,11 @@ struct Target {
   std::string asan_runtime;       // The library to preload if the binding is built with ASan.
   Environment environment;        // What the interpreter needs added to import the package.
   std::vector<fs::path> folders;  // Where the package is.
+};
+
+// The interpreter does not work, or lacks the package.
+struct NoSuchTarget : Error {
+  using Error::Error;
 };
 
 // Checks the interpreter and the package, and throws Error for either. An empty `python` means

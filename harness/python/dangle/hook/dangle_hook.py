@@ -94,7 +94,8 @@ class Hook:
             return
         package = ir.__name__.rpartition(".")[0]
         self.bindings[package] = ir
-        leave_note("binding", f"{sys.executable}\n{package}\n")
+        asan = "asan" if "asan" in os.path.basename(setting("LIBRARY")) else ""
+        leave_note("binding", f"{sys.executable}\n{package}\n{asan}\n")
         leave_note(f"{os.getpid()}.checked")
         first = self.fence is None
         if first:

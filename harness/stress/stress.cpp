@@ -1,0 +1,137 @@
+#include "stress/stress.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <set>
+
+#include "support/error.h"
+
+namespace dangle {
+namespace {
+
+constexpr double kPollSeconds = 0.05;
+// After a report, for the process to print its last words and its parent to pass them on.
+constexpr double kLastWordsSeconds = 0.2;
+
+volatile std::sig_atomic_t stop_signal = 0;
+
+// Lends the terminal to the command's process group, which could otherwise not read from it.
+class Foreground {
+ public:
+  explicit Foreground(pid_t group) : lent_(tcgetpgrp(STDIN_FILENO) == getpgrp()) {
+    if (!lent_) return;
+    std::signal(SIGTTOU, SIG_IGN);
+    tcsetpgrp(STDIN_FILENO, group);
+    kill(-group, SIGCONT);  // In case it has tried already.
+  }
+  ~Foreground() {
+    if (lent_) tcsetpgrp(STDIN_FILENO, getpgrp());
+  }
+  Foreground(const Foreground&) = delete;
+  Foreground& operator=(const Foreground&) = delete;
+
+ private:
+  bool lent_;
+};
+
+struct Outcome {
+  int status = 0;
+  std::vector<Finding> findings;
+  bool has_new = false;
+};
+
+Outcome run_once(const Launch& launch, const fs::path& reports, StressTriage& triage, int runs) {
+  Outcome outcome;
+  const auto add = [&](const std::vector<Failure>& failures) {
+    for (const Failure& failure : failures) {
+      if (outcome.has_new) return;
+      outcome.findings.push_back(triage.add(failure, runs));
+      outcome.has_new = outcome.findings.back().known.empty();
+    }
+  };
+  Process process(launch);
+  const Foreground foreground(process.pid());
+  while (!process.wait(kPollSeconds) && !outcome.has_new && !stop_signal)
+    add(take_finished_reports(reports));
+  if (stop_signal) kill(-process.pid(), stop_signal);
+  const bool ended = process.wait(stop_signal ? 5 : kLastWordsSeconds).has_value();
+  outcome.status = process.stop();
+  add(take_reports(reports, true));
+
+  // A stack overflow in a thread leaves no stack on which to write a report.
+  const bool faulted = ended && WIFSIGNALED(outcome.status) && WTERMSIG(outcome.status) == SIGSEGV;
+  if (faulted && outcome.findings.empty() &&
+      fs::exists(reports / fmt::format("{}.checked", process.pid())))
+    add({*collect_failure(reports, outcome.status, "", true)});
+  return outcome;
+}
+
+std::string ending_of(int status) {
+  if (WIFEXITED(status)) return fmt::format("exit status {}", WEXITSTATUS(status));
+  return fmt::format("signal {}, {}", WTERMSIG(status), strsignal(WTERMSIG(status)));
+}
+
+double children_cpu_seconds() {
+  rusage usage;
+  getrusage(RUSAGE_CHILDREN, &usage);
+  return usage.ru_utime.tv_sec + usage.ru_stime.tv_sec +
+         (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1e-6;
+}
+
+void warn_of_weak_checks(const StressOptions& options, const fs::path& reports) {
+  for (const std::string& reason : degradations(reports))
+    fmt::print(stderr, "dangle: degraded: {}\n", one_line(reason));
+  if (!read_note(reports, "binding").empty()) return;
+  fmt::print(stderr,
+             "dangle: nothing was checked: no process was seen to import {}. Check --package, and "
+             "that the command keeps PYTHONPATH and LD_PRELOAD (no python -I, -E or -S)\n",
+             options.package.empty() ? "an MLIR binding" : options.package + ".ir");
+}
+
+}  // namespace
+
+int stress(const StressOptions& options, uint64_t repeats, std::optional<uint64_t> seed) {
+  const auto start = std::chrono::steady_clock::now();
+  const ScratchFolder reports;
+  StressTriage triage(options, reports.path());
+  Launch launch{.argv = options.command,
+                .environment = stress_environment(options, reports.path())};
+  if (repeats > 1) seed = seed.value_or(1);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP})
+    std::signal(number, [](int caught) { stop_signal = caught; });
+
+  Outcome outcome;
+  uint64_t runs = 0;
+  std::set<std::string> shown;
+  const auto failed_by_itself = [&] { return outcome.status != 0 && outcome.findings.empty(); };
+  for (; runs < repeats && !outcome.has_new && !failed_by_itself() && !stop_signal; ++runs) {
+    const std::string number = std::to_string(static_cast<uint32_t>(seed.value_or(0) + runs));
+    if (seed) launch.environment["PYTHONHASHSEED"] = launch.environment["DANGLE_SEED"] = number;
+    if (repeats > 1)
+      fmt::print(stderr, "dangle: run {} of {}, --seed {}\n", runs + 1, repeats, number);
+    outcome = run_once(launch, reports.path(), triage, static_cast<int>(runs + 1));
+    for (const Finding& finding : outcome.findings)
+      if (shown.insert(finding.id).second)
+        fmt::print("\n{}\n", describe(finding, false, Palette(STDOUT_FILENO)));
+    std::fflush(stdout);
+  }
+  triage.summarize(runs,
+                   std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
+                   children_cpu_seconds());
+  warn_of_weak_checks(options, reports.path());
+  if (outcome.has_new) return 1;
+  if (stop_signal) throw Error("interrupted; no lifetime bug was seen until then");
+  if (failed_by_itself())
+    throw Error(fmt::format("the command failed for its own reasons ({}); that is not a finding",
+                            ending_of(outcome.status)));
+  if (!read_note(reports.path(), "binding").empty())
+    fmt::print(stderr, "dangle: no {}findings\n", shown.empty() ? "" : "new ");
+  return 0;
+}
+
+}  // namespace dangle

@@ -1,0 +1,45 @@
+// Runs an unchanged command under the detectors.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "triage/finding.h"
+#include "triage/known.h"
+#include "worker/detectors.h"
+
+namespace dangle {
+
+struct StressOptions {
+  std::vector<std::string> command;
+  std::string package;  // Empty: whichever binding the command imports.
+  Hook hook{.detectors = {.collect = Collect::kOften}};
+  bool switch_often = false;  // Between threads.
+  fs::path out, known;        // Either may be empty.
+};
+
+// The environment to run the command in. Reports go into the folder `reports`.
+Environment stress_environment(const StressOptions& options, const fs::path& reports);
+
+// Turns failures into findings, and saves them.
+class StressTriage {
+ public:
+  // Throws Error for a bad known-bug file or output folder.
+  StressTriage(StressOptions options, fs::path reports);
+
+  Finding add(Failure failure, int runs = 1);
+  // Lists the output folder's findings in summary.json.
+  void summarize(uint64_t runs, double seconds, double cpu_seconds) const;
+
+ private:
+  StressOptions options_;
+  fs::path reports_;
+  std::vector<KnownBug> known_;
+};
+
+// Prints what it finds, and returns the exit status. Run number N, from 0, gets `seed` + N; without
+// a seed a single run leaves Python's hashing as it is.
+int stress(const StressOptions& options, uint64_t repeats, std::optional<uint64_t> seed);
+
+}  // namespace dangle
