@@ -1,5 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
+include(cmake/ChooseCompiler.cmake)
 project(dangle VERSION 0.1.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  message(FATAL_ERROR "dangle links libFuzzer, so it needs clang, not ${CMAKE_CXX_COMPILER}. "
+    "Unset CXX and configure a new build folder, or set CXX=clang++-22.")
+endif()
 
 option(DANGLE_SAFE_MLIR "Build the safe_mlir binding, which needs MLIR" ON)
 option(DANGLE_HARNESS "Build the dangle command" ON)

@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "cli/command.h"
+#include "support/terminal.h"
 
 namespace {
 
@@ -66,7 +67,7 @@ int main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     if (app.exit(error) == 0) return 0;
   } catch (const std::exception& error) {
-    std::cerr << "dangle: " << error.what() << '\n';
+    std::cerr << "dangle: " << dangle::harmless(error.what()) << '\n';
   }
   return kBadUsage;
 }

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #include <cstring>
 #include <memory>
@@ -43,6 +44,19 @@ void write_report(const fs::path& path, std::string_view content) {
     throw Error(fmt::format("cannot write {}: {}", path.string(), std::strerror(errno)));
 }
 
+bool is_standard_output(const fs::path& path) {
+  struct stat file{}, output{};
+  return stat(path.c_str(), &file) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
+         file.st_dev == output.st_dev && file.st_ino == output.st_ino;
+}
+
+void print(const std::string& text) {
+  const bool written = std::fputs(text.c_str(), stdout) >= 0 && std::fflush(stdout) == 0;
+  // A reader such as `head` may leave once it has seen enough.
+  if (!written && errno != EPIPE)
+    throw Error(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
+}
+
 size_t terminal_columns() {
   winsize size{};
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
@@ -54,11 +68,15 @@ int report(const Arguments& arguments) {
     mark_known(results.findings, load_known(arguments.known));
     results.sort();
   }
-  for (size_t form = 0; form < kForms.size(); ++form)
-    if (!arguments.files[form].empty())
-      write_report(arguments.files[form], kForms[form].render(results));
-  // Not fmt::print, which throws once a reader such as `head` has seen enough.
-  std::fputs(to_table(results, Palette(STDOUT_FILENO), terminal_columns()).c_str(), stdout);
+  std::string output;  // A form that is sent there takes the place of the table.
+  for (size_t form = 0; form < kForms.size(); ++form) {
+    const std::string& file = arguments.files[form];
+    if (file == "-" || is_standard_output(file))
+      output += kForms[form].render(results);
+    else if (!file.empty())
+      write_report(file, kForms[form].render(results));
+  }
+  print(output.empty() ? to_table(results, Palette(STDOUT_FILENO), terminal_columns()) : output);
   return arguments.check && results.count(Standing::kFailing) > 0 ? 1 : 0;
 }
 

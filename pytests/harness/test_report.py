@@ -135,6 +135,11 @@ def test_a_clean_run_passes_in_every_form(tmp_path):
     assert "No findings" in written(out, "html")
 
 
+@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+def test_a_form_on_standard_output_replaces_the_table(out, name):
+    assert json.loads(dangle("report", out, "--sarif", name).stdout)["version"] == "2.1.0"
+
+
 def test_a_link_is_written_through(out, tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "real")
     dangle("report", out, "--markdown", tmp_path / "link")
