@@ -1,6 +1,11 @@
 # safe_mlir: the ownership core, one library per feature, and the Python extension over them.
 
-find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+find_package(MLIR CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(NOT MLIR_FOUND)
+  message(FATAL_ERROR "safe_mlir needs MLIR 22. Install libmlir-22-dev, llvm-22-dev and "
+    "mlir-22-tools, or set MLIR_DIR. To build dangle alone, pass -DDANGLE_SAFE_MLIR=OFF (to pip: "
+    "--config-settings cmake.define.DANGLE_SAFE_MLIR=OFF).")
+endif()
 execute_process(COMMAND "${Python_EXECUTABLE}" -m pybind11 --cmakedir
                 OUTPUT_VARIABLE pybind11_hint OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 find_package(pybind11 3 REQUIRED CONFIG HINTS "${pybind11_hint}")
