@@ -27,7 +27,7 @@ std::string tiles(const Results& results) {
       row += tile(count ? name_of(standing) : "", with_commas(count), name_of(standing),
                   kMeanings.at(static_cast<size_t>(standing)));
   }
-  if (const auto& summary = results.summary; summary && summary->programs) {
+  if (const auto& summary = results.summary; summary && summary->steps) {
     row += tile("", with_commas(summary->programs), "programs",
                 with_commas(summary->steps) + " steps");
     row += tile("", duration_text(summary->cpu_seconds), "of CPU",

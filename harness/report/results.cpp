@@ -58,7 +58,7 @@ std::string Results::headline() const {
 }
 
 std::string Results::effort() const {
-  if (!summary || summary->programs == 0) return "";
+  if (!summary || summary->steps == 0) return "";
   return fmt::format("{} programs, {} steps, {} of CPU time", with_commas(summary->programs),
                      with_commas(summary->steps), duration_text(summary->cpu_seconds));
 }

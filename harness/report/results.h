@@ -25,7 +25,7 @@ std::string_view name_of(Standing standing);
 
 struct Results {
   fs::path folder;
-  std::optional<Summary> summary;  // `dangle stress` and a campaign killed early may have none.
+  std::optional<Summary> summary;  // A run that was killed early may have none.
   std::vector<Finding> findings;
 
   Standing standing(const Finding& finding) const;
@@ -34,7 +34,7 @@ struct Results {
   std::string_view label(const Finding& finding) const;
   std::string package() const;
   std::string headline() const;  // "3 findings: 2 failing, 1 known"
-  std::string effort() const;    // "1,200 programs, 9,000 steps in 2 min"; empty if unknown.
+  std::string effort() const;    // Programs, steps and CPU time; empty unless it was fuzzing.
 
   // By standing, verdict and kind, then most hit first.
   void sort();
