@@ -37,7 +37,8 @@ bool has_frames(const std::optional<Site>& site) { return site && !site->frames.
 
 void LogReader::feed(std::string_view bytes) {
   while (!bytes.empty()) {
-    const size_t end = std::min(bytes.find('\n'), bytes.size());
+    const size_t end =
+        std::ranges::find_if(bytes, [](char c) { return c == '\n' || c == '\r'; }) - bytes.begin();
     partial_line_ += bytes.substr(0, std::min(end, kMaxLine - partial_line_.size()));
     if (end == bytes.size()) return;
     if (!partial_line_.empty()) read_line(log_line::clean(partial_line_));

@@ -2,6 +2,7 @@
 #include "triage/log_line.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 namespace dangle::log_line {
@@ -162,7 +163,10 @@ std::string function_of(std::string_view frame) {
   std::string name;
   int depth = 0;
   while (!frame.empty()) {
-    if (take(frame, "(anonymous namespace)::") || take(frame, "`anonymous namespace'::")) continue;
+    if (take(frame, "(anonymous namespace)::") || take(frame, "`anonymous namespace'::") ||
+        take(frame, "decltype(auto) ")) {
+      continue;
+    }
     if (depth == 0 && name.ends_with("operator")) {  // "operator delete(", "operator<<("
       name += frame.starts_with("()") ? "()" : frame.substr(0, frame.find_first_of("(/"));
       break;
@@ -182,8 +186,48 @@ std::string function_of(std::string_view frame) {
       break;
     }
   }
-  const bool is_name = name.find_first_of("?/\\") == kNone;
+  const bool is_name = name.find_first_of("?/\\") == kNone && name.find("+0x") == kNone;
   return is_name ? std::string(trim(name)) : "";
+}
+
+std::vector<std::string> telling_functions(const std::vector<std::string>& frames) {
+  static constexpr auto kPrefixes = std::to_array<std::string_view>({"_",
+                                                                     "std::",
+                                                                     "operator ",
+                                                                     "fuzzer::",
+                                                                     "pybind11::",
+                                                                     "nanobind::",
+                                                                     "llvm::sys::",
+                                                                     "llvm::function_ref",
+                                                                     "llvm::llvm_unreachable",
+                                                                     "llvm::report_fatal",
+                                                                     "pthread_",
+                                                                     "pymain_",
+                                                                     "pyrun_",
+                                                                     "run_mod",
+                                                                     "run_eval",
+                                                                     "cfunction_",
+                                                                     "method_vectorcall",
+                                                                     "builtin_",
+                                                                     "slot_",
+                                                                     "subtype_",
+                                                                     "faulthandler_",
+                                                                     "dangle_fence",
+                                                                     "PrintStackTrace",
+                                                                     "SignalHandler"});
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"", "malloc", "calloc", "realloc", "free", "cfree", "abort", "raise", "gsignal", "main",
+       "malloc_printerr", "memcpy", "memmove", "memcmp", "strlen", "delitem_common", "insertdict"});
+  std::vector<std::string> functions;
+  for (const std::string& frame : frames) {
+    std::string name = function_of(frame);
+    const bool cpython = name.starts_with("Py") && name.find("::") == kNone;
+    if (!cpython && std::ranges::find(kNames, name) == kNames.end() &&
+        std::ranges::none_of(kPrefixes, [&](auto prefix) { return name.starts_with(prefix); })) {
+      functions.push_back(std::move(name));
+    }
+  }
+  return functions;
 }
 
 }  // namespace dangle::log_line

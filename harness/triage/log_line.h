@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "triage/log.h"
 
@@ -27,6 +28,10 @@ std::optional<PythonFrame> python_frame(std::string_view line);
 
 // The qualified name in a frame's text, without template and call arguments. Empty if it has none.
 std::string function_of(std::string_view frame);
+
+// The frames' functions, without those that say nothing of a cause: the allocator's, the
+// sanitizers', the interpreter's, the standard library's and the binding generator's.
+std::vector<std::string> telling_functions(const std::vector<std::string>& frames);
 
 struct Headline {
   std::string tool;

@@ -1,0 +1,46 @@
+// The options that `repro` and `minimize` share: how a pasted script is run.
+#pragma once
+
+#include <fmt/core.h>
+
+#include "cli/command.h"
+#include "repro/reproduce.h"
+#include "support/error.h"
+
+namespace dangle {
+
+struct Confinement {
+  Pressure pressure;
+  SandboxOptions sandbox;
+
+  void add_to(std::vector<Option>& options) {
+    options.insert(
+        options.end(),
+        {{"--runs", "N", "Runs under each detector (default: up to 5, as time allows)",
+          &pressure.runs},
+         {"--timeout", "SECONDS", "A longer run is a hang (default: 10)", &pressure.seconds},
+         {"--memory", "MIB", "Cap on the script's memory (default: 2048)",
+          &sandbox.memory_megabytes},
+         {"--sandbox",
+          "MODE",
+          "Use bubblewrap where it works (the default), insist on it, or do without",
+          &sandbox.mode,
+          {"auto", "require", "off"}},
+         {"--share", "PATH", "Let the script read this too; may be repeated", &sandbox.shared},
+         {"--env", "NAME[=VALUE]", "Give the script this variable; may be repeated",
+          &sandbox.variables}});
+  }
+
+  void check() const {
+    if (!(pressure.seconds > 0)) throw Error("--timeout must be above 0");
+  }
+
+  // Says on standard error what protects the machine.
+  Sandbox open(const Target& target) const {
+    Sandbox opened(target, sandbox);
+    fmt::print(stderr, "{}\n", opened.description());
+    return opened;
+  }
+};
+
+}  // namespace dangle

@@ -1,0 +1,104 @@
+// dangle minimize: the smallest script that fails with the same cause.
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "cli/confinement.h"
+#include "repro/reduce.h"
+
+namespace dangle {
+namespace {
+
+class Minimize {
+ public:
+  std::vector<Option> options() {
+    std::vector<Option> options{
+        {"file",
+         "FILE",
+         "A script, issue, finding's folder or program; - for standard input",
+         &file_,
+         {},
+         true},
+        {"-o,--output", "SCRIPT", "Where to write the result", &output_, {}, true},
+        {"--python", "EXE", "The build's interpreter (default: dangle's own)", &python_},
+        {"--package", "NAME", "The binding (default: safe_mlir)", &package_},
+        {"--pytest", "", "Write the result as a pytest regression test", &as_test_},
+        {"--time", "SECONDS", "Stop with the smallest so far (default: 300)", &seconds_},
+    };
+    confinement_.add_to(options);
+    return options;
+  }
+
+  int run() const {
+    confinement_.check();
+    check_output();
+    Input input = read_input(file_, "");
+    const Target target = open_target(python_, package_);
+    const std::vector<PastedScript> scripts = scripts_in(input, package_);
+    if (scripts.empty()) throw Error(fmt::format("{} holds no script to reduce", input.label));
+
+    const Sandbox sandbox = confinement_.open(target);
+    const Outcome outcome = reproduce_any(sandbox, scripts, confinement_.pressure);
+    if (outcome.state == Outcome::State::kCannotRun) {
+      throw Error("the script cannot run: " + outcome.reason);
+    }
+    if (!outcome.finding) return nothing_to_reduce(outcome.reason);
+    fmt::print(stderr, "Reducing {}\n", one_line(outcome.finding->title));
+    write(*outcome.finding);
+    // Each step is written, so that an interrupt loses nothing.
+    const Reduction result =
+        reduce(sandbox, outcome, confinement_.pressure, seconds_, [&](const Reduction& step) {
+          write(step.finding);
+          fmt::print(stderr, "  run {}: {} statements, {} bytes\n", step.runs, step.statements,
+                     step.finding.script.size());
+        });
+
+    // The result's own rate and native frames.
+    const Outcome last =
+        reproduce(sandbox, {result.finding.script, "repro.py"}, confinement_.pressure);
+    fmt::print("{}\nReduced from {} statements to {} in {} runs{}: {}\n",
+               describe(last.finding.value_or(result.finding), true, Palette(1)),
+               result.statements_before, result.statements, result.runs,
+               result.finished ? "" : ", when the time ran out", output_);
+    return 1;
+  }
+
+ private:
+  void check_output() const {
+    std::error_code ignored;
+    const fs::path folder = fs::absolute(output_).parent_path();
+    if (fs::equivalent(file_, output_, ignored)) {
+      throw Error("-o names the input itself; give another file, so that the original is kept");
+    }
+    if (fs::is_directory(output_, ignored) || !fs::is_directory(folder, ignored)) {
+      throw Error(fmt::format("cannot write {}; give -o a file in a folder that exists", output_));
+    }
+  }
+
+  void write(const Finding& finding) const {
+    write_file(output_, as_test_ ? regression_test(finding) : finding.script);
+  }
+
+  static int nothing_to_reduce(const std::string& reason) {
+    fmt::print("Does not fail, so nothing was written: {}\n", reason);
+    return 0;
+  }
+
+  std::string file_, output_, python_, package_ = "safe_mlir";
+  bool as_test_ = false;
+  double seconds_ = 300;
+  Confinement confinement_;
+};
+
+Command make() {
+  const auto minimize = std::make_shared<Minimize>();
+  return {"minimize", "Reduce a failing script, keeping its cause",
+          "  dangle minimize crash.py --python env/bin/python --package mlir -o small.py\n"
+          "  dangle minimize issue.md --package mlir --pytest -o test_issue.py",
+          minimize->options(), [minimize] { return minimize->run(); }};
+}
+
+const Registration registration(make);
+
+}  // namespace
+}  // namespace dangle

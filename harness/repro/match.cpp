@@ -1,0 +1,256 @@
+#include "repro/match.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <set>
+
+#include "support/error.h"
+#include "triage/cause.h"
+#include "triage/known.h"
+#include "triage/log_line.h"
+
+namespace dangle {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+constexpr size_t kTopFrames = 4;
+
+using Words = std::pair<std::string_view, std::string_view>;
+
+// Uses that only one kind of handle has, and the word that the causes of `dangle fuzz` call it by.
+constexpr auto kHandles = std::to_array<Words>({{"type", "Value"},
+                                                {"uses", "Value"},
+                                                {"get_name", "Value"},
+                                                {"set_type", "Value"},
+                                                {"replace_all_uses_with", "Value"},
+                                                {"arguments", "Block"},
+                                                {"add_argument", "Block"},
+                                                {"blocks", "Region"}});
+
+// Native names whose Python name is not their last word.
+constexpr auto kApiNames = std::to_array<Words>({{"Printer", "print"},
+                                                 {"AsmState", "print"},
+                                                 {"OperationDestroy", "erase"},
+                                                 {"Operation::destroy", "erase"},
+                                                 {"PassManager", "run"},
+                                                 {"PassAdaptor", "run"},
+                                                 {"Verifier", "verify"},
+                                                 {"RemoveFromParent", "detach_from_parent"},
+                                                 {"NumArguments", "arguments"},
+                                                 {"ExecutionEngine", "invoke"}});
+
+// A frame of a stripped library: all there is to compare, and only within one build.
+struct Offset {
+  std::string_view module;
+  uint64_t offset = 0;
+};
+
+std::optional<Offset> offset_of(std::string_view frame) {
+  const size_t plus = frame.rfind("+0x");
+  if (plus == kNone) return std::nullopt;
+  Offset found{frame.substr(0, plus)};
+  found.module.remove_prefix(found.module.find_last_of("/\\( ") + 1);
+  const std::string_view digits = frame.substr(plus + 3);
+  const char* const first = digits.data();
+  std::from_chars(first, first + digits.size(), found.offset, 16);
+  for (const std::string_view common : {"python", "libpython", "libc.", "libclang_rt", "libasan"}) {
+    if (found.module.starts_with(common)) return std::nullopt;
+  }
+  return found;
+}
+
+// The share of the innermost frames that two stacks have in common; nothing if they have no names
+// and no offsets to compare.
+std::optional<double> overlap(const std::optional<Site>& ours, const std::optional<Site>& theirs) {
+  if (!ours || !theirs) return std::nullopt;
+  const auto innermost_offset = [](const Site& site) -> std::optional<Offset> {
+    for (const std::string& frame : site.frames) {
+      if (const auto offset = offset_of(frame)) return offset;
+    }
+    return std::nullopt;
+  };
+  // One tool prints a return address, and another the call just before it.
+  const auto a = innermost_offset(*ours), b = innermost_offset(*theirs);
+  if (a && b && a->module == b->module && a->offset - b->offset + 1 <= 2) return 1;
+
+  auto left = log_line::telling_functions(ours->frames);
+  auto right = log_line::telling_functions(theirs->frames);
+  if (left.empty() || right.empty()) return std::nullopt;
+  if (left.size() > right.size()) std::swap(left, right);
+  left.resize(std::min(left.size(), kTopFrames));
+  right.resize(std::min(right.size(), 2 * kTopFrames));
+  const auto shared = std::ranges::count_if(
+      left, [&](const std::string& name) { return std::ranges::count(right, name) > 0; });
+  return static_cast<double>(shared) / static_cast<double>(left.size());
+}
+
+std::string use_of(const Failure& failure) {
+  return failure.sites.used ? use_in(failure.sites.used->source) : "";
+}
+
+// A destructor reads an object before it frees it, so the fence sees as a use after free what ASan
+// and glibc see as a double free.
+bool frees_twice(const Failure& failure) {
+  const auto& used = failure.sites.used;
+  const bool at_exit =
+      used && used->line == 0 && failure.sites.freed && failure.sites.freed->line > 0;
+  return failure.kind == Kind::kDoubleFree ||
+         (failure.kind == Kind::kUseAfterFree && (use_of(failure) == "release" || at_exit));
+}
+
+// Without a detector, any of these shows as a mere crash or abort.
+bool corrupts_memory(Kind kind) {
+  return kind == Kind::kUseAfterFree || kind == Kind::kDoubleFree || kind == Kind::kUninitialized ||
+         kind == Kind::kCrash || kind == Kind::kAbort;
+}
+
+std::string_view assertion_in(const Failure& failure) {
+  const size_t start = failure.detail.find("Assertion");
+  return start == kNone ? std::string_view() : std::string_view(failure.detail).substr(start);
+}
+
+std::optional<Match> compare(const Failure& ours, const std::string& script,
+                             const Precedent& precedent) {
+  const Failure& theirs = *precedent.failure;
+  Match match;
+  const auto weigh = [&](bool holds, double weight, const char* evidence) {
+    if (holds) {
+      match.score += weight;
+      match.evidence.emplace_back(evidence);
+    }
+    return holds;
+  };
+  const bool twice = frees_twice(ours) && frees_twice(theirs);
+  const bool vague = ours.kind == Kind::kCrash || ours.kind == Kind::kAbort;
+  if (!weigh(twice, 5, "both free an object twice") &&
+      !weigh(ours.kind == theirs.kind, vague ? 1 : 3, "same kind") &&
+      !weigh(corrupts_memory(ours.kind) && corrupts_memory(theirs.kind), 1, "related kind")) {
+    return std::nullopt;
+  }
+  const Freeing freeing = freeing_of(ours, script);
+  const Freeing their_freeing = freeing_of(theirs, precedent.script);
+  const bool both_known = freeing != Freeing::kUnknown && their_freeing != Freeing::kUnknown;
+  if (both_known && !weigh(freeing == their_freeing, 2, "freed the same way")) return std::nullopt;
+
+  const auto used = overlap(ours.sites.used, theirs.sites.used);
+  const auto freed = overlap(ours.sites.freed, theirs.sites.freed);
+  const auto allocated = overlap(ours.sites.allocated, theirs.sites.allocated);
+  weigh(used > 0, 3 * used.value_or(0), "using frames");
+  weigh(freed > 0, 2 * freed.value_or(0), "freeing frames");
+  weigh(allocated > 0, allocated.value_or(0), "allocating frames");
+
+  const std::string use = use_of(ours);
+  const bool same_call = weigh(!use.empty() && use == use_of(theirs), 2, "same call at the use");
+  const auto* const handle = std::ranges::find(kHandles, use, &Words::first);
+  const bool same_handle =
+      weigh(handle != kHandles.end() && precedent.cause.starts_with(handle->second), 2,
+            "same kind of handle");
+  const bool same_assertion =
+      weigh(!assertion_in(ours).empty() && assertion_in(ours) == assertion_in(theirs), 4,
+            "same assertion");
+
+  // Many causes share a way of freeing, so a close match must agree on the use as well.
+  const bool same_use =
+      twice || same_assertion || same_handle || used >= 0.5 || (same_call && used.value_or(1) > 0);
+  const bool other_object = allocated == 0.0;
+  if (same_use && !other_object && match.score >= 3) match.grade = Match::Grade::kClose;
+  return match;
+}
+
+// "mlirOperationMoveBefore" and "mlir::Operation::moveBefore" give "move_before".
+std::string api_name(std::string_view function) {
+  for (const auto& [part, name] : kApiNames) {
+    if (function.find(part) != kNone) return std::string(name);
+  }
+  if (!function.starts_with("mlir")) return "";
+  const size_t colon = function.rfind(':');
+  std::string name;
+  for (const uint8_t c : function.substr(colon + 1)) {
+    if (std::isupper(c) != 0) name += '_';
+    name += static_cast<char>(std::tolower(c));
+  }
+  if (colon == kNone) name.erase(0, name.find('_', std::string_view("mlir_").size()) + 1);
+  if (name.starts_with("get_")) name.erase(0, 4);
+  return name.starts_with('_') || name.starts_with('~') ? "" : name;
+}
+
+}  // namespace
+
+std::string_view name_of(Match::Grade grade) {
+  return std::array{"possible", "close", "same-id"}.at(static_cast<size_t>(grade));
+}
+
+Precedent precedent_of(const Finding& finding) {
+  return {finding.id, finding.cause, finding.known, "", finding.script, finding.failure};
+}
+
+std::vector<Precedent> load_precedents(const std::vector<std::string>& paths) {
+  std::vector<Precedent> precedents;
+  for (const fs::path path : paths) {
+    if (!fs::is_directory(path)) {
+      for (const KnownBug& bug : load_known(path)) {
+        precedents.push_back({bug.id, bug.cause, bug.reason, bug.link, bug.script, bug.seen});
+      }
+    } else if (fs::exists(path / "finding.json")) {
+      precedents.push_back(precedent_of(load_finding(path)));
+    } else if (fs::exists(path / "findings") || fs::exists(path / "summary.json")) {
+      for (const Finding& finding : load_findings(path))
+        precedents.push_back(precedent_of(finding));
+    } else {
+      throw Error(fmt::format("{} is not a result folder; give --known one, or a known-bug file",
+                              path.string()));
+    }
+  }
+  return precedents;
+}
+
+std::vector<Match> rank_matches(const Failure& failure, const std::string& id,
+                                const std::string& script,
+                                const std::vector<Precedent>& precedents) {
+  std::vector<Match> matches;
+  for (const Precedent& precedent : precedents) {
+    std::optional<Match> match;
+    if (precedent.id == id) {
+      match = Match{.grade = Match::Grade::kSameId};
+    } else if (precedent.failure) {
+      match = compare(failure, script, precedent);
+    }
+    if (!match) continue;
+    match->id = precedent.id;
+    match->cause = precedent.cause;
+    match->reason = precedent.reason;
+    match->link = precedent.link;
+    matches.push_back(std::move(*match));
+  }
+  // Of one id listed twice, the entry with a reason is kept.
+  std::ranges::sort(matches, std::greater{}, [](const Match& match) {
+    return std::tuple(match.grade, match.score, !match.reason.empty(), std::string_view(match.id));
+  });
+  std::set<std::string> seen;
+  std::erase_if(matches, [&](const Match& match) { return !seen.insert(match.id).second; });
+  return matches;
+}
+
+std::vector<std::string> calls_named_by(const Failure& failure) {
+  std::set<std::string> names;
+  if (failure.kind == Kind::kDoubleFree) names.insert("erase");
+  for (const auto* site : {&failure.sites.used, &failure.sites.freed}) {
+    if (!*site) continue;
+    names.insert(use_in((*site)->source));
+    // The outermost of a binding's frames is the call that Python made.
+    const auto functions = log_line::telling_functions((*site)->frames);
+    for (size_t i = 0; i < functions.size(); ++i) {
+      if (i < kTopFrames || i + kTopFrames >= functions.size())
+        names.insert(api_name(functions[i]));
+    }
+  }
+  names.erase("");
+  names.erase("release");
+  return {names.begin(), names.end()};
+}
+
+}  // namespace dangle

@@ -1,0 +1,25 @@
+// The scripts in a paste, as the package dangle.paste reads them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "repro/input.h"
+#include "support/process.h"
+
+namespace dangle {
+
+struct PastedScript {
+  std::string source;
+  std::string name;  // The file's own if the lines are the file's own, and otherwise repro.py.
+  std::vector<std::string> notes;  // How it differs from what was pasted.
+  std::string problem;             // Why it cannot run, if that shows without running it.
+};
+
+// Their imports are mapped to `package`. Empty if the input holds no Python.
+std::vector<PastedScript> scripts_in(const Input& input, const std::string& package);
+
+// Runs a module of dangle's own package in dangle's own interpreter.
+Launch own_module(const std::string& module);
+
+}  // namespace dangle

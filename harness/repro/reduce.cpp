@@ -1,0 +1,115 @@
+#include "repro/reduce.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <nlohmann/json.hpp>
+
+#include "support/error.h"
+#include "triage/cause.h"
+
+namespace dangle {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Json = nlohmann::json;
+
+constexpr int kMostTries = 8;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+// Talks to dangle.reduce, in one line of JSON each way.
+class Proposer {
+ public:
+  Proposer() {
+    Launch launch = own_module("dangle.reduce");
+    launch.descriptors = {{0, to_.reader.get()}, {1, from_.writer.get()}};
+    process_.emplace(launch);
+    to_.reader = {};
+    from_.writer = {};
+  }
+
+  Json ask(const Json& message) {
+    to_.writer.write_all(message.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n");
+    std::string line;
+    std::array<char, 1 << 16> chunk;
+    while (!line.ends_with('\n')) {
+      const ssize_t size = read(from_.reader.get(), chunk.data(), chunk.size());
+      if (size < 0 && errno == EINTR) continue;
+      if (size <= 0) throw Error("the script reducer stopped; its error is above");
+      line.append(chunk.data(), size);
+    }
+    return Json::parse(line);
+  }
+
+ private:
+  Pipe to_, from_;
+  std::optional<Process> process_;
+};
+
+// What must stay the same. Any assertion can be made to fail by removing what it checks, so its
+// words count too.
+std::string signature_of(const Failure& failure, const std::string& script) {
+  const std::string cause = derived_cause(failure, script);
+  return failure.kind == Kind::kWrongResult ? cause + failure.detail : cause;
+}
+
+int line_in_script(const std::optional<Site>& site) {
+  return site && site->file.ends_with("repro.py") ? site->line : 0;
+}
+
+}  // namespace
+
+Reduction reduce(const Sandbox& sandbox, const Outcome& failing, const Pressure& pressure,
+                 double seconds, const std::function<void(const Reduction&)>& on_smaller) {
+  const Clock::time_point start = Clock::now();
+  const Finding& original = *failing.finding;
+  // A flaky failure gets as many chances as make a miss unlikely.
+  const int tries =
+      original.flaky() ? std::min(kMostTries, 2 * original.runs / original.failures) : 1;
+  ScriptOptions options{.detectors = failing.detectors, .seconds = pressure.seconds};
+  Reduction best{.finding = original};
+  std::string goal;
+
+  Proposer proposer;
+  // The first proposal is the whole script in the reducer's own layout. That can join the lines of
+  // a statement, so its run sets the goal.
+  Json proposal = proposer.ask({{"script", original.script}});
+  best.statements = best.statements_before = proposal.at("statements");
+  while (proposal.contains("script") && seconds_since(start) < seconds) {
+    const std::string script = proposal.at("script");
+    const Clock::time_point before = Clock::now();
+    std::optional<Failure> failure;
+    options.symbolize = goal.empty();
+    for (int i = 0; i < tries && !failure; ++i, ++best.runs) {
+      failure = sandbox.run(script, options).failure;
+    }
+    if (goal.empty()) {
+      if (!failure || failure->kind != original.failure.kind) {
+        throw Error("the script fails too rarely to reduce; try again with a higher --runs");
+      }
+      goal = signature_of(*failure, script);
+      // Removing a statement can make a loop endless.
+      options.seconds = std::min(pressure.seconds, 1 + 3 * seconds_since(before));
+    }
+    Json reply{{"fails", failure && signature_of(*failure, script) == goal}};
+    if (reply["fails"]) {
+      const Sites& sites = failure->sites;
+      reply["lines"] = {line_in_script(sites.allocated), line_in_script(sites.freed),
+                        line_in_script(sites.used)};
+      best.finding.failure = *failure;
+      best.finding.script = script;
+      best.statements = proposal.at("statements");
+      on_smaller(best);
+    }
+    proposal = proposer.ask(reply);
+  }
+  best.finished = !proposal.contains("script");
+  return best;
+}
+
+}  // namespace dangle

@@ -1,0 +1,58 @@
+"""`dangle minimize`, end to end."""
+
+import ast
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from builds import command, dangle, environment, stock
+from long_script import long_script
+
+
+def finding_of(file, build):
+    done = dangle("repro", file, "--json", "--runs", "1", *build.flags)
+    return json.loads(done.stdout)["results"][0]["finding"]
+
+
+def test_a_long_script_shrinks_with_its_ir_and_keeps_its_cause(tmp_path):
+    build = stock("mlir-19.1.7")
+    long, short = tmp_path / "long.py", tmp_path / "short.py"
+    long.write_text(long_script())
+    assert long_script().count("\n") >= 200
+    done = dangle("minimize", long, "-o", short, "--runs", "1", *build.flags)
+    assert done.returncode == 1, done.stderr
+    assert "statements" in done.stderr
+    script = short.read_text()
+    assert sum(isinstance(node, ast.stmt) for node in ast.walk(ast.parse(script))) <= 12, script
+    assert script.count('"demo.') == 1, script
+    assert finding_of(short, build)["id"] == finding_of(long, build)["id"]
+
+
+def test_the_regression_test_fails_until_the_bug_is_gone(tmp_path):
+    """The bug is the script's own here, so that the test can take it out."""
+    script = 'import ctypes, gc\ngc.collect()\nctypes.string_at(8, len("""\\\\ \n \' x"""))\n'
+    test = tmp_path / "test_crash.py"
+    done = dangle("minimize", "-", "--pytest", "-o", test, "--runs", "1", input=script)
+    assert done.returncode == 1, done.stderr
+
+    def run_pytest(path):
+        variables = {**environment(), "PATH": path}
+        runner = [sys.executable, "-m", "pytest", "-q", test]
+        return subprocess.run(runner, cwd=tmp_path, env=variables, capture_output=True).returncode
+
+    paths = [os.defpath, f"{Path(command()).parent}:{os.defpath}"]
+    assert "gc.collect" not in test.read_text()
+    assert list(map(run_pytest, paths)) == [1, 1]
+    test.write_text(test.read_text().replace("string_at(8", "c_char_p(None) and (8"))
+    assert list(map(run_pytest, paths)) == [0, 0]
+
+
+def test_nothing_is_written_or_lost_without_a_failure(tmp_path):
+    script, output = tmp_path / "fine.py", tmp_path / "out.py"
+    script.write_text("print(1)\n")
+    assert dangle("minimize", script, "-o", output, "--runs", "1").returncode == 0
+    assert dangle("minimize", script, "-o", script).returncode == 2
+    assert dangle("minimize", "-", "-o", output, input="import no_such_module\n").returncode == 2
+    assert script.read_text() == "print(1)\n" and not output.exists()

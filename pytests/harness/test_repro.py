@@ -1,0 +1,164 @@
+"""`dangle repro`, end to end, on pasted scripts and logs."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from builds import SAFE_MLIR, dangle, stock
+
+REPORTS = Path(__file__).parent / "testdata" / "reports"
+SETUP = """\
+from mlir import ir
+ctx = ir.Context()
+ctx.allow_unregistered_dialects = True
+module = ir.Module.parse('%0 = "a.b"() : () -> i32', ctx)
+op = module.body.operations[0].operation
+"""
+
+
+@pytest.fixture
+def upstream():
+    return stock("mlir-19.1.7")
+
+
+def repro(file, *flags, **options):
+    done = dangle("repro", file, "--json", "--runs", "1", *flags, **options)
+    assert done.stdout, done.stderr
+    return done.returncode, json.loads(done.stdout)
+
+
+@pytest.mark.parametrize(
+    ("report", "freed", "used", "verdict"),
+    [
+        ("script-in-fence.md", "first_op", "print(op)", "bug"),
+        ("script-mixed-with-shell.md", "erase()", "print(value.type)", "misuse"),
+        ("test-fragment.md", "erase()", "print(len(block.arguments))", "misuse"),
+    ],
+)
+def test_sample_script(upstream, report, freed, used, verdict):
+    status, answer = repro(REPORTS / report, *upstream.flags, "--runs", "2")
+    (result,) = answer["results"]
+    finding = result["finding"]
+    assert (status, result["failed"], result["package"]) == (1, True, "mlir")
+    assert (finding["kind"], finding["verdict"]) == ("use-after-free", verdict)
+    assert "Module.parse" in finding["sites"]["allocated"]["source"]
+    assert freed in finding["sites"]["freed"]["source"]
+    assert finding["sites"]["used"]["source"] == used
+    assert finding["reproduced"] == {"runs": 2, "failures": 2}
+
+
+def test_sample_faulthandler_log():
+    status, answer = repro(REPORTS / "faulthandler-only.txt")
+    assert (status, answer["results"]) == (0, [])
+    assert answer["log"]["detail"] == "Segmentation fault"
+    assert [frame["line"] for frame in answer["log"]["python"]] == [22, 9, 22]
+
+
+def test_saved_findings_replay_and_rank_against_the_sample_asan_log(upstream, tmp_path):
+    out = tmp_path / "results"
+    own_op = SETUP + "del op\nmodule.operation.erase()\ndel module\n"
+    ids = [
+        repro("-", *upstream.flags, "--out", out, input=script)[1]["results"][0]["finding"]["id"]
+        for script in (own_op, SETUP + "value = op.result\nop.erase()\nprint(value)\n")
+    ]
+    status, answer = repro(REPORTS / "asan-double-free.log", "--known", out)
+    assert (status, answer["log"]["kind"]) == (0, "double-free")
+    assert all(site["frames"] for site in answer["log"]["sites"].values())
+    grades = [(match["id"], match["grade"]) for match in answer["matches"]]
+    assert grades == [(ids[0], "close"), (ids[1], "possible")]
+
+    status, answer = repro(out / "findings" / ids[1], *upstream.flags, "--known", out)
+    assert status == 1
+    assert (answer["matches"][0]["id"], answer["matches"][0]["grade"]) == (ids[1], "same-id")
+
+
+def resave(text):
+    stamped = "".join(f"2026-01-02T03:04:05.678Z \x1b[36m{x}\x1b[0m\n" for x in text.splitlines())
+    yield text.replace("\n", "\r\n").encode("utf-16")
+    yield text.replace("    ", "\t").encode("utf-8-sig")
+    yield stamped.replace("    ", "\u00a0" * 4).encode()
+
+
+@pytest.mark.parametrize("report", sorted(REPORTS.iterdir()), ids=lambda path: path.name)
+def test_a_sample_reads_the_same_however_it_was_saved(report, tmp_path):
+    flag = "--show" if report.suffix == ".md" else "--json"
+    expected = dangle("repro", report, flag).stdout
+    assert expected
+    for content in resave(report.read_text()):
+        variant = tmp_path / f"caf\u00e9 {report.name}"
+        variant.write_bytes(content)
+        assert dangle("repro", variant, flag).stdout.expandtabs(4) == expected
+
+
+def test_builds_are_compared_in_a_table(upstream):
+    script = SETUP + "value = op.result\nop.erase()\nprint(value.type)\n"
+    flags = [*upstream.flags, *stock("jaxlib-0.1.75").flags, *SAFE_MLIR.flags]
+    done = dangle("repro", "-", "--runs", "1", *flags, input=script)
+    rows = done.stdout.splitlines()
+    assert done.returncode == 1, done.stderr
+    assert "FAILS" in rows[1] and "FAILS" in rows[2] and "refuses" in rows[3]
+    assert f"First that fails: {upstream.python}" in done.stdout
+    assert f"Last that fails:  {stock('jaxlib-0.1.75').python}" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("tail", "status", "outcome", "reason"),
+    [
+        ("print(op)\n", 0, "passes", "no failure"),
+        ("op.erase()\nprint(op.name)\nprint('end')\n", 0, "refuses", "invalidated"),
+        ("op.no_such_call()\n", 2, "cannot-run", "AttributeError"),
+        ("ir.Module.parse('not IR', ctx)\n", 2, "cannot-run", "parse"),
+        ("raise RuntimeError('erased')\n", 2, "cannot-run", "at line 6"),
+        ("print(op\n", 2, "cannot-run", "syntax error at line 6"),
+        ("import sys\nsys.exit(77)\n", 2, "cannot-run", "status 77"),
+    ],
+)
+def test_endings_that_are_no_failure(upstream, tail, status, outcome, reason):
+    code, answer = repro("-", *upstream.flags, input=SETUP + tail)
+    (result,) = answer["results"]
+    assert (code, result["outcome"], result["failed"]) == (status, outcome, False)
+    assert reason in result["reason"]
+
+
+def test_pressure_rises_to_forced_collection():
+    script = (
+        "import weakref\nclass Node: pass\nnode = Node()\nnode.self = node\n"
+        "watch = weakref.ref(node)\ndel node\nprint(1)\nassert watch(), 'refcount: collected'\n"
+    )
+    done = dangle("repro", "-", "--runs", "1", input=script)
+    assert done.returncode == 1, done.stderr
+    assert "gc always" in done.stdout and "refcount" in done.stdout
+
+
+def test_a_generated_script_keeps_its_cause_and_the_contract_sets_the_status():
+    script = "# cause: Value after erase\n# verdict: misuse\nassert False, 'stale-handle: moved'\n"
+    status, answer = repro("-", "--contract", "upstream", input=script)
+    finding = answer["results"][0]["finding"]
+    assert (status, finding["kind"], finding["verdict"]) == (0, "stale-handle", "misuse")
+    assert finding["id"].startswith("value-after-erase-")
+
+
+@pytest.mark.parametrize(
+    ("content", "size", "complaint"),
+    [
+        (b" \r\n", None, "is empty"),
+        (bytes(range(256)) * 4, None, "is binary"),
+        (b"It crashes. Please fix it.\n", None, "neither a Python script nor a crash report"),
+        (b"x = 1\n" * 400_000, None, "limit of 2 MiB"),
+        (b"log\n", 513 << 20, "limit of 512 MiB"),
+    ],
+    ids=["empty", "binary", "prose", "long script", "long log"],
+)
+def test_bad_input_is_refused(tmp_path, content, size, complaint):
+    file = tmp_path / "report"
+    file.write_bytes(content)
+    os.truncate(file, size or len(content))
+    done = dangle("repro", file)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert complaint in done.stderr
+
+
+def test_a_crash_at_the_end_of_a_long_log_is_found():
+    text = "[ 12%] Building object\n" * 200_000 + (REPORTS / "asan-double-free.log").read_text()
+    assert repro("-", input=text)[1]["log"]["kind"] == "double-free"
