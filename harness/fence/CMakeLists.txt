@@ -16,5 +16,6 @@ endfunction()
 
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 dangle_preloaded(dangle_fence
-  code.cpp faults.cpp heap.cpp interpose.cpp learning.cpp pool.cpp ring.cpp stacks.cpp)
+  code.cpp faults.cpp heap.cpp interpose.cpp learning.cpp packed.cpp pool.cpp ring.cpp
+  stacks.cpp)
 dangle_preloaded(dangle_asan_lines asan_lines.cpp)

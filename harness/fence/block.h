@@ -29,6 +29,7 @@ inline size_t offset_in_page(size_t page, size_t size, size_t alignment) {
 // Read as pointers, both are valid addresses at which nothing is mapped, so that the fault tells
 // which it was. An address outside the 47-bit range would be reported as 0.
 constexpr uint64_t kNewPattern = 0x00002a2a2a2a2a2a, kFreedPattern = 0x00003d3d3d3d3d3d;
+constexpr uintptr_t kPatternReach = 1 << 24;  // The largest offset of a field from such a pointer.
 constexpr size_t kMaxFill = 1024;
 
 // `start` has room for `size` rounded up to 8.

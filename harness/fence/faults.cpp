@@ -13,6 +13,7 @@
 
 #include "fence/code.h"
 #include "fence/hook.h"
+#include "fence/packed.h"
 #include "fence/pool.h"
 #include "fence/report.h"
 #include "fence/ring.h"
@@ -24,7 +25,7 @@ namespace fence {
 namespace {
 
 constexpr std::array kFatalSignals{SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP};
-constexpr uintptr_t kPatternReach = 1 << 24, kStackReach = 1 << 16;
+constexpr uintptr_t kStackReach = 1 << 16;
 
 pid_t watched_process = 0;  // Not a child of vfork, which shares this memory but not the handlers.
 std::array<struct sigaction, NSIG> program_actions;  // What the program believes is installed.
@@ -103,8 +104,9 @@ bool report_own(const Fault& fault) {
                  fault.access, fault.address - block.start, block.size);
   } else if (fault.is_near(kNewPattern, kPatternReach)) {
     write_report("uninitialized", {}, at, "%s through a pointer that was never set", fault.access);
-  } else if (fault.is_near(kFreedPattern, kPatternReach)) {
-    write_report("use-after-free", {}, at, "%s through a pointer taken from freed memory",
+  } else if (const Block source = packed::block_blamed_for(fault.is_access() ? fault.address : 0);
+             source.start || fault.is_near(kFreedPattern, kPatternReach)) {
+    write_report("use-after-free", source, at, "%s through a pointer taken from freed memory",
                  fault.access);
   } else if (fault.code == SI_TIMER) {
     write_report("hang", {}, at, "still running at the time limit");
@@ -180,6 +182,11 @@ void report_bad_free(const void* address, const Block& block) {
   } else {
     write_report("crash", {}, 0, "free of an address that is not the start of a block");
   }
+  die(SIGABRT);
+}
+
+void report_late_write(const Block& block) {
+  write_report("use-after-free", block, 0, "write to a freed block of %zu bytes", block.size);
   die(SIGABRT);
 }
 

@@ -12,4 +12,7 @@ void watch_faults();
 // `block` is the one on the page of `address`.
 [[noreturn]] void report_bad_free(const void* address, const Block& block);
 
+// For a write that was noticed after the event, by what it left in a freed block.
+[[noreturn]] void report_late_write(const Block& block);
+
 }  // namespace fence

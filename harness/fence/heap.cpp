@@ -10,6 +10,7 @@
 #include "fence/fence.h"
 #include "fence/hook.h"
 #include "fence/learning.h"
+#include "fence/packed.h"
 #include "fence/pool.h"
 #include "fence/report.h"
 #include "fence/ring.h"
@@ -39,6 +40,7 @@ Mode current_mode() { return mode.load(std::memory_order_relaxed); }
 
 unsigned char* counters = nullptr;
 size_t counter_mask = 0;
+Module python;
 size_t (*libc_usable_size)(void*);
 
 void count(uintptr_t site) {
@@ -72,11 +74,28 @@ void* allocate_fenced(Mode now, size_t size, size_t alignment, uintptr_t site) {
   if (size > kMaxBlockSize || alignment > kPage) return nullptr;
   if (now == Mode::kBatched) {
     const Locked locked;
-    return pool::allocate(size, alignment);
+    const bool small_object =
+        site - python.segment < python.segment_size && size <= packed::kMaxSize && alignment == 1;
+    void* block = small_object ? packed::allocate(size) : nullptr;
+    return block ? block : pool::allocate(size, alignment);
   }
   if (now == Mode::kExact || (now == Mode::kLearned && learning::is_fenced(site, size)))
     return allocate_exact(size, alignment);
   return nullptr;
+}
+
+bool is_fenced(const void* block) {
+  return packed::owns(block) || pool::owns(block) || ring::owns(block);
+}
+
+// While the step that did the damage is still the current one.
+void check_poison() {
+  Block written;
+  {
+    const Locked locked;
+    written = packed::next_step();
+  }
+  if (written.start) report_late_write(written);
 }
 
 void* allocate_plain(size_t size, size_t alignment, bool zeroed) {
@@ -112,8 +131,12 @@ bool guards_memory() {
 void enter(Mode wanted) {
   watch_faults();
   if (!guards_memory()) wanted = Mode::kObserving;
+  if (wanted == Mode::kBatched && !python.path) python = python_module();
   const Locked locked;
-  if (wanted == Mode::kBatched) pool::begin_program();
+  if (wanted == Mode::kBatched) {
+    pool::begin_program();
+    packed::begin_program();
+  }
   if (wanted == Mode::kExact || wanted == Mode::kLearned) ring::prepare();
   mode = wanted;
 }
@@ -140,6 +163,10 @@ void release(void* block, uintptr_t site) {
   const Mode now = current_mode();
   if (now != Mode::kIdle) count(site);
   if (learning::watching) learning::note_free(block);
+  if (packed::owns(block)) {
+    if (const Locked locked; packed::release(block)) return;
+    report_bad_free(block, packed::block_at(block));
+  }
   if (pool::owns(block)) {
     if (const Locked locked; pool::release(block)) return;
     report_bad_free(block, pool::block_at(block));
@@ -154,7 +181,7 @@ void release(void* block, uintptr_t site) {
 
 void* reallocate(void* block, size_t size, uintptr_t site) {
   if (!block) return allocate(size, 1, false, site);
-  if (!pool::owns(block) && !ring::owns(block)) return __libc_realloc(block, size);
+  if (!is_fenced(block)) return __libc_realloc(block, size);
   void* moved = size ? allocate(size, 1, false, site) : nullptr;
   if (size && !moved) return nullptr;
   if (moved) std::memcpy(moved, block, std::min(size, usable_size(block)));
@@ -163,8 +190,10 @@ void* reallocate(void* block, size_t size, uintptr_t site) {
 }
 
 size_t usable_size(void* block) {
-  if (pool::owns(block) || ring::owns(block)) {
-    const Block known = pool::owns(block) ? pool::block_at(block) : ring::block_at(block);
+  if (is_fenced(block)) {
+    const Block known = packed::owns(block) ? packed::block_at(block)
+                        : pool::owns(block) ? pool::block_at(block)
+                                            : ring::block_at(block);
     return known.live ? known.size : 0;
   }
   find_libc();
@@ -183,16 +212,19 @@ void dangle_fence_begin(int batched) {
 }
 
 void dangle_fence_step(int step) {
+  check_poison();
   const Locked locked;
   current_step = step;
   pool::next_step();
 }
 
 void dangle_fence_end() {
+  check_poison();
   const Locked locked;
   mode = Mode::kIdle;
   current_step = -1;
   pool::end_program();
+  packed::end_program();
 }
 
 void dangle_fence_count_sites(unsigned char* start, size_t size) {
@@ -200,6 +232,8 @@ void dangle_fence_count_sites(unsigned char* start, size_t size) {
   counters = size ? start : nullptr;
 }
 
-int dangle_fence_worn() { return pool::live_pages() + ring::live_pages() > kWornPages; }
+int dangle_fence_worn() {
+  return pool::live_pages() + ring::live_pages() + packed::used_bytes() / kPage > kWornPages;
+}
 
 void dangle_hook_cover(int everything) { enter(everything ? Mode::kExact : Mode::kLearned); }

@@ -1,7 +1,5 @@
 #include "fence/learning.h"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <cstring>
 #include <span>
@@ -58,8 +56,7 @@ struct Notes {
 
 // Their sites serve the whole process.
 bool is_shared_runtime(uintptr_t site) {
-  static const char* const python =
-      module_at(reinterpret_cast<uintptr_t>(dlsym(RTLD_DEFAULT, "PyMem_RawMalloc"))).path;
+  static const char* const python = python_module().path;
   const char* path = module_at(site).path;
   return !path || path == python || std::strstr(path, "/libstdc++.so") ||
          std::strstr(path, "/libc.so") || std::strstr(path, "/ld-linux");

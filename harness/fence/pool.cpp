@@ -34,7 +34,7 @@ struct Words {
   }
 } dead_words, pending_words;
 
-uint32_t epoch = 0;
+uint32_t epoch = 0, first_epoch = 0;  // Counts steps; the second is where this program began.
 size_t runs = 0, live = 0;
 bool in_program = false;
 
@@ -92,7 +92,8 @@ bool release(void* start) {
   const size_t count = pages_for(page.size), word = first / 64;
   const uint64_t bits = bits_for(first, count);
   live -= count;
-  if (page.epoch == epoch || !in_program) {
+  // What earlier programs left, such as the caches of dead contexts, is none of this one's doing.
+  if (!in_program || page.epoch - first_epoch >= epoch - first_epoch) {
     taken[word] &= ~bits;
     first_open_word = std::min(first_open_word, word);
   } else {
@@ -118,7 +119,7 @@ Block block_at(const void* address) {
 void begin_program() {
   if (!base) base = reserve<char>(kPages * kPage);
   in_program = true;
-  ++epoch;
+  first_epoch = ++epoch;
 }
 
 void next_step() {

@@ -1,5 +1,6 @@
 #include "fence/report.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
 
@@ -96,13 +97,18 @@ Module module_at(uintptr_t address) {
           if (segment.p_type != PT_LOAD ||
               search.address - info->dlpi_addr - segment.p_vaddr >= segment.p_memsz)
             continue;
-          search.found = {info->dlpi_name, info->dlpi_addr};
+          search.found = {info->dlpi_name, info->dlpi_addr, info->dlpi_addr + segment.p_vaddr,
+                          segment.p_memsz};
           return 1;
         }
         return 0;
       },
       &search);
   return search.found;
+}
+
+Module python_module() {
+  return module_at(reinterpret_cast<uintptr_t>(dlsym(RTLD_DEFAULT, "PyMem_RawMalloc")));
 }
 
 void degraded(const char* reason) {

@@ -27,8 +27,10 @@ class Report {
 struct Module {
   const char* path = nullptr;  // Empty for the program itself; null if there is no such module.
   uintptr_t base = 0;
+  uintptr_t segment = 0, segment_size = 0;  // The part that holds the address.
 };
 Module module_at(uintptr_t address);
+Module python_module();
 
 // Says, once for each reason, that the checks are weaker than they should be.
 void degraded(const char* reason);

@@ -1,0 +1,107 @@
+"""For `pytest --dangle`: arms the processes that run tests, and reads their reports."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from dangle.__main__ import COMMAND
+
+
+@dataclass(frozen=True)
+class Finding:
+    test: str
+    known: str  # The reason, if it is a known bug.
+    text: str
+
+
+class Checks:
+    """Lives in the process that the user started, which is not itself under the detectors."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.folder = tempfile.TemporaryDirectory(prefix="dangle-")
+        config.add_cleanup(self.folder.cleanup)
+        self.started_at = time.monotonic()
+        self.directory = config.invocation_params.dir
+        self.own_environment = {**os.environ, "DANGLE_PYTHON": sys.executable}
+        self.flags = ["--reports", self.folder.name]
+        for name in ("package", "gc", "fence", "reuse", "switch", "known", "out"):
+            if value := config.getoption("dangle_" + name):
+                self.flags.append(f"--{name}" if value is True else f"--{name}={value}")
+        self.command = [sys.executable, "-m", "pytest", *map(str, config.invocation_params.args)]
+        self.unclaimed: list[Finding] = []
+        fields = self.ask("stress-arm")
+        self.environment = dict(zip(fields[::2], fields[1::2]))
+
+    def ask(self, *arguments: str) -> list[str]:
+        done = subprocess.run(
+            [str(COMMAND), *arguments, *self.flags, "--", *self.command],
+            capture_output=True,
+            cwd=self.directory,
+            env=self.own_environment,
+        )
+        if done.returncode != 0:
+            raise pytest.UsageError(done.stderr.decode(errors="replace").strip())
+        return os.fsdecode(done.stdout).split("\0")[:-1]
+
+    def collect(self, *flags: str) -> None:
+        fields = self.ask("stress-collect", *flags)
+        self.unclaimed += map(Finding, fields[::3], fields[1::3], fields[2::3])
+
+    def explain(self, report: pytest.TestReport) -> None:
+        """Puts the finding, if there is one, into the report of a test whose process died."""
+        self.collect()
+        findings = [finding for finding in self.unclaimed if finding.test == report.nodeid]
+        if not findings:
+            return
+        self.unclaimed.remove(findings[-1])
+        report.longrepr = findings[-1].text
+        if findings[-1].known:
+            report.outcome = "skipped"
+            report.wasxfail = "known to dangle: " + findings[-1].known
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self.collect("--ended-after", f"{time.monotonic() - self.started_at:.6f}")
+        passed = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+        if passed and not all(finding.known for finding in self.unclaimed):
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self.unclaimed:
+            terminalreporter.section("dangle: in collection, in a subprocess or at exit", red=True)
+        for finding in self.unclaimed:
+            terminalreporter.line(finding.text)
+        reports = Path(self.folder.name)
+        for note in reports.glob("*.degraded"):
+            reason = note.read_text(errors="replace").strip()
+            terminalreporter.line(f"dangle: degraded: {reason}", yellow=True)
+        if not (reports / "binding").exists():
+            warning = "dangle: nothing was checked: no test imported the binding"
+            terminalreporter.line(warning, yellow=True)
+
+
+class XdistController:
+    """pytest-xdist already replaces a worker that dies. Its workers inherit our environment."""
+
+    def __init__(self, config: pytest.Config, checks: Checks) -> None:
+        self.checks = checks
+        if config.option.maxworkerrestart is None:
+            config.option.maxworkerrestart = "1000"
+        patch = pytest.MonkeyPatch()
+        config.add_cleanup(patch.undo)
+        for name, value in checks.environment.items():
+            if os.environ.get(name) != value:
+                patch.setenv(name, value)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self, report: pytest.TestReport) -> None:
+        self.checks.explain(report)

@@ -1,0 +1,67 @@
+"""The pytest plugin: `pytest --dangle`, and the marker `dangle_leaks`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator
+from typing import TYPE_CHECKING
+
+import pytest
+
+from dangle import drift
+from dangle.pytest_checks import Checks, XdistController
+from dangle.pytest_supervisor import CHANNEL_VARIABLE, Supervised, Supervisor
+
+if TYPE_CHECKING:
+    from pluggy import Result
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("dangle", "object-lifetime bugs in MLIR bindings").addoption
+    add("--dangle", action="store_true", help="fail a test at its first bad access to memory")
+    add("--dangle-package", metavar="NAME", help="the binding to check (default: any imported)")
+    add("--dangle-gc", choices=["off", "often", "always"], help="force garbage collection")
+    add("--dangle-fence", choices=["ir", "all"], help="fence IR and its owners, or all memory")
+    add("--dangle-reuse", action="store_true", help="hand freed addresses out again at once")
+    add("--dangle-switch", action="store_true", help="switch threads as often as possible")
+    add("--dangle-known", metavar="FILE", help="findings listed here count as expected failures")
+    add("--dangle-out", metavar="DIR", help="save findings here")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "dangle_leaks(repeats=5, warmup=2): run the test again and again, and fail it if objects "
+        "leak or a reference count drifts on every repeat",
+    )
+    if not config.getoption("dangle") or hasattr(config, "workerinput"):
+        return
+    if config.getoption("collectonly") or config.getoption("help"):
+        return
+    if config.getoption("usepdb") or config.getoption("trace"):
+        raise pytest.UsageError("--dangle cannot start a debugger; use dangle stress -- pytest")
+    if CHANNEL_VARIABLE in os.environ:
+        config.pluginmanager.register(Supervised(os.environ.pop(CHANNEL_VARIABLE)))
+        return
+    checks = Checks(config)
+    config.pluginmanager.register(checks)
+    distributed = config.getoption("dist", "no") != "no" and config.getoption("tx", None)
+    config.pluginmanager.register((XdistController if distributed else Supervisor)(config, checks))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, Result[object], None]:
+    outcome = yield
+    marker = pyfuncitem.get_closest_marker("dangle_leaks")
+    if marker is None or outcome.excinfo is not None:
+        return
+    arguments = {name: pyfuncitem.funcargs[name] for name in pyfuncitem._fixtureinfo.argnames}
+    try:
+        watched = {**drift.handles_in(getattr(pyfuncitem.obj, "__globals__", {})), **arguments}
+        drifts = drift.measure(
+            lambda: pyfuncitem.obj(**arguments), watched, *marker.args, **marker.kwargs
+        )
+        if drifts:
+            pytest.fail("dangle: on every repeat of this test,\n  " + "\n  ".join(drifts), False)
+    except (Exception, pytest.fail.Exception) as error:
+        outcome.force_exception(error)
