@@ -2,6 +2,7 @@
 // three that choose operands, counting back from the newest value. '.' ends a block, and the four
 // bytes after it choose the block's results.
 #include <algorithm>
+#include <set>
 #include <string_view>
 #include <utility>
 
@@ -57,6 +58,7 @@ class Generator {
   }
 
   Value add(Opcode opcode, uint8_t literal, std::vector<Value> operands, Shape result) {
+    used_.insert(operands.begin(), operands.end());
     statements_->push_back({opcode, literal, std::move(operands), define({result})});
     return visible_.back();
   }
@@ -67,9 +69,11 @@ class Generator {
     std::vector<Value> found;
     std::copy_if(visible_.rbegin(), visible_.rend(), std::back_inserter(found),
                  [&](Value value) { return fits(shape(value)); });
-    if (!found.empty()) return found[choice % 16 % found.size()];
-    if (choice % 2 == 0) return add(Opcode::kDense, choice, {}, fallback);
-    return add(Opcode::kGenerate, 0, {scalar(choice)}, fallback);
+    if (found.empty()) {
+      found.push_back(choice % 2 == 0 ? add(Opcode::kDense, choice, {}, fallback)
+                                      : add(Opcode::kGenerate, 0, {scalar(choice)}, fallback));
+    }
+    return found[choice % 16 % found.size()];
   }
 
   Value shaped(uint8_t choice, Shape wanted) {
@@ -78,7 +82,26 @@ class Generator {
   // Every function has a scalar argument and a tensor argument, so these two find one.
   Value scalar(uint8_t choice) { return shaped(choice, {}); }
   Value tensor(uint8_t choice) {
-    return pick(choice, {1, 1}, [](Shape one) { return !one.is_scalar(); });
+    return pick(choice, {1, 1}, [](Shape one) { return !one.isScalar(); });
+  }
+
+  // Folds the values that nothing uses into a result; else most of a program would be dead code.
+  void observeUnused(Block& body) {
+    std::vector<Value> unused;
+    for (const Statement& one : body.statements) {
+      std::ranges::copy_if(one.results, std::back_inserter(unused),
+                           [&](Value value) { return !used_.contains(value); });
+    }
+    if (unused.empty()) return;
+    Value& result = body.results.back();
+    const bool isScalar = shape(result).isScalar();
+    Value total = isScalar ? result : scalar(0);
+    for (Value value : unused) {
+      if (!shape(value).isScalar()) value = add(Opcode::kSum, 0, {value}, {});
+      total = add(Opcode::kArithmetic, /*subi*/ 1, {value, total}, {});
+    }
+    result =
+        isScalar ? total : add(Opcode::kInsert, 0, {total, result, total, total}, shape(result));
   }
 
   // With no `results` given, it returns what main does.
@@ -96,6 +119,8 @@ class Generator {
     const auto [a, b, c] = record.picks;
     made.results = results.empty() ? std::vector{tensor(a), tensor(b), scalar(c)}
                                    : std::vector{shaped(a, results[0]), shaped(b, results[1])};
+    used_.insert(made.results.begin(), made.results.end());
+    observeUnused(made);
     visible_ = outerValues;
     statements_ = outerStatements;
     return made;
@@ -113,6 +138,7 @@ class Generator {
       made.blocks = {block({{}, results[0], results[1]}, results, opcode == Opcode::kCall)};
     }
     made.results = define(results);
+    used_.insert(made.operands.begin(), made.operands.end());
     statements_->push_back(std::move(made));
   }
 
@@ -150,7 +176,7 @@ class Generator {
         return make({source, scalar(b), scalar(c)}, within(size));
       case Opcode::kInsertSlice: {
         const Value part = pick(b, size, [&](Shape one) {
-          return !one.is_scalar() && one.rows <= size.rows && one.columns <= size.columns;
+          return !one.isScalar() && one.rows <= size.rows && one.columns <= size.columns;
         });
         return make({part, source, scalar(c), scalar(literal)}, size);
       }
@@ -192,6 +218,7 @@ class Generator {
   std::span<const uint8_t> bytes_;
   Program program_;
   std::vector<Value> visible_;
+  std::set<Value> used_;
   std::vector<Statement>* statements_ = nullptr;
   int depth_ = 0;
   int budget_ = kMostStatements;

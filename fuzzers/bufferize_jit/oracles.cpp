@@ -97,6 +97,14 @@ Outcome run(const std::string& text, const std::vector<Data>& arguments,
     // The module and its context are gone before the code runs.
     const auto engine = compile(*core::Context::create(), text, configuration);
     return call(*engine, arguments);
+  } catch (const std::invalid_argument& error) {
+    // The one documented refusal of a valid program. It must then work without the option.
+    if (!configuration.copyBeforeWrite || text.find("func.call") == std::string::npos) {
+      return {.refusal = error.what()};
+    }
+    Configuration analysed = configuration;
+    analysed.copyBeforeWrite = false;
+    return run(text, arguments, analysed);
   } catch (const std::runtime_error& error) {
     return {.refusal = error.what()};
   }

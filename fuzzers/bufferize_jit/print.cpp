@@ -96,7 +96,7 @@ std::string name(Value value) { return "%v" + std::to_string(value); }
 
 std::string constant(const Data& data) {
   const auto decimal = [](uint32_t element) { return std::to_string(element); };
-  if (data.shape.is_scalar()) return decimal(data.elements[0]);
+  if (data.shape.isScalar()) return decimal(data.elements[0]);
   std::vector<std::span<const uint32_t>> rows;
   for (size_t at = 0; at < data.elements.size(); at += data.shape.columns) {
     rows.emplace_back(&data.elements[at], data.shape.columns);
@@ -116,7 +116,7 @@ class Printer {
  private:
   std::string type(Value value) const {
     const Shape shape = program_.shapes[value];
-    if (shape.is_scalar()) return "i32";
+    if (shape.isScalar()) return "i32";
     return "tensor<" + std::to_string(shape.rows) + "x" + std::to_string(shape.columns) + "xi32>";
   }
 
@@ -142,7 +142,7 @@ class Printer {
     const auto last = one.operands.rbegin();
     const Shape whole = program_.shapes[last[2]];
     Shape part = program_.shapes[one.operands.size() == 4 ? one.operands[0] : one.results[0]];
-    if (part.is_scalar()) part = {1, 1};
+    if (part.isScalar()) part = {1, 1};
     const auto position = [&](const char* suffix, Value scalar, int places) {
       return fill(kPosition, {{"r", name(one.results[0]) + suffix},
                               {"0", name(scalar)},

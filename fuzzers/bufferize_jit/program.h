@@ -14,7 +14,7 @@ struct Shape {
   int rows = 0;
   int columns = 0;
 
-  bool is_scalar() const { return rows == 0; }
+  bool isScalar() const { return rows == 0; }
   bool operator==(const Shape&) const = default;
 };
 

@@ -88,6 +88,16 @@ void rewrite(const core::NodeRef& module, llvm::function_ref<void(const core::No
                      mlirOperationGetRegion(copy->op(), 0));
 }
 
+// Without an analysis, MLIR 22 still reads the analysis's state at a call, and so reads garbage.
+void requireNoCalls(const core::NodeRef& module) {
+  core::walk(module, MlirWalkPreOrder, [](const core::NodeRef& op) {
+    if (core::view(mlirOperationGetName(op->op())) != "func.call") return MlirWalkResultAdvance;
+    throw std::invalid_argument(
+        "copy_before_write cannot cross function boundaries in a module with func.call, where it "
+        "crashes MLIR; turn off either it or bufferize_function_boundaries");
+  });
+}
+
 // Gives each public function the C interface that an engine calls, and a record of its type.
 void markEntryPoints(MlirOperation module) {
   const MlirAttribute unit = mlirUnitAttrGet(mlirOperationGetContext(module));
@@ -126,6 +136,7 @@ void requireLowered(const core::NodeRef& module) {
 
 void bufferize(const core::NodeRef& module, const Options& options) {
   std::string passes = oneShotPass(options);
+  if (options.copyBeforeWrite && options.bufferizeFunctionBoundaries) requireNoCalls(module);
   if (options.createDeallocs && !options.testAnalysisOnly) {
     passes += std::string(",") + kDeallocation;
   }
