@@ -108,6 +108,15 @@ NodeRef Context::adopt(MlirOperation op, Root kind) {
   return root;
 }
 
+NodeRef Context::adopt(MlirModule module) {
+  const MlirOperation op = mlirModuleGetOperation(module);
+  if (mlirOperationGetBlock(op).ptr) throw std::invalid_argument("the module is inside a block");
+  orphans.remove(op);
+  NodeRef root = nodes_.contains(op.ptr) ? node(op) : adopt(op);
+  root->rootKind_ = Root::Module;
+  return root;
+}
+
 size_t Context::clearLiveOperations() {
   const size_t count = liveOperations_;
   for (const auto& entry : nodes_) entry.second->forgetHandle();

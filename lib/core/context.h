@@ -56,6 +56,8 @@ class Context : public llvm::RefCountedBase<Context> {
   NodeRef node(MlirValue value);
   // Takes ownership of a new operation that has no parent.
   NodeRef adopt(MlirOperation op, Root kind = Root::Detached);
+  // Takes ownership of a module from elsewhere, unless it is already one of this context's.
+  NodeRef adopt(MlirModule module);
 
   size_t liveOperationCount() const { return liveOperations_; }
   size_t liveModuleCount() const { return liveModules_; }

@@ -78,6 +78,8 @@ Extent measure(MlirAttribute attribute, Extents& known);
 // Null if the value does not fit `type`, which is an integer or index type.
 MlirAttribute integerAttribute(MlirType type, std::string_view hexadecimal);
 std::string integerValue(MlirAttribute attribute);
+// Null, after a diagnostic at `location`, if `type` is not a float type that can hold `value`.
+MlirAttribute floatAttribute(MlirLocation location, MlirType type, double value);
 // The element of a dense attribute of integers or floats, as an attribute.
 MlirAttribute denseElement(MlirAttribute dense, size_t index);
 

@@ -1,5 +1,6 @@
 // Looks inside types and attributes through MLIR's C++ API.
 #include <algorithm>
+#include <cmath>
 
 #include "core/limits.h"
 #include "core/native.h"
@@ -8,6 +9,7 @@
 #include "mlir/CAPI/IR.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/Diagnostics.h"
 
 namespace safe_mlir::native {
 namespace {
@@ -50,6 +52,18 @@ std::string integerValue(MlirAttribute attribute) {
   const mlir::Type type = integer.getType();
   const bool isSigned = !type.isUnsignedInteger() && !type.isSignlessInteger(1);
   return llvm::toString(integer.getValue(), 16, isSigned);
+}
+
+MlirAttribute floatAttribute(MlirLocation location, MlirType type, double value) {
+  auto real = llvm::dyn_cast<mlir::FloatType>(unwrap(type));
+  // APFloat treats a value that a narrow format cannot express as unreachable.
+  const auto expresses = [&](const llvm::fltSemantics& format) {
+    return (std::isfinite(value) || llvm::APFloat::semanticsHasNaN(format)) &&
+           (!std::signbit(value) || llvm::APFloat::semanticsHasSignedRepr(format));
+  };
+  if (real && expresses(real.getFloatSemantics())) return wrap(mlir::FloatAttr::get(real, value));
+  mlir::emitError(unwrap(location)) << "expected floating point type that can hold " << value;
+  return {};
 }
 
 MlirAttribute denseElement(MlirAttribute dense, size_t index) {

@@ -1,3 +1,8 @@
 # The extension module safe_mlir._mlir_libs._mlir, and the Python package around it.
 
 dangle_package_files("${CMAKE_CURRENT_SOURCE_DIR}/safe_mlir" safe_mlir *.py *.pyi py.typed)
+
+safe_mlir_extension(safe_mlir_python _mlir
+  attributes.cpp blocks.cpp context.cpp dense.cpp operations.cpp passmanager.cpp tables.cpp
+  types.cpp wrapper.cpp)
+target_link_libraries(safe_mlir_python PRIVATE safe_mlir_passes)

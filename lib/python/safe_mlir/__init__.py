@@ -1,0 +1,1 @@
+"""A Python binding of MLIR in which every call works or raises."""
