@@ -228,6 +228,7 @@ std::string derived_cause(const Failure& failure, std::string_view script) {
   }
   const Freeing freeing = freeing_of(failure, script);
   const std::string_view entry = private_entry(failure, script);
+  if (use == entry) return cause;
   if (!entry.empty()) return fmt::format("{} after {}", cause, entry);
   if (freeing != Freeing::kUnknown)
     return fmt::format("{} after {}", cause, words_for(freeing).name);

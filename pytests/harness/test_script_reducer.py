@@ -39,4 +39,4 @@ def test_wrappers_go_and_the_header_stays():
         lines = [n for n, line in enumerate(script.split("\n"), 1) if "boom" in line]
         return [0, 0, lines[0]] if lines else None
 
-    assert reduce_script(source, oracle) == "# cause: Value after erase\ni = 0\nboom(i)\n"
+    assert reduce_script(source, oracle) == "# cause: Value after erase\nboom(0)\n"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dangle.reduce import ir_text, statements
+from dangle.reduce import expressions, ir_text, statements
 from dangle.reduce.draft import Draft, Oracle
 
 
@@ -17,5 +17,6 @@ def reduce_script(source: str, oracle: Oracle) -> str:
         before = draft.source
         statements.remove_chunks(draft)
         statements.unwrap(draft)
+        expressions.simplify(draft)
         ir_text.shrink(draft)
     return draft.source

@@ -53,12 +53,21 @@ def binds(node: ast.stmt) -> set[str]:
     return found
 
 
+def is_use(node: ast.stmt) -> bool:
+    """Whether the failure is at this statement. A script without it is not worth a run."""
+    return bool(vars(node).get("is_use"))
+
+
+def mark_use(node: ast.stmt, flag: bool) -> None:
+    vars(node)["is_use"] = flag  # On the node, so that a copy has it too.
+
+
 class Draft:
     def __init__(self, source: str, oracle: Oracle) -> None:
         self.tree = ast.parse(source)
         self.source = source  # The smallest that is known to fail.
         self.sites: list[ast.stmt] = []  # Of the three lines.
-        self._use: ast.stmt | None = None
+        self._has_use = False
         self._header = "".join(_HEADER.findall(source[:1000]))
         self._given = names.missing(self.tree)  # By `import *`, or never reached.
         self._oracle = oracle
@@ -67,7 +76,7 @@ class Draft:
     def submit(self) -> bool:
         """Whether the tree, as it is now, fails. If so it is the new smallest."""
         present = statements_of(self.tree)
-        if self._use is not None and self._use not in present:
+        if self._has_use and not any(map(is_use, present)):
             return False
         source = self._header + _render(self.tree)
         if hash(source) in self._tried:
@@ -88,7 +97,10 @@ class Draft:
             return next(around, None)
 
         self.sites = [node for node in map(at, lines) if node]
-        self._use = at(lines[-1])
+        use = at(lines[-1])
+        self._has_use = use is not None
+        for node in present:
+            mark_use(node, node is use)
         return True
 
     def replace(self, replacements: Mapping[ast.stmt, list[ast.stmt]]) -> bool:

@@ -7,24 +7,35 @@ import ast
 from dangle.reduce.draft import Draft, binds, children, own_nodes, reads, statements_of
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_BELIEVABLE = 24  # A larger slice is mostly needless, and is searched like the rest.
 
 
 def keep_slice(draft: Draft) -> None:
     """Tries keeping only what the three lines depend on."""
-    for generous in (False, True):
-        needed = _slice(draft, generous)
-        if draft.replace({node: [] for node in statements_of(draft.tree) if node not in needed}):
-            return
+    needed = _slice(draft, generous=False)
+    if _keep_only(draft, needed):
+        return
+    # A condition depends on values that the slice does not follow.
+    branches = [node for node in statements_of(draft.tree) if isinstance(node, ast.If)]
+    opened = [draft.replace({node: node.body}) for node in branches if node in needed]
+    if not (any(opened) and _keep_only(draft, _slice(draft, generous=False))):
+        _keep_only(draft, _slice(draft, generous=True))
+
+
+def _keep_only(draft: Draft, needed: set[ast.stmt]) -> bool:
+    return draft.replace({node: [] for node in _removable(draft, needed)})
 
 
 def remove_chunks(draft: Draft) -> None:
     """Delta debugging over what looks needless, and then each statement alone."""
     needed = _slice(draft, generous=False)
+    if len(needed) > _BELIEVABLE:
+        needed = set(draft.sites)
     size = len(_removable(draft, needed))
     while size > 2:
         size = (size + 1) // 2
         _sweep(draft, _removable(draft, needed), size)
-    _sweep(draft, _removable(draft, set()), 1)
+    _sweep(draft, statements_of(draft.tree), 1)
 
 
 def unwrap(draft: Draft) -> None:
@@ -61,7 +72,7 @@ def _sweep(draft: Draft, nodes: list[ast.stmt], size: int) -> None:
 def _slice(draft: Draft, generous: bool) -> set[ast.stmt]:
     """The three lines, what encloses and calls them, and what defines or alters their names.
 
-    If `generous`, any statement that calls a method of a needed variable is taken to alter it.
+    If `generous`, any statement that mentions a needed variable is taken to alter it.
     """
     order = statements_of(draft.tree)
     position = {node: index for index, node in enumerate(order)}
@@ -117,13 +128,9 @@ def _slice(draft: Draft, generous: bool) -> set[ast.stmt]:
 
 
 def _altered(node: ast.stmt, generous: bool) -> set[str]:
-    if isinstance(node, ast.Delete) or (generous and isinstance(node, ast.Expr)):
+    if isinstance(node, ast.Delete):
         return reads(node)
-    targets = (
-        part
-        for part in own_nodes(node)
-        if isinstance(part, (ast.Attribute, ast.Subscript)) and isinstance(part.ctx, ast.Store)
-    )
-    return {
-        part.id for target in targets for part in ast.walk(target) if isinstance(part, ast.Name)
-    }
+    if generous:
+        return set() if children(node) else reads(node)
+    settings = (part for part in own_nodes(node) if isinstance(part, ast.Attribute))
+    return {ast.unparse(part.value) for part in settings if isinstance(part.ctx, ast.Store)}
