@@ -21,10 +21,6 @@ using core::stringRef;
 constexpr std::array kLayouts{"identity-layout-map", "infer-layout-map",
                               "fully-dynamic-layout-map"};
 
-// What MLIR's create-deallocs option has become.
-constexpr const char* kDeallocation =
-    "buffer-deallocation-pipeline,convert-bufferization-to-memref";
-
 // The generic allocation functions are the ones that an engine counts.
 constexpr const char* kLowering =
     "convert-bufferization-to-memref,convert-linalg-to-loops,convert-vector-to-scf,"
@@ -68,6 +64,15 @@ std::string oneShotPass(const Options& options) {
 
 void run(const core::NodeRef& module, const std::string& passes) {
   passes::runPipeline(module, "builtin.module(" + passes + ")");
+}
+
+// What MLIR's create-deallocs option has become.
+void deallocate(const core::NodeRef& module) {
+  try {
+    run(module, "buffer-deallocation-pipeline");
+  } catch (const core::Failure&) {
+    throw core::Failure("cannot insert deallocations; create_deallocs=False does without them");
+  }
 }
 
 void rewrite(const core::NodeRef& module, llvm::function_ref<void(const core::NodeRef&)> change) {
@@ -135,17 +140,15 @@ void requireLowered(const core::NodeRef& module) {
 }  // namespace
 
 void bufferize(const core::NodeRef& module, const Options& options) {
-  std::string passes = oneShotPass(options);
-  if (options.copyBeforeWrite && options.bufferizeFunctionBoundaries) requireNoCalls(module);
-  if (options.createDeallocs && !options.testAnalysisOnly) {
-    passes += std::string(",") + kDeallocation;
-  }
-  rewrite(module, [&](const core::NodeRef& copy) { run(copy, passes); });
+  const std::string pass = oneShotPass(options);
+  rewrite(module, [&](const core::NodeRef& copy) {
+    if (options.copyBeforeWrite && options.bufferizeFunctionBoundaries) requireNoCalls(copy);
+    run(copy, pass);
+    if (options.createDeallocs && !options.testAnalysisOnly) deallocate(copy);
+  });
 }
 
-void insertDeallocations(const core::NodeRef& module) {
-  rewrite(module, [](const core::NodeRef& copy) { run(copy, kDeallocation); });
-}
+void insertDeallocations(const core::NodeRef& module) { rewrite(module, deallocate); }
 
 void lowerToLlvm(const core::NodeRef& module) {
   rewrite(module, [](const core::NodeRef& copy) {

@@ -20,3 +20,6 @@ target_include_directories(safe_mlir_jit PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(safe_mlir_jit PUBLIC safe_mlir_core ${CMAKE_DL_LIBS})
 # It inlines LLVM's containers, whose instrumented copies disagree with the prebuilt ones.
 set_source_files_properties(compiler.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=address,undefined)
+
+target_sources(safe_mlir_python PRIVATE ../python/execution_engine.cpp)
+target_link_libraries(safe_mlir_python PRIVATE safe_mlir_jit)

@@ -151,7 +151,8 @@ void checkNames(const llvm::Module& module, llvm::raw_ostream& errors) {
     const llvm::Function* wrapped =
         name.starts_with("_mlir_") ? module.getFunction(name.drop_front(6)) : nullptr;
     if ((wrapped != nullptr && !wrapped->isDeclaration()) || name.contains(kOwnPrefix) ||
-        name.starts_with("__lljit") || name.starts_with("__orc_") || name.starts_with("\1")) {
+        name == "atexit" || name == "__dso_handle" || name.starts_with("__lljit") ||
+        name.starts_with("__orc_") || name.starts_with("\1")) {
       errors << "the name @" << name << " is reserved. ";
     }
   }

@@ -1,0 +1,1 @@
+"""Classes for the types and attributes of single dialects."""
