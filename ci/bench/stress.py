@@ -1,0 +1,85 @@
+#!/usr/bin/env python3
+"""Measures the fence and `dangle stress` against plain runs: ci/bench/stress.py [PART...]
+
+Needs the release preset, and the stock builds jaxlib-0.10.2 and mlir-19.1.7.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple, Optional
+
+ROOT = Path(__file__).resolve().parents[2]
+WORKLOADS = Path(__file__).resolve().parent / "stress_workloads"
+NATIVE = ROOT / "build/release/python/dangle/native"
+STOCK = Path(os.environ.get("DANGLE_STOCK", ROOT / "build/stock"))
+JAX_PYTHON = STOCK / "jaxlib-0.10.2/bin/python"
+ROUNDS = 5
+
+
+class Run(NamedTuple):
+    output: str
+    seconds: float  # User and system, of the process and its children.
+    megabytes: float  # The peak of the largest of them.
+
+
+def run(*command: object, extra: Optional[dict[str, str]] = None) -> Run:
+    environment = {**os.environ, **(extra or {})}
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, env=environment) as child:
+        assert child.stdout
+        output = child.stdout.read().decode()
+        _, status, usage = os.wait4(child.pid, 0)
+    if status != 0:
+        sys.exit(f"{command} failed:\n{output}")
+    return Run(output, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def stressed(gc: str) -> list[object]:
+    return [NATIVE / "dangle", "stress", "--package", "jaxlib.mlir", "--gc", gc, "--"]
+
+
+def jax() -> None:
+    command = [JAX_PYTHON, WORKLOADS / "jax_lowering.py", 60]
+    prefixes = {"plain": [], "--gc off": stressed("off"), "--gc often": stressed("often")}
+    rounds = [
+        {name: run(*prefix, *command) for name, prefix in prefixes.items()} for _ in range(ROUNDS)
+    ]
+    if len({one.output for runs in rounds for one in runs.values()}) != 1:
+        sys.exit("the output differs between runs")
+    for name in prefixes:
+        seconds = statistics.median(runs[name].seconds for runs in rounds)
+        time = statistics.median(runs[name].seconds / runs["plain"].seconds for runs in rounds)
+        memory = statistics.median(runs[name].megabytes / runs["plain"].megabytes for runs in rounds)
+        print(f"JAX, {name}: {seconds:.1f} s, time x{time:.2f}, memory x{memory:.2f}")
+
+
+def freed() -> None:
+    done = run(*stressed("off"), JAX_PYTHON, WORKLOADS / "freed_ops.py", 10_000_000)
+    print(f"{done.output}{done.seconds:.0f} s in all")
+
+
+def batched() -> None:
+    fenced = {
+        "LD_PRELOAD": str(NATIVE / "libdangle_fence.so"),
+        "DANGLE_GUARD": "1",
+        "PYTHONMALLOC": "malloc",
+    }
+    for build, package in [("mlir-19.1.7", "mlir"), ("jaxlib-0.10.2", "jaxlib.mlir")]:
+        command = [STOCK / build / "bin/python", WORKLOADS / "short_programs.py", package, 1500]
+        pairs = [
+            (int(run(*command).output), int(run(*command, extra=fenced).output))
+            for _ in range(ROUNDS)
+        ]
+        plain = statistics.median(first for first, _ in pairs)
+        ratio = statistics.median(second / first for first, second in pairs)
+        print(f"batched, {build}: {plain} microseconds a plain program, time x{ratio:.2f}")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (jax, freed, batched)}
+    if unknown := set(sys.argv[1:]) - set(parts):
+        sys.exit(f"unknown part {', '.join(unknown)}; choose from {', '.join(parts)}")
+    for name in sys.argv[1:] or parts:
+        parts[name]()
