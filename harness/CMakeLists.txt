@@ -33,6 +33,10 @@ if(DANGLE_TESTS)
   target_compile_options(harness_tests PRIVATE -O0)
   target_compile_definitions(harness_tests PRIVATE DANGLE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(harness_tests PRIVATE GTest::gtest_main)
+  # Beside the command, so that it finds the fence and the Python package in the same way.
+  set_target_properties(harness_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${DANGLE_NATIVE}")
+  file(CREATE_LINK "${DANGLE_NATIVE}/harness_tests" "${CMAKE_CURRENT_BINARY_DIR}/harness_tests"
+    SYMBOLIC)
   add_test(NAME harness_tests COMMAND harness_tests)
 endif()
 

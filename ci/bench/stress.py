@@ -27,7 +27,9 @@ class Run(NamedTuple):
 
 def run(*command: object, extra: Optional[dict[str, str]] = None) -> Run:
     environment = {**os.environ, **(extra or {})}
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, env=environment) as child:
+    with subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.PIPE, env=environment
+    ) as child:
         assert child.stdout
         output = child.stdout.read().decode()
         _, status, usage = os.wait4(child.pid, 0)
@@ -51,7 +53,9 @@ def jax() -> None:
     for name in prefixes:
         seconds = statistics.median(runs[name].seconds for runs in rounds)
         time = statistics.median(runs[name].seconds / runs["plain"].seconds for runs in rounds)
-        memory = statistics.median(runs[name].megabytes / runs["plain"].megabytes for runs in rounds)
+        memory = statistics.median(
+            runs[name].megabytes / runs["plain"].megabytes for runs in rounds
+        )
         print(f"JAX, {name}: {seconds:.1f} s, time x{time:.2f}, memory x{memory:.2f}")
 
 

@@ -2,7 +2,8 @@
 # They use no C++ runtime, because loading the system's would break targets that bring their own.
 
 function(dangle_preloaded name)
-  add_library(${name} MODULE python_lines.cpp collector.cpp report.cpp ${ARGN})
+  add_library(${name} MODULE python_lines.cpp collector.cpp module_path.cpp report.cpp
+    ${ARGN})
   target_include_directories(${name} PRIVATE ..)
   target_compile_options(${name} PRIVATE -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics
     -fasynchronous-unwind-tables -ftls-model=initial-exec -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS
@@ -19,3 +20,12 @@ dangle_preloaded(dangle_fence
   code.cpp faults.cpp heap.cpp interpose.cpp learning.cpp packed.cpp pool.cpp ring.cpp
   stacks.cpp)
 dangle_preloaded(dangle_asan_lines asan_lines.cpp)
+
+if(DANGLE_TESTS)
+  add_executable(planted_faults planted_faults.cpp)
+  target_include_directories(planted_faults PRIVATE ..)
+  target_compile_options(planted_faults PRIVATE -O0 -fno-builtin)
+  target_sources(harness_tests PRIVATE fence_test.cpp)
+  set_target_properties(planted_faults PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${DANGLE_NATIVE}")
+  add_dependencies(harness_tests planted_faults)
+endif()

@@ -62,6 +62,7 @@ void dangle_hook_collect(int always) {
   }
   unlimited = always;
   settle();
+  if (credit <= 0) tracing = false;  // The program may have removed the trace function.
   if (!unlimited && (tracing || credit < kResumeCredit)) return;
   tracing = true;
   set_tracer(trace, nullptr);

@@ -89,7 +89,7 @@ void warn_of_weak_checks(const StressOptions& options, const fs::path& reports) 
   if (!read_note(reports, "binding").empty()) return;
   fmt::print(stderr,
              "dangle: nothing was checked: no process was seen to import {}. Check --package, and "
-             "that the command keeps PYTHONPATH and LD_PRELOAD (no python -I, -E or -S)\n",
+             "that the command keeps its environment and does not use python -I, -E or -S\n",
              options.package.empty() ? "an MLIR binding" : options.package + ".ir");
 }
 

@@ -58,7 +58,7 @@ void arm(Environment& environment, const Target& target, Memory memory, bool sym
   make_folders(reports);
   for (const auto& [name, value] : target.environment) environment[name] = value;
   // Left by a dangle that runs this one.
-  for (const char* name : {"DANGLE_GUARD", "DANGLE_WATCH", "DANGLE_SWITCH"})
+  for (const char* name : {"DANGLE_GUARD", "DANGLE_WATCH", "DANGLE_HOOK", "DANGLE_SWITCH"})
     environment.erase(name);
   const bool asan = !target.asan_runtime.empty();
   const std::string library = preloadable(
@@ -98,7 +98,9 @@ void arm_worker(Environment& environment, const Target& target, Memory memory,
 void arm_program(Environment& environment, const Target& target, const Hook& hook,
                  const fs::path& reports) {
   arm(environment, target, hook.detectors.memory, hook.symbolize, reports);
-  prepend_path(environment, "PYTHONPATH", package_folder() / "hook");
+  environment["DANGLE_HOOK"] = package_folder() / "hook";  // For fence/module_path.cpp.
+  prepend_path(environment, "PYTHONPATH", environment["DANGLE_HOOK"]);
+  environment.erase("PYTEST_CURRENT_TEST");  // A test that runs dangle is not one of the program's.
   environment["DANGLE_PACKAGE"] = target.package;
   environment["DANGLE_GC"] = name_of(hook.detectors.collect);
   environment["DANGLE_COVER"] = hook.fence_everything ? "all" : "ir";

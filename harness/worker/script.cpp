@@ -51,7 +51,6 @@ ScriptResult run_script(const Target& target, const std::string& source,
   launch.environment["PYTHONUNBUFFERED"] = "1";  // Or a crash would lose what was printed.
   launch.environment.emplace("PYTHONHASHSEED", "0");
   launch.environment.erase("PYTHONOPTIMIZE");  // It would remove the script's assertions.
-  launch.environment.erase("PYTEST_CURRENT_TEST");
   if (options.confine) options.confine(launch, scratch.path());
   Completed done = run(launch, options.seconds + kGraceSeconds, {}, kMaxOutput,
                        StartUp{kStarted, kStartUpSeconds});

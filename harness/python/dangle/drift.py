@@ -35,7 +35,9 @@ def _gauges(watched: Mapping[str, object]) -> dict[str, Callable[[], int]]:
     classes: dict[Any, str] = {cls: label for label, cls in _binding_classes()}
     for cls, label in classes.items():
         # Each instance holds a reference to its class, even one that the collector cannot see.
-        gauges[f"{cls.__module__}.{label}: instances and references"] = partial(sys.getrefcount, cls)
+        gauges[f"{cls.__module__}.{label}: instances and references"] = partial(
+            sys.getrefcount, cls
+        )
         if label == "Context" and hasattr(cls, "_get_live_count"):
             gauges["live contexts"] = cls._get_live_count
     for name, value in {**{repr(one): one for one in _SINGLETONS}, **watched}.items():

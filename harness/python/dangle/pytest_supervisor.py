@@ -143,11 +143,15 @@ class Supervisor:
 
     def fail_running_test(self, test: dict[str, Any], status: int) -> None:
         text = f"The process {_ending(status)} during this test."
-        report = pytest.TestReport(**test, keywords={}, outcome="failed", longrepr=text, when="call")
+        report = pytest.TestReport(
+            **test, keywords={}, outcome="failed", longrepr=text, when="call"
+        )
         self.checks.explain(report)
         self.config.hook.pytest_runtest_logreport(report=report)
         # Report writers such as JUnit's close a test's entry at its teardown.
-        end = pytest.TestReport(**test, keywords={}, outcome="passed", longrepr=None, when="teardown")
+        end = pytest.TestReport(
+            **test, keywords={}, outcome="passed", longrepr=None, when="teardown"
+        )
         self.config.hook.pytest_runtest_logreport(report=end)
         self.on_finish()
 

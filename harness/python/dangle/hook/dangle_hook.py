@@ -92,14 +92,14 @@ class Hook:
             return
         if any(other.Context is ir.Context for other in self.bindings.values()):
             return
+        first = self.fence is None
+        if first and not self.connect():
+            return
         package = ir.__name__.rpartition(".")[0]
         self.bindings[package] = ir
         asan = "asan" if "asan" in os.path.basename(setting("LIBRARY")) else ""
         leave_note("binding", f"{sys.executable}\n{package}\n{asan}\n")
         leave_note(f"{os.getpid()}.checked")
-        first = self.fence is None
-        if first:
-            self.connect()
         for folder in sys.modules[package].__path__:
             self.rank(folder + os.sep, MACHINERY)
         if self.learns:
@@ -126,15 +126,17 @@ class Hook:
     def rank(self, prefix: str, rank: int) -> None:
         self.fence.dangle_hook_rank(os.fsencode(prefix), rank)
 
-    def connect(self) -> None:
-        import ctypes
+    def connect(self) -> bool:
         import site
 
         # Loading it now would be no use, so ask only for a library that was preloaded.
         try:
+            import ctypes
+
             self.fence = ctypes.PyDLL(setting("LIBRARY"), mode=os.RTLD_NOLOAD)
-        except OSError:
-            sys.exit("dangle: the fence is not loaded: LD_PRELOAD was changed or ignored")
+        except (ImportError, OSError):
+            leave_note("hook.degraded", "a Python without ctypes or LD_PRELOAD ran unchecked")
+            return False
         self.fence.dangle_hook_deadline.argtypes = [ctypes.c_double]
         self.rank(os.path.dirname(__file__) + os.sep, HIDDEN)
         self.rank("<frozen ", HIDDEN)
@@ -154,6 +156,7 @@ class Hook:
             self.degrade(f"Python lines are not available in Python {sys.version.split()[0]}")
         self.fence.dangle_hook_test(self.test.encode(errors="replace"))
         self.fence.dangle_hook_cover(0)
+        return True
 
     def raise_pressure(self) -> None:
         if setting("SWITCH"):

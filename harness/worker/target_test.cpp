@@ -1,0 +1,54 @@
+#include "worker/target.h"
+
+#include <gtest/gtest.h>
+
+#include "support/home.h"
+
+namespace dangle {
+namespace {
+
+std::string error_of(const std::string& python, const std::string& package) {
+  try {
+    open_target(python, package);
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+TEST(Target, NamesWhatIsWrong) {
+  const ScratchFolder folder;
+  const fs::path old = folder.path() / "old python";
+  write_file(old, "#!/bin/sh\nexec '" + own_python() +
+                      "' -c \"import sys; sys.version_info = (3, 8, 1)\n$2\" \"$3\"\n");
+  fs::permissions(old, fs::perms::owner_all);
+  const std::vector<std::array<std::string, 3>> cases{
+      {"/no/such/python", "mlir", "there is no Python interpreter at /no/such/python"},
+      {"/tmp", "mlir", "there is no Python interpreter"},
+      {"/bin/true", "mlir", "is not a working Python"},
+      {old, "mlir", "is Python 3.8.1; dangle needs CPython 3.9"},
+      {"", "absent.mlir", "has no package absent.mlir"},
+      {"", "json", "has no module json.ir"},
+      {"", "../mlir", "is not a package name"}};
+  for (const auto& [python, package, words] : cases)
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, words, error_of(python, package));
+}
+
+TEST(Target, FindsANestedPackageWithoutRunningIt) {
+  const ScratchFolder folder;
+  make_folders(folder.path() / "outer/inner");
+  write_file(folder.path() / "outer/inner/__init__.py", "raise SystemExit(1)");
+  write_file(folder.path() / "outer/inner/ir.py", "");
+  write_file(folder.path() / "outer/inner/damaged.so", "\177ELF\2" + std::string(100, '\xff'));
+  const Environment before = current_environment();
+  setenv("PYTHONPATH", folder.path().c_str(), 1);
+  const Target target = open_target("", "outer.inner");
+  before.contains("PYTHONPATH") ? setenv("PYTHONPATH", before.at("PYTHONPATH").c_str(), 1)
+                                : unsetenv("PYTHONPATH");
+  EXPECT_EQ(target.folders, std::vector{folder.path() / "outer/inner"});
+  EXPECT_TRUE(target.python_version.starts_with("3."));
+  EXPECT_EQ(target.asan_runtime, "");
+}
+
+}  // namespace
+}  // namespace dangle

@@ -1,0 +1,156 @@
+"""`pytest --dangle` and the leak marker, on suites that use a stock build."""
+
+import json
+import subprocess
+import sys
+import textwrap
+import xml.etree.ElementTree as ElementTree
+from pathlib import Path
+
+import pytest
+from builds import ROOT, dangle, environment, stock
+
+PRELUDE = """\
+import ctypes, os, pytest, subprocess, sys, warnings
+from jaxlib.mlir import ir
+kept = []
+def parse():
+    context = ir.Context()
+    context.allow_unregistered_dialects = True
+    return ir.Module.parse('"x.op"() : () -> ()' * 5, context)
+"""
+TWO_CRASHES = """
+    def test_frees(): kept.append(parse().body.operations[0])
+    def test_uses(): str(kept[0])
+    def test_goes_on(): warnings.warn("heard in the parent")
+    def test_exits(): os._exit(9)
+    def test_fails(): assert 2 + 2 == 5
+    @pytest.mark.skip("not today")
+    def test_skips(): pass
+"""
+
+
+@pytest.fixture
+def suite(tmp_path):
+    """Runs pytest in jaxlib's environment, which borrows pytest and the plugin from ours."""
+    python = stock("jaxlib-0.10.2").python
+    borrowed = tmp_path / "borrowed"
+    borrowed.mkdir()
+    for entry in Path(pytest.__file__).parent.parent.iterdir():
+        if not entry.name.startswith(("numpy", "dangle", "safe_mlir")):
+            (borrowed / entry.name).symlink_to(entry)
+    env = {
+        **environment(),
+        "PYTHONPATH": f"{ROOT / 'build/release/python'}:{borrowed}",
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    }
+    env = {name: value for name, value in env.items() if not name.startswith("PYTEST_XDIST")}
+
+    def run(body, *options, under_stress=False):
+        (tmp_path / "test_suite.py").write_text(PRELUDE + textwrap.dedent(body))
+        arguments = [
+            python,
+            "-m",
+            "pytest",
+            "-p",
+            "dangle.pytest_plugin",
+            "test_suite.py",
+            *options,
+        ]
+        if under_stress:
+            return dangle("stress", "--", *arguments, cwd=tmp_path, env=env)
+        return subprocess.run(
+            arguments, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=300
+        )
+
+    return run
+
+
+def long_suite():
+    """Test 7 leaves a Module in a cycle, and test 480 prints one of its ops."""
+    bodies = dict.fromkeys(range(500), "assert parse().operation.verify()")
+    bodies[7] = "ring = [parse()]; ring.append(ring); kept.append(ring[0].body.operations[2])"
+    bodies[480] = "str(kept[0])"
+    return "".join(f"def test_{number}(): {body}\n" for number, body in bodies.items())
+
+
+def test_names_both_tests_in_a_long_suite(suite, tmp_path):
+    done = suite(long_suite(), "--dangle", "--dangle-out=out")
+    assert done.returncode == 1
+    assert "1 failed, 499 passed" in done.stdout
+    assert "test_suite.py::test_7)" in done.stdout
+    [path] = tmp_path.glob("out/findings/*/finding.json")
+    sites = json.loads(path.read_text())["sites"]
+    assert sites["freed"]["test"] == "test_suite.py::test_7"
+    assert sites["used"]["test"] == "test_suite.py::test_480"
+
+
+@pytest.mark.parametrize("options", [[], ["-p", "xdist.plugin", "-n", "1"]], ids=["alone", "xdist"])
+def test_a_crash_fails_one_test_and_the_run_goes_on(suite, tmp_path, options):
+    done = suite(TWO_CRASHES, "--dangle", "--junitxml=junit.xml", "-rs", *options)
+    assert done.returncode == 1
+    assert "3 failed, 2 passed, 1 skipped" in done.stdout, done.stdout + done.stderr
+    assert done.stdout.count("test session starts") == 1
+    for words in ("heard in the parent", "not today", "assert (2 + 2) == 5"):
+        assert words in done.stdout
+    case = ElementTree.parse(tmp_path / "junit.xml").find(".//testcase[@name='test_uses']")
+    assert "use-after-free" in case[0].text
+    assert "test_frees" in case[0].text
+
+
+def test_exitfirst_and_known_findings(suite, tmp_path):
+    done = suite(TWO_CRASHES, "--dangle", "--dangle-out=out", "-x")
+    assert "1 failed, 1 passed" in done.stdout
+    dangle("accept", "out", "--known", "known.toml", "--reason", "reported", cwd=tmp_path)
+    done = suite(TWO_CRASHES, "--dangle", "--dangle-known=known.toml", "-k", "frees or uses")
+    assert done.returncode == 0
+    assert "1 passed, 1 xfailed" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "words"),
+    [
+        ("def test_fine(): print('shown', parse())", 0, "shown module"),
+        ("def test_enters(): ir.Context().__enter__()", 1, "or at exit"),
+        ("op = parse().body.operations[0]; str(op)", 1, "use-after-free"),
+        ("import absent_module", 2, "No module named 'absent_module'"),
+        ("", 5, "no tests ran"),
+    ],
+)
+def test_exit_status(suite, body, status, words):
+    done = suite(body, "--dangle", "-s")
+    assert (done.returncode, words in done.stdout) == (status, True), done.stdout + done.stderr
+
+
+def test_stress_names_tests_without_the_plugins_option(suite):
+    done = suite(TWO_CRASHES, under_stress=True)
+    assert done.returncode == 1
+    assert "test_suite.py::test_frees" in done.stdout
+    assert "test_suite.py::test_uses" in done.stdout
+
+
+def test_the_marker_finds_leaks_and_drift(suite):
+    body = """
+        pytestmark = pytest.mark.dangle_leaks(repeats=4)
+        shared = parse()
+        def test_clean(tmp_path): type("Local", (ir.OpView,), {}); str(shared), str(parse())
+        def test_caches_once(): kept or kept.append(parse())
+        def test_leaks():
+            context = ir.Context()
+            context.attach_diagnostic_handler(lambda _: context)
+        def test_drifts(): ctypes.pythonapi.Py_IncRef(ctypes.py_object(shared))
+    """
+    done = suite(body)
+    assert "2 failed, 2 passed" in done.stdout, done.stdout
+    assert "live contexts: +1, +1, +1, +1" in done.stdout
+    assert "references to shared: +1, +1, +1, +1" in done.stdout
+
+
+def test_bad_options_are_usage_errors(tmp_path):
+    arguments = ["-p", "dangle.pytest_plugin", "--dangle", "--dangle-known=absent.toml"]
+    env = {"PYTHONPATH": str(ROOT / "build/release/python"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", *arguments], cwd=tmp_path, env=env, capture_output=True
+    )
+    assert done.returncode == 4
+    assert b"absent.toml" in done.stderr
