@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from dangle.paste import blocks, code, names, packages
 from dangle.paste.complete import IncompleteError, complete
 
+MAX_BLOCKS = 200
 MAX_SCRIPTS = 8
 
 
@@ -43,7 +44,10 @@ def _read(pasted: str, package: str, is_python: bool) -> list[Script]:
 
     found = blocks.find_blocks(text)
     pieces = [code.extract(block, is_python) for block in found if not block.foreign]
-    scripts = _group([piece for piece in pieces if piece.text.strip()])
+    pieces = [piece for piece in pieces if piece.text.strip()]
+    if len(pieces) > MAX_BLOCKS:
+        return [Script("", problem=f"the paste is over the limit of {MAX_BLOCKS} blocks of code")]
+    scripts = _group(pieces)
     if not is_python:
         # Logs quote source lines too. A broken block beside a script may be the rest of it.
         wanted = [piece for piece in scripts if names.concerns_mlir(piece.text)]

@@ -49,7 +49,7 @@ class Code:
 def parse(source: str) -> ast.Module | None:
     try:
         return ast.parse(source)
-    except (SyntaxError, ValueError):
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # The last two: too deep.
         return None
 
 
@@ -107,7 +107,7 @@ def _replay(typed: str, shown: str) -> str:
     """A statement that does what typing `typed` did."""
     if not typed or typed.startswith(("!", "%")) or typed in ("exit", "quit", "exit()", "quit()"):
         return ""
-    if re.search(r"^\s*(?:Syntax|Indentation|Name)Error\b", shown, re.MULTILINE):
+    if re.search(r"^[ \t]*(?:Syntax|Indentation|Name)Error\b", shown, re.MULTILINE):
         return ""  # A slip of the reporter's.
     tree = parse(typed)
     last = tree.body[-1] if tree and tree.body else None
