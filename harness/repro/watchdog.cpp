@@ -22,10 +22,14 @@ std::vector<pid_t> children_of(const fs::path& thread) {
   return children;
 }
 
+// Without the pages of libraries, which every process would count again.
 uint64_t resident_bytes(pid_t process) {
-  uint64_t total = 0, resident = 0;
-  std::ifstream(fmt::format("/proc/{}/statm", process)) >> total >> resident;
-  return resident * getpagesize();
+  std::ifstream status(fmt::format("/proc/{}/status", process));
+  uint64_t total = 0, kilobytes = 0;
+  for (std::string word; status >> word;) {
+    if ((word == "RssAnon:" || word == "RssShmem:") && status >> kilobytes) total += kilobytes;
+  }
+  return total << 10;
 }
 
 }  // namespace

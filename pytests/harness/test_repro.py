@@ -22,8 +22,8 @@ def upstream():
     return stock("mlir-19.1.7")
 
 
-def repro(file, *flags, **options):
-    done = dangle("repro", file, "--json", "--runs", "1", *flags, **options)
+def repro(file, *flags, runs=1, **options):
+    done = dangle("repro", file, "--json", "--runs", runs, *flags, **options)
     assert done.stdout, done.stderr
     return done.returncode, json.loads(done.stdout)
 
@@ -37,7 +37,7 @@ def repro(file, *flags, **options):
     ],
 )
 def test_sample_script(upstream, report, freed, used, verdict):
-    status, answer = repro(REPORTS / report, *upstream.flags, "--runs", "2")
+    status, answer = repro(REPORTS / report, *upstream.flags, runs=2)
     (result,) = answer["results"]
     finding = result["finding"]
     assert (status, result["failed"], result["package"]) == (1, True, "mlir")
@@ -114,8 +114,8 @@ def test_builds_are_compared_in_a_table(upstream):
         ("import sys\nsys.exit(77)\n", 2, "cannot-run", "status 77"),
     ],
 )
-def test_endings_that_are_no_failure(upstream, tail, status, outcome, reason):
-    code, answer = repro("-", *upstream.flags, input=SETUP + tail)
+def test_endings_that_are_no_failure(tail, status, outcome, reason):
+    code, answer = repro("-", input=SETUP + tail)
     (result,) = answer["results"]
     assert (code, result["outcome"], result["failed"]) == (status, outcome, False)
     assert reason in result["reason"]

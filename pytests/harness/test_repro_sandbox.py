@@ -81,7 +81,7 @@ def test_shell_lines_never_run_and_show_runs_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("script", "reason"),
     [
-        ("block = b'x' * (400 << 20)", "used over 300 MiB of memory"),
+        ("block = b'x' * (150 << 20)", "used over 100 MiB of memory"),
         ("[subprocess.Popen(['sleep', '5']) for _ in range(70)]", "started over 64 processes"),
         ("[open(str(n), 'w').truncate(100 << 20) for n in range(3)]", "wrote over 256 MiB"),
     ],
@@ -89,7 +89,8 @@ def test_shell_lines_never_run_and_show_runs_nothing(tmp_path):
 )
 def test_going_over_a_cap_is_no_finding(mode, script, reason):
     script = f"import subprocess, time\n{script}\ntime.sleep(5)\n"
-    result, _ = outcome_of(script, "--memory", "300", "--sandbox", mode)
+    memory = "100" if "memory" in reason else "2000"
+    result, _ = outcome_of(script, "--memory", memory, "--sandbox", mode)
     assert (result["outcome"], result["failed"]) == ("cannot-run", False)
     assert reason in result["reason"]
 
