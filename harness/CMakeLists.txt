@@ -52,6 +52,17 @@ dangle_component(stress dangle_worker)
 dangle_component(repro dangle_campaign)
 dangle_component(cli dangle_campaign dangle_report dangle_repro dangle_stress)
 add_subdirectory(fence)
+add_subdirectory(worker/executor)
+
+# The driver runs libFuzzer as a library.
+execute_process(
+  COMMAND "${CMAKE_CXX_COMPILER}"
+          "-print-file-name=libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a"
+  OUTPUT_VARIABLE libfuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(NOT EXISTS "${libfuzzer}")
+  message(FATAL_ERROR "${CMAKE_CXX_COMPILER} has no libFuzzer: use clang-22 with libclang-rt-22-dev")
+endif()
+target_link_libraries(dangle_campaign PUBLIC "${libfuzzer}")
 
 set_source_files_properties(support/home.cpp PROPERTIES
   COMPILE_DEFINITIONS DANGLE_BUILD_PYTHON="${Python_EXECUTABLE}")

@@ -1,0 +1,29 @@
+// Reads what workers counted: coverage, the grid of what was tried, and the API reached.
+#pragma once
+
+#include <cstring>
+
+#include "triage/summary.h"
+#include "worker/channel.h"
+
+namespace dangle {
+
+// Calls `visit` with the number of each counter that is set. Few are.
+template <typename Visit>
+void for_each_counter(const Coverage& coverage, Visit visit) {
+  const auto* counters = reinterpret_cast<const uint8_t*>(&coverage);
+  for (size_t at = 0; at < sizeof coverage; at += 32) {
+    std::array<uint64_t, 4> words;
+    std::memcpy(words.data(), counters + at, sizeof words);
+    if ((words[0] | words[1] | words[2] | words[3]) == 0) continue;
+    for (size_t counter = at; counter < at + sizeof words; ++counter)
+      if (counters[counter]) visit(counter);
+  }
+}
+
+void add_tally(Tally& total, const Tally& more);
+
+// Adds the tally to what the summary holds from earlier runs.
+void add_to_summary(Summary& summary, const Catalogue& catalogue, const Tally& tally);
+
+}  // namespace dangle

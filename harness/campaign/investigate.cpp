@@ -1,0 +1,121 @@
+#include "campaign/investigate.h"
+
+#include <fmt/core.h>
+
+#include "program/minimize.h"
+#include "program/teardown.h"
+#include "program/text.h"
+#include "triage/cause.h"
+#include "worker/script.h"
+
+namespace dangle {
+namespace {
+
+constexpr double kHangPatience = 0.1;  // Once a hang is certain, to see whether it is still there.
+constexpr double kHangSeconds = 2, kScriptSeconds = 20;
+constexpr int kFlakyReplays = 10;
+
+// The steps up to the one that failed, with all of the body that it has or is in.
+Program up_to(Program program, size_t step) {
+  size_t end = std::min(step + 1, program.size());
+  while (end < program.size() && program[end].inside) ++end;
+  program.resize(end);
+  return program;
+}
+
+// The names that come from the last step or the last death change as steps go, so it is enough that
+// the same oracle fires. Any other cause must be one that the failure had from the start.
+bool has_same_cause(const RunResult& candidate, const RunResult& original) {
+  if (!candidate.failure) return false;
+  const Cause& cause = candidate.suspects.front();
+  if (std::ranges::count(original.suspects, cause.text, &Cause::text) > 0) return true;
+  return candidate.check.form == original.check.form &&
+         (cause.rank == Rank::kCall || candidate.check.form != Check::Form::kNone);
+}
+
+}  // namespace
+
+Laboratory::Laboratory(const Binding& binding)
+    : binding_(binding), guarded_(binding, Memory::kGuard), reusing_(binding, Memory::kReuse) {
+  guarded_.prove_armed();
+}
+
+Case Laboratory::minimized(Worker& worker, RunOptions options, Case failing) {
+  const Catalogue& catalogue = binding_.catalogue;
+  const RunResult original = failing.result;
+  const double patience = original.failure->kind == Kind::kHang ? kHangPatience : 1;
+  const auto still_fails = [&](const Program& candidate) {
+    RunResult result = worker.run(options.abandon ? candidate : with_teardown(catalogue, candidate),
+                                  options, patience);
+    if (!has_same_cause(result, original)) return false;
+    failing.result = std::move(result);
+    return true;
+  };
+  options.measure = original.check.form == Check::Form::kSteady;
+  failing.program = minimize(catalogue, failing.program, still_fails);
+  if (options.measure) return failing;
+
+  const bool in_teardown = static_cast<size_t>(failing.result.step) >= failing.program.size();
+  failing.program = up_to(with_teardown(catalogue, failing.program), failing.result.step);
+  if (in_teardown) {
+    options.abandon = true;
+    worker.retire();
+    failing.program = minimize(catalogue, failing.program, still_fails);
+  }
+  return failing;
+}
+
+std::optional<Case> Laboratory::reduce(const Program& program, bool measure) {
+  const Program whole = with_teardown(binding_.catalogue, program);
+  for (const auto& [worker, batched] :
+       {std::pair{&guarded_, true}, {&guarded_, false}, {&reusing_, true}}) {
+    const RunOptions options{.batched = batched, .measure = measure};
+    worker->retire();
+    if (RunResult result = worker->run(whole, options); result.failure)
+      return minimized(*worker, options, {program, std::move(result), worker->memory()});
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> replay_script(const Target& target, const std::string& script, Memory first,
+                                     bool hangs, int replays) {
+  ScriptOptions options{.seconds = hangs ? kHangSeconds : kScriptSeconds};
+  for (const Memory memory : {first, first == Memory::kGuard ? Memory::kReuse : Memory::kGuard}) {
+    options.detectors.memory = memory;
+    const std::optional<Failure> failure = run_script(target, script, options).failure;
+    if (!failure) continue;
+    Finding finding = diagnose(*failure, script);
+    finding.python = target.python;
+    finding.package = target.package;
+    finding.detector = name_of(options.detectors, target);
+    finding.script = script;
+    options.symbolize = false;
+    for (finding.runs = finding.failures = 1;
+         finding.runs < (finding.flaky() ? kFlakyReplays : replays); ++finding.runs)
+      finding.failures += run_script(target, script, options).failure.has_value();
+    return finding;
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> confirm(const Binding& binding, const Case& failing) {
+  const Catalogue& catalogue = binding.catalogue;
+  const std::string header = fmt::format("# cause: {}\n# verdict: {}\n", failing.cause().text,
+                                         failing.cause().misuse ? "misuse" : "bug");
+  const bool hangs = failing.result.failure->kind == Kind::kHang;
+  // Most scripts can do without the set-up, and are shorter for it.
+  for (const bool with_setup : {false, true}) {
+    if (with_setup && catalogue.setup.empty()) break;
+    const std::string script =
+        header + print_script(catalogue, failing.program,
+                              {failing.result.outcomes, failing.result.check, with_setup});
+    if (std::optional<Finding> finding =
+            replay_script(binding.target, script, failing.memory, hangs)) {
+      finding->program = print_program(catalogue, failing.program);
+      return finding;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace dangle

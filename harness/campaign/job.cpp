@@ -1,0 +1,260 @@
+#include "campaign/job.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <map>
+#include <memory>
+
+#include "campaign/coverage.h"
+#include "campaign/investigate.h"
+#include "model/advisor.h"
+#include "program/mutate.h"
+#include "program/teardown.h"
+#include "program/text.h"
+
+extern "C" int LLVMFuzzerRunDriver(int* argc, char*** argv, int (*run)(const uint8_t*, size_t));
+
+namespace dangle {
+namespace {
+
+constexpr int kKeep = 0, kReject = -1;  // What libFuzzer may do with an input.
+constexpr int kAttemptsToConfirm = 3;
+constexpr double kShareForKnownCauses = 0.01;  // Of the time, to count their hits.
+constexpr double kPatience = 0.5;
+
+[[gnu::section("__libfuzzer_extra_counters"),
+  gnu::used]] alignas(64) std::array<uint8_t, sizeof(Coverage)> extra_counters;
+
+class Job {
+ public:
+  explicit Job(const JobSetting& setting)
+      : setting_(setting),
+        ledger_(setting.ledger),
+        catalogue_(setting.binding.catalogue),
+        laboratory_(setting.binding),
+        advisor_(catalogue_, setting.options.strict,
+                 [this](uint64_t cause) { return std::ranges::binary_search(avoided_, cause); }),
+        mutator_(catalogue_, advisor_, setting.options.focus),
+        random_(setting.options.seed + setting.number),
+        cpu_apart_(cpu_seconds()) {
+    ++ledger_.started;
+  }
+
+  Mutator& mutator() { return mutator_; }
+
+  int run(std::string_view text) {
+    share_known_causes();
+    const Program program = salvage_program(catalogue_, text);
+    // Each of these costs speed, and sees what the others cannot.
+    const bool reuse = programs_++ / 32 % 8 == 7;
+    const double began = now();
+    const RunOptions options{.batched = !random_.one_in(128),
+                             .avoid = on_known_causes_ > kShareForKnownCauses * (began - began_),
+                             .measure = random_.one_in(reuse ? 6 : 48),
+                             .counted = static_cast<uint32_t>(program.size())};
+    Worker& worker = reuse ? laboratory_.reusing() : laboratory_.guarded();
+    worker.channel().coverage = {};
+    const RunResult result = worker.run(with_teardown(catalogue_, program), options, kPatience);
+
+    if (result.failure) {
+      ++crashes_;
+      if (!count_as_known(result)) investigate(program, result);
+      if (!options.avoid) on_known_causes_ += now() - began;
+    } else {
+      take_coverage(worker.channel().coverage);
+    }
+    if (began - published_ > 0.5) publish();
+    return result.failure ? kReject : kKeep;
+  }
+
+  void publish() {
+    published_ = now();
+    JobFigures& figures = ledger_.jobs[setting_.number];
+    figures.programs = programs_;
+    figures.crashes = crashes_;
+    figures.cpu_seconds = cpu_seconds() - cpu_apart_;
+    figures.memory_bytes = usage_of(getpid()).resident_bytes;
+    Tally tally{};
+    for (const Worker* worker : {&laboratory_.guarded(), &laboratory_.reusing()}) {
+      add_tally(tally, worker->channel().tally);
+      figures.memory_bytes += worker->usage().resident_bytes;
+    }
+    figures.tally = tally;
+  }
+
+ private:
+  double cpu_seconds() {
+    return usage_of(getpid()).own_seconds + laboratory_.guarded().usage().own_seconds +
+           laboratory_.reusing().usage().own_seconds;
+  }
+
+  void share_known_causes() {
+    if (generation_ == ledger_.generation()) return;
+    generation_ = ledger_.generation();
+    avoided_ = ledger_.avoided();
+    for (const Worker* worker : {&laboratory_.guarded(), &laboratory_.reusing()}) {
+      worker->channel().known.size = avoided_.size();
+      std::ranges::copy(avoided_, worker->channel().known.items.begin());
+    }
+  }
+
+  // Counts are flattened: more of the same is a longer program, not a better one.
+  void take_coverage(const Coverage& coverage) {
+    for_each_counter(coverage, [&](size_t counter) {
+      if (setting_.options.feedback) extra_counters[counter] = 1;
+      if (!ledger_.covered[counter] && !ledger_.covered[counter].exchange(true)) ++ledger_.coverage;
+    });
+    extra_counters[0] = 1;  // libFuzzer gives up on a target that shows no coverage at all.
+  }
+
+  bool count_as_known(const RunResult& result) {
+    return std::ranges::any_of(result.suspects, [&](const Cause& cause) {
+      Ledger::Entry* entry = ledger_.find(hash_cause(cause.text));
+      if (entry) ++entry->hits;
+      return entry != nullptr;
+    });
+  }
+
+  // Failures that look alike and keep leading nowhere are looked into ever more rarely.
+  void investigate(const Program& program, const RunResult& first) {
+    uint64_t& lookalikes = lookalikes_[first.suspects.front().text];
+    if (++lookalikes > 4 && !std::has_single_bit(lookalikes)) return;
+    const double cpu_before = cpu_seconds();
+    share_known_causes();
+    const bool measure = first.check.form == Check::Form::kSteady;
+    if (const std::optional<Case> failing = laboratory_.reduce(program, measure)) {
+      if (Ledger::Entry* entry = ledger_.claim(failing->cause().text)) {
+        ++entry->hits;
+        ledger_.settle(*entry, record(*failing, *entry));
+        lookalikes = 0;
+      } else {
+        count_as_known(failing->result);
+      }
+    }
+    cpu_apart_ += cpu_seconds() - cpu_before;
+  }
+
+  Ledger::State record(const Case& failing, Ledger::Entry& entry) const {
+    const fs::path& out = setting_.options.out;
+    const std::string id = finding_id(failing.cause().text);
+    const fs::path doubt = out / "unconfirmed" / (id + ".txt");
+    std::optional<Finding> finding = confirm(setting_.binding, failing);
+    if (!finding) {
+      make_folders(doubt.parent_path());
+      write_file(doubt,
+                 print_program(catalogue_, failing.program) +
+                     fmt::format("# In a worker: {}: {}\n", name_of(failing.result.failure->kind),
+                                 one_line(failing.result.failure->detail)));
+      return ++entry.attempts < kAttemptsToConfirm ? Ledger::State::kOpen
+                                                   : Ledger::State::kUnconfirmed;
+    }
+    finding->found_at = now() - setting_.campaign_began;
+    if (fs::exists(out / "findings" / id)) {  // It was thought to be fixed.
+      const Finding earlier = load_finding(out / "findings" / id);
+      finding->status = Status::kBackAgain;
+      finding->found_at = earlier.found_at;
+      finding->hits += earlier.hits;
+    }
+    save_finding(out, *finding);
+    fs::remove(doubt);
+    return Ledger::State::kFound;
+  }
+
+  const JobSetting& setting_;
+  Ledger& ledger_;
+  const Catalogue& catalogue_;
+  Laboratory laboratory_;
+  ModelAdvisor advisor_;
+  Mutator mutator_;
+  Random random_;
+
+  std::vector<uint64_t> avoided_;
+  uint64_t generation_ = 0, programs_ = 0, crashes_ = 0;
+  std::map<std::string, uint64_t> lookalikes_;  // By the likeliest cause before minimising.
+  double cpu_apart_;                            // Start-up and triage.
+  double began_ = now(), published_ = 0, on_known_causes_ = 0;
+};
+
+// libFuzzer's callbacks have no argument to carry these.
+std::unique_ptr<Job> job;
+Ledger* ledger = nullptr;
+
+[[noreturn]] void end_job(int status) {
+  job.reset();
+  _exit(status);
+}
+
+[[noreturn]] void give_up(const std::exception& error) {
+  if (!ledger->stop.exchange(true)) ledger->error.assign(error.what());
+  end_job(2);
+}
+
+std::string_view as_text(const uint8_t* data, size_t size) {
+  return {reinterpret_cast<const char*>(data), size};
+}
+
+int run_input(const uint8_t* data, size_t size) {
+  try {
+    if (!ledger->stop) return job->run(as_text(data, size));
+    job->publish();
+  } catch (const std::exception& error) {
+    give_up(error);
+  }
+  end_job(0);
+}
+
+}  // namespace
+
+void run_job(const JobSetting& setting) {
+  ledger = &setting.ledger;
+  try {
+    job = std::make_unique<Job>(setting);
+  } catch (const std::exception& error) {
+    give_up(error);
+  }
+  const CampaignOptions& options = setting.options;
+  const uint64_t seed = scramble(options.seed + scramble(setting.number + 1)) % INT32_MAX + 1;
+  std::vector<std::string> flags = {
+      "dangle",
+      fmt::format("-seed={}", seed),
+      "-max_len=8192",
+      "-len_control=0",
+      "-timeout=0",
+      "-rss_limit_mb=0",
+      "-verbosity=0",
+      "-reload=10",
+      "-reduce_inputs=0",
+      "-handle_int=0",
+      "-handle_term=0",
+      "-handle_xfsz=0",
+      fmt::format("-artifact_prefix={}/", setting.new_inputs.parent_path().string()),
+      setting.new_inputs,
+      fs::absolute(options.out / "corpus")};
+  for (const fs::path& folder : options.seed_folders) flags.push_back(fs::absolute(folder));
+  std::vector<char*> pointers;
+  pointers.reserve(flags.size());
+  for (std::string& flag : flags) pointers.push_back(flag.data());
+  int count = static_cast<int>(pointers.size());
+  char** arguments = pointers.data();
+  const fs::path log = setting.new_inputs.parent_path() / fmt::format("job-{}.log", setting.number);
+  dup2(Descriptor(open(log.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0666)).get(), STDERR_FILENO);
+  LLVMFuzzerRunDriver(&count, &arguments, run_input);
+  end_job(2);
+}
+
+}  // namespace dangle
+
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size,
+                                          unsigned seed) {
+  return dangle::job->mutator().mutate_text(dangle::as_text(data, size), {}, {data, max_size},
+                                            seed);
+}
+
+extern "C" size_t LLVMFuzzerCustomCrossOver(const uint8_t* first, size_t first_size,
+                                            const uint8_t* second, size_t second_size, uint8_t* out,
+                                            size_t max_size, unsigned seed) {
+  return dangle::job->mutator().mutate_text(dangle::as_text(first, first_size),
+                                            dangle::as_text(second, second_size), {out, max_size},
+                                            seed);
+}

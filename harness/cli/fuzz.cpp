@@ -1,0 +1,114 @@
+// dangle fuzz: runs a campaign, and says what it found.
+#include <fmt/core.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+#include <random>
+
+#include "campaign/campaign.h"
+#include "cli/target_options.h"
+#include "report/formats.h"
+#include "support/error.h"
+#include "support/home.h"
+
+namespace dangle {
+namespace {
+
+constexpr uint64_t kAnySeed = UINT64_MAX;
+constexpr size_t kShownInFull = 3;
+
+uint64_t usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+class Fuzz {
+ public:
+  std::vector<Option> options() {
+    std::vector<Option> options{
+        {"--time", "SECONDS", "How long to fuzz; 0 is until Ctrl-C (default: 60)", &run_.seconds},
+        {"--jobs", "N", "Programs to run at once (default: one for each core)", &run_.jobs},
+        {"--seed", "N", "For the random choices (default: a new one)", &run_.seed},
+        {"--contract",
+         "CONTRACT",
+         "Whether misuse fails the run too (default: strict for safe_mlir, else upstream)",
+         &contract_,
+         {"strict", "upstream"}},
+        {"--known", "FILE", "Findings listed there do not fail the run", &known_},
+        {"--out", "DIR", "For results; a second run resumes (default: dangle-out)", &out_},
+        {"--focus", "WORD", "Favour actions with this in their name or API; may be repeated",
+         &run_.focus},
+        {"--seeds", "DIR", "Start from these programs, not the built-in ones; may be repeated",
+         &seeds_},
+        {"--no-seeds", "", "Start from the corpus in --out alone", &no_seeds_},
+        {"--no-feedback", "", "Ignore coverage, to measure what it is worth", &no_feedback_},
+    };
+    target_.add_to(options);
+    return options;
+  }
+
+  int run() {
+    run_.target = target_.open();
+    run_.strict = contract_.empty() ? target_.package == "safe_mlir" : contract_ == "strict";
+    run_.out = out_;
+    run_.action_files = target_.action_files;
+    run_.discover = !target_.no_discovery;
+    run_.feedback = !no_feedback_;
+    if (run_.seed == kAnySeed) run_.seed = std::random_device()();
+    if (!known_.empty()) run_.known = load_known(known_);
+    for (const std::string& folder : seeds_) {
+      if (!fs::is_directory(folder)) throw Error(fmt::format("--seeds {} is not a folder", folder));
+      run_.seed_folders.emplace_back(folder);
+    }
+    if (seeds_.empty() && !no_seeds_ && fs::is_directory(package_folder() / "seeds"))
+      run_.seed_folders.push_back(package_folder() / "seeds");
+
+    run_campaign(run_);
+    const Results results = load_results(run_.out);
+    print(results);
+    return results.count(Standing::kFailing) > 0 ? 1 : 0;
+  }
+
+ private:
+  void print(const Results& results) const {
+    const Palette paint(STDOUT_FILENO);
+    const size_t failing = results.count(Standing::kFailing);
+    for (size_t i = 0; i < (failing <= kShownInFull ? failing : 1); ++i)
+      fmt::print("\n{}", describe(results.findings[i], true, paint));
+    fmt::print("\n{}", to_table(results, paint));
+    for (const KnownBug& bug : run_.known)
+      if (std::ranges::count(results.findings, bug.id, &Finding::id) == 0)
+        fmt::print("Known, and not seen in this run: {}\n", one_line(bug.id));
+
+    const Summary& summary = *results.summary;
+    if (const uint64_t all = summary.steps + summary.skipped_steps + summary.avoided_steps)
+      fmt::print("{:.1f}% of steps reached the binding.\n", 100.0 * summary.steps / all);
+    if (const size_t reached = summary.api_reached.size())
+      fmt::print("{} of {} entry points were called; summary.json lists the others.\n", reached,
+                 reached + summary.api_not_reached.size());
+    if (const fs::path doubts = run_.out / "unconfirmed";
+        fs::exists(doubts) && !fs::is_empty(doubts))
+      fmt::print("Programs that failed in a worker but not as a script are in {}.\n",
+                 doubts.string());
+  }
+
+  TargetOptions target_;
+  CampaignOptions run_{.jobs = usable_cores(), .seed = kAnySeed};
+  std::string contract_, known_, out_ = "dangle-out";
+  std::vector<std::string> seeds_;
+  bool no_seeds_ = false, no_feedback_ = false;
+};
+
+const Registration registration([] {
+  const auto fuzz = std::make_shared<Fuzz>();
+  return Command{"fuzz", "Fuzz a binding, and write a short script for each bug",
+                 "  dangle fuzz --time 60\n"
+                 "  dangle fuzz --python env/bin/python --package jaxlib.mlir --out results\n"
+                 "  dangle fuzz --python env/bin/python --package mlir --known known-bugs.toml",
+                 fuzz->options(), [fuzz] { return fuzz->run(); }};
+});
+
+}  // namespace
+}  // namespace dangle

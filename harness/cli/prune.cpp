@@ -1,0 +1,43 @@
+// dangle prune: shrinks the corpus of a result folder without losing coverage.
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "campaign/corpus.h"
+#include "campaign/work_folder.h"
+#include "cli/target_options.h"
+#include "support/error.h"
+#include "triage/summary.h"
+
+namespace dangle {
+namespace {
+
+int prune(const fs::path& out, TargetOptions target) {
+  const std::optional<Summary> summary = load_summary(out);
+  if (!summary || !fs::is_directory(out / "corpus"))
+    throw Error(
+        fmt::format("{} has no corpus; give the --out folder of dangle fuzz", out.string()));
+  // Measured on any other binding, the corpus would lose what only this one can run.
+  if (target.python.empty()) target.python = summary->python;
+  target.package = summary->package;
+  const WorkFolder lock(out);
+  const Pruned pruned = prune_corpus(target.probe(), out / "corpus");
+  fmt::print("Kept {} programs and removed {}.\n", pruned.kept, pruned.removed);
+  return 0;
+}
+
+const Registration registration([] {
+  const auto target = std::make_shared<TargetOptions>();
+  const auto out = std::make_shared<std::string>();
+  return Command{
+      "prune",
+      "Remove the programs of a corpus that add no coverage",
+      "  dangle prune results",
+      {{"folder", "DIR", "The --out folder of a run", out.get(), {}, true},
+       {"--python", "EXE", "The build's interpreter (default: the run's)", &target->python},
+       {"--actions", "FILE", "The run's own actions; may be repeated", &target->action_files}},
+      [=] { return prune(*out, *target); }};
+});
+
+}  // namespace
+}  // namespace dangle

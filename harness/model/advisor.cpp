@@ -1,0 +1,60 @@
+#include "model/advisor.h"
+
+#include <algorithm>
+
+namespace dangle {
+
+void ModelAdvisor::start(Random& random) {
+  model_.reset();
+  open_.reset();
+  random_ = &random;
+  has_exited_ = false;
+  allows_misuse_ = strict_ || random.one_in(8);
+  allows_known_ = random.one_in(32);
+}
+
+Outlook ModelAdvisor::consider(const Step& step) {
+  if (has_exited_ || (step.inside && catalogue_.actions[step.action].effect == "exit"))
+    return Outlook::kPointless;
+  const Forecast& forecast = model_.forecast(step);
+  bool risky = false;
+  for (const Suspect& suspect : forecast.suspects) {
+    if ((suspect.misuse && !allows_misuse_) || (!allows_known_ && is_known_(suspect.hash())))
+      return Outlook::kPointless;
+    risky = risky || suspect.rank <= Rank::kDamage;
+  }
+  // A few calls that should be refused are worth making, to see that they are.
+  if (!forecast.succeeds) return random_->one_in(12) ? Outlook::kRisky : Outlook::kPointless;
+  return risky ? Outlook::kRisky : Outlook::kPlain;
+}
+
+// A sound binding refuses what is wrong, and does the rest.
+Observation ModelAdvisor::guess(const Step& step) {
+  const Forecast& forecast = model_.forecast(step);
+  const bool returns = is_drop(catalogue_.actions[step.action]) ||
+                       (forecast.succeeds && std::ranges::none_of(forecast.suspects, [](auto& s) {
+                          return s.rank <= Rank::kBadCall || s.rank == Rank::kDamage;
+                        }));
+  // Any address stands for a result, since nothing is judged here.
+  return {.returned = returns, .object = returns ? this : nullptr, .reading = forecast.reading};
+}
+
+void ModelAdvisor::commit(const Step& step) {
+  const Action& action = catalogue_.actions[step.action];
+  const Observation expected = guess(step);
+  has_exited_ = action.effect == "exit";
+  if (action.has_body && expected.returned) model_.enter_body(step, this);
+  if (action.has_body && !step.inside)
+    open_ = step;
+  else
+    model_.record(step, expected);
+}
+
+void ModelAdvisor::leave_body() {
+  if (!open_) return;
+  model_.leave_body();
+  model_.record(*open_, guess(*open_));
+  open_.reset();
+}
+
+}  // namespace dangle

@@ -1,0 +1,36 @@
+// Lets the model guide mutation.
+#pragma once
+
+#include <functional>
+
+#include "model/model.h"
+#include "program/builder.h"
+
+namespace dangle {
+
+class ModelAdvisor : public Advisor {
+ public:
+  // Unless `strict`, most programs are kept free of misuse. `is_known` takes a cause's hash.
+  ModelAdvisor(const Catalogue& catalogue, bool strict, std::function<bool(uint64_t)> is_known)
+      : catalogue_(catalogue), model_(catalogue), strict_(strict), is_known_(std::move(is_known)) {}
+
+  void start(Random& random) override;
+  Outlook consider(const Step& step) override;
+  void commit(const Step& step) override;
+  void leave_body() override;
+  bool will_exist(Var var) const override { return model_.exists(var); }
+
+ private:
+  Observation guess(const Step& step);
+
+  const Catalogue& catalogue_;
+  Model model_;
+  bool strict_;
+  std::function<bool(uint64_t)> is_known_;
+
+  Random* random_ = nullptr;
+  bool allows_misuse_ = true, allows_known_ = false, has_exited_ = false;
+  std::optional<Step> open_;  // The step whose body is being built.
+};
+
+}  // namespace dangle

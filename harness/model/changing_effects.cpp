@@ -1,0 +1,265 @@
+// Effects that edit or destroy IR or release its owner, and the ways each can go wrong.
+#include <algorithm>
+
+#include "model/effects.h"
+
+namespace dangle {
+namespace {
+
+void check_contexts(Call& call, NodeId moved, NodeId home) {
+  if (call.forest[moved].context != call.forest[home].context)
+    call.suspect(Rank::kDamage, "IR moved to another Context");
+}
+
+// A block, and the operation in it to go before.
+struct Place {
+  NodeId block, before = kNoNode;
+};
+
+Place place_of(Call& call, const Handle& point) {
+  const NodeId before = at_index(point.pins, 0);
+  if (before != kNoNode && !call.forest.is_destroyed(before) &&
+      call.forest[before].parent != point.node) {
+    call.suspect(Rank::kDamage, "InsertionPoint whose op was moved");
+    if (call.commit) call.world.lost_track = true;
+  }
+  return {point.node, before};
+}
+
+void put(Call& call, NodeId op, Place place) {
+  Forest& forest = call.forest;
+  const bool into_itself = forest.contains(op, place.block);
+  if (into_itself)
+    call.suspect(Rank::kDamage, "op put inside itself");
+  else if (forest[op].is_module)
+    call.suspect(Rank::kDamage, "Module's own op put in a block");
+  check_contexts(call, op, place.block);
+  if (!call.commit) return;
+  if (into_itself || forest[op].is_module)
+    call.world.lost_track = true;
+  else if (place.before != op)
+    forest.link(op, place.block, place.before);
+}
+
+void create(Call& call) {
+  const Handle* point = call.operand_of(Family::kInsertionPoint);
+  const Place place = point ? place_of(call, *point) : Place{kNoNode};
+  if (!call.commit) return;
+  Forest& forest = call.forest;
+  const NodeId op = call.result.node = forest.add_root(call.result.context);
+  forest.add(Part::kRegion, op);
+  for (const Handle* operand : call.operands) {
+    if (operand->family == Family::kType) forest.add(Part::kValue, op);
+    if (operand->family == Family::kValue) forest[op].operands.push_back(operand->node);
+    if (operand->family == Family::kBlock) forest[op].successors.push_back(operand->node);
+  }
+  if (point) forest.link(op, place.block, place.before);
+}
+
+void append(Call& call) { put(call, call.node(1), {call.node(0)}); }
+
+void insert(Call& call) {
+  call.forecast.succeeds = call.forest[call.node(1)].parent == kNoNode;
+  put(call, call.node(1), place_of(call, *call.operands[0]));
+}
+
+void move(Call& call) {
+  const Forest& forest = call.forest;
+  const NodeId op = call.node(0), anchor = call.node(1);
+  if (forest[op].parent == kNoNode)
+    call.suspect(Rank::kBadCall, "move of an op that is in no block");
+  if (forest[anchor].parent == kNoNode) {
+    if (forest[op].parent != kNoNode)
+      call.suspect(Rank::kBadCall, "move beside an op that is in no block");
+    if (call.commit) call.world.lost_track = true;
+    return;
+  }
+  const Choice* side = call.choice("side");
+  const bool after = side && side->name == "after";
+  put(call, op, {forest[anchor].parent, after ? forest.next_sibling(anchor) : anchor});
+}
+
+void detach(Call& call) {
+  const Node& op = call.forest[call.node(0)];
+  if (op.is_module)
+    call.suspect(Rank::kBadCall, "detach of a Module's own op");
+  else
+    call.forecast.succeeds = op.parent != kNoNode;
+  if (call.commit) call.forest.unlink(call.node(0));
+}
+
+void destroy(Call& call, NodeId op, Fate fate) {
+  if (call.forest[op].is_module)
+    call.suspect(Rank::kDamage, "erase of a Module's own op");
+  else if (call.forest[op].opaque || call.world.is_used_from_outside(op))
+    call.suspect(Rank::kDamage, "erase of an op that is still used");
+  if (call.commit) call.forest.destroy(op, fate);
+}
+
+void erase(Call& call) { destroy(call, call.node(0), Fate::kErased); }
+
+void erase_symbol(Call& call) {
+  std::vector<NodeId>& symbols = call.operands[0]->pins;
+  const NodeId op = call.node(1);
+  if (!std::ranges::count(symbols, op))
+    call.suspect(Rank::kBadCall, "SymbolTable.erase of an op that is not in the table");
+  destroy(call, op, Fate::kSymbolErased);
+  if (call.commit) std::erase(symbols, op);
+}
+
+void insert_symbol(Call& call) {
+  const Forest& forest = call.forest;
+  const NodeId op = call.node(1);
+  const NodeId region = at_index(forest[call.node(0)].children, 0);
+  const NodeId block = region == kNoNode ? kNoNode : at_index(forest[region].children, 0);
+  call.forecast.succeeds = block != kNoNode && !forest[op].symbol.empty();
+  if (!call.forecast.succeeds) return;
+  if (forest[op].parent == kNoNode) {
+    call.suspect(Rank::kDamage, "detached op given to SymbolTable.insert");
+    put(call, op, {block});
+  } else if (forest[op].parent != block) {
+    call.suspect(Rank::kDamage, "SymbolTable.insert of an op in another block");
+  }
+  if (!call.commit) return;
+  call.operands[0]->pins.push_back(op);
+  call.world.lost_track = true;  // It may rename the op, and it keeps a terminator last.
+}
+
+void add_block(Call& call) {
+  const bool beside = call.operands[0]->family == Family::kBlock;
+  const NodeId region = beside ? call.forest[call.node(0)].parent : call.node(0);
+  if (!call.commit || region == kNoNode) return;
+  Forest& forest = call.forest;
+  const Choice* side = call.choice("side");
+  const bool first = side && side->name == "before";
+  NodeId before = first ? at_index(forest[region].children, 0) : kNoNode;
+  if (beside) before = first ? call.node(0) : forest.next_sibling(call.node(0));
+  call.result.node = forest.add(Part::kBlock, kNoNode);
+  forest[call.result.node].context = forest[region].context;
+  forest.link(call.result.node, region, before);
+}
+
+void move_block(Call& call) {
+  const NodeId block = call.node(0), region = call.node(1);
+  const bool into_itself = call.forest.contains(block, region);
+  const NodeId from = call.forest[block].parent;
+  const NodeId owner = from == kNoNode ? kNoNode : call.forest[from].parent;
+  if (into_itself)
+    call.suspect(Rank::kDamage, "block put inside itself");
+  else if (owner != kNoNode && call.forest[owner].name == "builtin.module" && from != region)
+    call.suspect(Rank::kDamage, "body taken from a module");
+  else if (from != region)
+    call.suspect(Rank::kUnusual, "block moved to another region");
+  check_contexts(call, block, region);
+  if (!call.commit) return;
+  if (into_itself)
+    call.world.lost_track = true;
+  else
+    call.forest.link(block, region, kNoNode);
+}
+
+void add_argument(Call& call) {
+  if (call.commit) call.result.node = call.forest.add(Part::kValue, call.node(0));
+}
+
+void erase_argument(Call& call) {
+  const NodeId value = at_index(call.forest[call.node(0)].values, call.number("index"));
+  call.forecast.succeeds = call.number("index") >= 0;
+  if (!call.forecast.succeeds) return;
+  if (value == kNoNode)
+    call.suspect(Rank::kDamage, "erase_argument out of range");
+  else if (call.world.is_used_from_outside(value))
+    call.suspect(Rank::kDamage, "erase of an argument that is still used");
+  if (call.commit && value != kNoNode) call.forest.destroy(value, Fate::kArgumentErased);
+}
+
+void set_reference(Call& call) {
+  const bool is_value = call.operands[1]->family == Family::kValue;
+  Node& op = call.forest[call.node(0)];
+  std::vector<NodeId>& references = is_value ? op.operands : op.successors;
+  const int index = call.number("index");
+  if (at_index(references, index) == kNoNode)
+    call.suspect(Rank::kDamage,
+                 is_value ? "operand assigned out of range" : "successor assigned out of range");
+  else if (call.commit)
+    references[index < 0 ? references.size() + index : index] = call.node(1);
+}
+
+void replace_uses(Call& call) {
+  if (call.node(0) == call.node(1)) call.suspect(Rank::kBadCall, "value replaced with itself");
+  if (!call.commit) return;
+  for (const NodeId user : call.forest.users(call.node(0)))
+    std::ranges::replace(call.forest[user].operands, call.node(0), call.node(1));
+}
+
+// Any pass may free anything under its anchor.
+void run_pass(Call& call) {
+  Forest& forest = call.forest;
+  const NodeId anchor = call.result.node = call.node(0);
+  const Handle* manager = call.operand_of(Family::kPassManager);
+  if (manager && manager->context != forest[anchor].context &&
+      call.world.holds_context(manager->context))
+    call.suspect(Rank::kDamage, "pass run on IR of another Context");
+  for (const NodeId region : forest[anchor].children)
+    if (call.world.is_used_from_outside(region))
+      call.suspect(Rank::kDamage, "pass run on IR that is used from outside");
+  if (!call.commit) return;
+  for (const NodeId region : std::vector(forest[anchor].children)) {
+    forest.destroy(region, Fate::kPassRun);
+    forest[forest.add(Part::kRegion, anchor)].opaque = true;
+  }
+}
+
+void clear(Call& call) {
+  if (call.commit && call.operands[0]->context >= 0) ++call.world.epochs[call.operands[0]->context];
+}
+
+void drop(Call& call) {
+  Handle& handle = *call.operands[0];
+  const NodeId root = handle.node;
+  if (call.commit) handle.held = false;
+  if (root == kNoNode || call.forest[root].parent != kNoNode || call.forest.is_destroyed(root))
+    return;
+  const bool is_module = call.forest[root].is_module;
+  if (handle.family != (is_module ? Family::kModule : Family::kOperation) ||
+      call.world.holds_owner(root, &handle))
+    return;
+  if (call.world.is_used_from_outside(root))
+    call.suspect(Rank::kDamage, "drop of IR that other IR still uses");
+  if (call.commit) call.forest[root].fate = is_module ? Fate::kModuleDropped : Fate::kOwnerDropped;
+}
+
+void leave_structure(Call& /*call*/) {}
+
+void unknown(Call& call) {
+  if (call.commit) call.world.lost_track = true;
+}
+
+constexpr Change kEdits = Change::kEdits, kDestroys = Change::kDestroys;
+constexpr std::array<Effect, 19> kEffects = {{
+    {"create", "*", kEdits, create},
+    {"append", "bo", kEdits, append},
+    {"insert", "po", kEdits, insert},
+    {"move", "oo", kEdits, move},
+    {"detach", "o", kEdits, detach},
+    {"erase", "o", kDestroys, erase},
+    {"erase symbol", "so", kDestroys, erase_symbol},
+    {"insert symbol", "so", kEdits, insert_symbol},
+    {"add block", "n", kEdits, add_block},
+    {"move block", "br", kEdits, move_block},
+    {"add argument", "b", kEdits, add_argument},
+    {"erase argument", "b", kDestroys, erase_argument},
+    {"set reference", "on", kEdits, set_reference},
+    {"replace uses", "vv", kEdits, replace_uses},
+    {"pass", "o", kDestroys, run_pass},
+    {"clear", "c", Change::kNone, clear},
+    {"drop", "*", Change::kNone, drop},
+    {"edit", "", kEdits, leave_structure},
+    {"unknown", "", kEdits, unknown},
+}};
+
+}  // namespace
+
+std::span<const Effect> changing_effects() { return kEffects; }
+
+}  // namespace dangle

@@ -1,0 +1,187 @@
+#include "program/builder.h"
+
+#include <algorithm>
+
+namespace dangle {
+namespace {
+
+constexpr double kDiscoveredShare = 0.2;  // Of all draws, however many such actions there are.
+constexpr double kFocusBoost = 8;
+constexpr int kDeepestSupply = 5;
+
+bool mentions(const Action& action, std::span<const std::string> focus) {
+  return std::ranges::any_of(focus, [&](const std::string& word) {
+    const auto has_word = [&](const std::string& text) {
+      return text.find(word) != std::string::npos;
+    };
+    return has_word(action.name) || std::ranges::any_of(action.api, has_word);
+  });
+}
+
+}  // namespace
+
+void Menu::add(ActionId action, double weight) {
+  actions_.push_back(action);
+  running_total_.push_back(weight + (running_total_.empty() ? 0 : running_total_.back()));
+}
+
+ActionId Menu::draw(Random& random) const {
+  const double point = random.fraction() * running_total_.back();
+  return actions_[std::ranges::lower_bound(running_total_, point) - running_total_.begin()];
+}
+
+Menus::Menus(const Catalogue& catalogue, std::span<const std::string> focus)
+    : catalogue(catalogue), giving(catalogue.types.size()), taking(catalogue.types.size()) {
+  double written = 0, discovered = 0;
+  for (const Action& action : catalogue.actions)
+    if (action.enabled()) (action.discovered ? discovered : written) += action.weight;
+
+  for (size_t id = 0; id < catalogue.actions.size(); ++id) {
+    const Action& action = catalogue.actions[id];
+    if (!action.enabled() || action.weight <= 0) continue;
+    double weight = action.weight * (mentions(action, focus) ? kFocusBoost : 1);
+    if (action.discovered)
+      weight *= kDiscoveredShare / (1 - kDiscoveredShare) * written / discovered;
+    all.add(id, weight);
+    for (TypeId type = action.result; type != kNoType; type = catalogue.types[type].base)
+      giving[type].add(id, weight);
+    for (size_t type = 0; type < taking.size(); ++type)
+      if (std::ranges::any_of(action.params,
+                              [&](const Param& param) { return catalogue.accepts(param, type); }))
+        taking[type].add(id, weight);
+  }
+}
+
+Builder::Builder(const Menus& menus, Advisor& advisor, Random& random)
+    : menus_(menus),
+      catalogue_(menus.catalogue),
+      advisor_(advisor),
+      random_(random),
+      scope_(catalogue_) {
+  advisor_.start(random_);
+}
+
+bool Builder::usable(const Param& param, Var var) const {
+  return scope_.holds(var) && advisor_.will_exist(var) &&
+         catalogue_.accepts(param, scope_.type_of(var));
+}
+
+// Recent variables are likelier, so that steps build on each other.
+Var Builder::pick(const Param& param) {
+  Var picked = kNoVar;
+  size_t seen = 0;
+  for (Var var = 0; var < scope_.size(); ++var)
+    if (usable(param, var) && (random_.one_in(++seen) || random_.one_in(5))) picked = var;
+  return picked;
+}
+
+Var Builder::any_variable() { return pick(Param{}); }
+
+int16_t Builder::pick_choice(const Param& param) {
+  const size_t count = param.choices.size();
+  const size_t first = random_.below(count);
+  for (size_t i = 0; i < count; ++i)
+    if (param.choices[(first + i) % count].enabled) return (first + i) % count;
+  return 0;
+}
+
+void Builder::enter(bool inside) {
+  if (inside_ && !inside) {
+    advisor_.leave_body();
+    inside_ = false;
+  }
+}
+
+Outlook Builder::consider(Step& step) {
+  const Action& action = catalogue_.actions[step.action];
+  step.inside = inside_;
+  step.result = action.result == kNoType ? kNoVar : scope_.size();
+  if (program_.size() >= kLongest || !action.enabled()) return Outlook::kPointless;
+  return advisor_.consider(step);
+}
+
+Var Builder::append(Step step) {
+  advisor_.commit(step);
+  scope_.add(step);
+  program_.push_back(step);
+  inside_ = scope_.body_is_open() && (inside_ || !step.inside);
+  return step.result;
+}
+
+void Builder::copy(std::span<const Step> steps, std::vector<Var>& renamed) {
+  for (Step step : steps) {
+    enter(step.inside);
+    const Action& action = catalogue_.actions[step.action];
+    bool complete = true;
+    for (size_t i = 0; i < action.params.size(); ++i) {
+      const Param& param = action.params[i];
+      int16_t& arg = step.args[i];
+      if (!param.is_handle()) {
+        if (arg < 0 || !param.choices[arg].enabled) arg = pick_choice(param);
+        continue;
+      }
+      const bool chosen_anew = arg == kNoVar;
+      if (!chosen_anew) arg = static_cast<size_t>(arg) < renamed.size() ? renamed[arg] : kNoVar;
+      if (!usable(param, arg)) arg = is_drop(action) && !chosen_anew ? kNoVar : pick(param);
+      complete = complete && arg != kNoVar;
+    }
+    const Var original = step.result;
+    const Var result = complete && consider(step) != Outlook::kPointless ? append(step) : kNoVar;
+    if (original == kNoVar) continue;
+    renamed.resize(std::max<size_t>(renamed.size(), original + 1), kNoVar);
+    renamed[original] = result;
+  }
+}
+
+bool Builder::supply(const Param& param, int depth) {
+  for (int attempt = 0; attempt < 3 && pick(param) == kNoVar; ++attempt) {
+    if (depth >= kDeepestSupply || param.types.empty()) return false;
+    const Menu& menu = menus_.giving[param.types[random_.below(param.types.size())]];
+    if (menu.empty()) continue;
+    // Best is an action that has its operands already; any other may lead in a circle.
+    ActionId action = menu.draw(random_);
+    const auto ready = [&](const Param& p) { return !p.is_handle() || pick(p) != kNoVar; };
+    for (int draws = 0; draws < 8; ++draws) {
+      if (std::ranges::all_of(catalogue_.actions[action].params, ready)) break;
+      action = menu.draw(random_);
+    }
+    add_action(action, kNoVar, depth + 1);
+  }
+  return pick(param) != kNoVar;
+}
+
+bool Builder::add_action(ActionId action, Var subject, int depth) {
+  const std::vector<Param>& params = catalogue_.actions[action].params;
+  for (const Param& param : params)
+    if (param.is_handle() && !supply(param, depth)) return false;
+
+  const bool wants_risk = depth == 0 && random_.one_in(2);
+  std::optional<Step> best;
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    Step step{.action = action};
+    bool placed = false;
+    for (size_t i = 0; i < params.size(); ++i) {
+      const bool place = usable(params[i], subject) && (!placed || random_.one_in(4));
+      placed = placed || place;
+      if (!params[i].is_handle())
+        step.args[i] = pick_choice(params[i]);
+      else
+        step.args[i] = place ? subject : pick(params[i]);
+    }
+    const Outlook outlook = consider(step);
+    if (outlook == Outlook::kPointless || (depth > 0 && outlook == Outlook::kRisky)) continue;
+    best = step;
+    if (!wants_risk || outlook == Outlook::kRisky) break;
+  }
+  if (best) append(*best);
+  return best.has_value();
+}
+
+void Builder::add_random(Var subject) {
+  if (inside_ && random_.one_in(3)) enter(false);
+  const Menu& menu = scope_.holds(subject) ? menus_.taking[scope_.type_of(subject)] : menus_.all;
+  for (int attempt = 0; attempt < 6 && !menu.empty() && program_.size() < kLongest; ++attempt)
+    if (add_action(menu.draw(random_), subject, 0)) return;
+}
+
+}  // namespace dangle

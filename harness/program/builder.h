@@ -1,0 +1,81 @@
+// Grows a program one well-typed step at a time.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "program/program.h"
+#include "program/random.h"
+
+namespace dangle {
+
+enum class Outlook { kPointless, kPlain, kRisky };
+
+// Foresees what steps will do, so that few are wasted. This one foresees nothing.
+class Advisor {
+ public:
+  virtual ~Advisor() = default;
+  virtual void start(Random& /*random*/) {}
+  virtual Outlook consider(const Step& /*step*/) { return Outlook::kPlain; }
+  virtual void commit(const Step& /*step*/) {}
+  virtual void leave_body() {}
+  virtual bool will_exist(Var /*var*/) const { return true; }
+};
+
+// Actions to draw from by weight.
+class Menu {
+ public:
+  void add(ActionId action, double weight);
+  bool empty() const { return actions_.empty(); }
+  ActionId draw(Random& random) const;
+
+ private:
+  std::vector<ActionId> actions_;
+  std::vector<double> running_total_;
+};
+
+struct Menus {
+  // Actions whose name or API mentions a word of `focus` are drawn more often.
+  explicit Menus(const Catalogue& catalogue, std::span<const std::string> focus = {});
+
+  const Catalogue& catalogue;
+  Menu all;
+  std::vector<Menu> giving, taking;  // By type.
+};
+
+class Builder {
+ public:
+  static constexpr size_t kLongest = 48;
+
+  Builder(const Menus& menus, Advisor& advisor, Random& random);
+
+  // Appends steps of another program. `renamed` maps its variables to ours; an operand that has
+  // no counterpart is replaced.
+  void copy(std::span<const Step> steps, std::vector<Var>& renamed);
+
+  // Appends a random step, after any steps that make its operands. It uses `subject`, if given.
+  void add_random(Var subject = kNoVar);
+
+  Var any_variable();  // kNoVar if there is none.
+  Program finish() { return std::move(program_); }
+
+ private:
+  bool usable(const Param& param, Var var) const;
+  Var pick(const Param& param);
+  int16_t pick_choice(const Param& param);
+  bool add_action(ActionId action, Var subject, int depth);
+  bool supply(const Param& param, int depth);
+  void enter(bool inside);
+  Var append(Step step);
+  Outlook consider(Step& step);
+
+  const Menus& menus_;
+  const Catalogue& catalogue_;
+  Advisor& advisor_;
+  Random& random_;
+  Scope scope_;
+  Program program_;
+  bool inside_ = false;  // The next step goes into an open body.
+};
+
+}  // namespace dangle

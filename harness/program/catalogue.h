@@ -1,0 +1,101 @@
+// What a step can do: the types of handle and the actions, as resolved for one target.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace dangle {
+
+using TypeId = int;
+using ActionId = int;
+constexpr TypeId kNoType = -1;
+constexpr size_t kMaxParams = 8;
+
+struct Type {
+  std::string name;
+  TypeId base = kNoType;
+  std::string family;    // The kind of handle, as the model knows it.
+  std::string variable;  // What scripts call a variable of this type.
+};
+
+enum class Part : uint8_t { kOperation, kRegion, kBlock, kValue };
+
+// One part of the IR that a sample text parses to. Parents come before their children.
+struct ShapeNode {
+  Part part = Part::kOperation;
+  int parent = -1;
+  std::string name, symbol;
+  std::vector<int> operands, successors;
+};
+
+struct Choice {
+  std::string name, python;
+  bool enabled = true;
+  std::vector<ShapeNode> shape;  // If the choice is IR text.
+};
+
+// Takes a variable if it has no choices.
+struct Param {
+  std::string name;
+  std::vector<TypeId> types;  // Empty: any.
+  std::vector<Choice> choices;
+  bool is_handle() const { return choices.empty(); }
+};
+
+struct Action {
+  std::string name;
+  std::vector<Param> params;
+  TypeId result = kNoType;
+  std::string effect, path;  // On ownership; the model defines the words.
+  std::string python;
+  std::string fast;      // An equivalent of `python` for workers, if there is a quicker one.
+  std::string argument;  // The callback's parameter that becomes the result.
+  std::string cause;     // Names its failures, where several actions share one cause.
+  std::vector<std::string> api;
+  std::string missing;  // Why the target cannot run it; empty if it can.
+  double weight = 1;
+
+  bool has_body = false;    // Other steps can run inside it.
+  bool observes = false;    // It is an expression whose value the model can predict.
+  bool reads = false;       // It cannot succeed on a destroyed object.
+  bool total = false;       // It cannot be refused on live objects.
+  bool traverses = false;   // It visits the whole tree and follows its references.
+  bool is_private = false;  // It breaks the rule of a private entry point.
+  bool discovered = false;
+
+  bool enabled() const { return missing.empty(); }
+  int param_named(std::string_view param) const;  // -1 if there is none.
+};
+
+// What a build can be held to.
+struct Promises {
+  bool identity = false;  // One Python object for each operation.
+  bool guarded = false;   // Every handle keeps its owner alive, and raises once it is destroyed.
+};
+
+class Catalogue {
+ public:
+  std::string package;
+  Promises promises;
+  std::vector<Type> types;
+  std::vector<Action> actions;
+  std::map<std::string, std::string> imports;  // A name that actions use, and its import.
+  std::string setup;                           // Registers the build's dialects and passes.
+  std::vector<std::string> watched;            // Objects whose reference count must not drift.
+  std::vector<std::string> api;                // Every entry point that discovery saw.
+
+  void index();  // Call after changing the actions.
+  std::optional<ActionId> find(std::string_view name) const;
+  bool is_a(TypeId type, TypeId base) const;
+  bool accepts(const Param& param, TypeId type) const;
+
+ private:
+  std::unordered_map<std::string, ActionId> by_name_;
+};
+
+}  // namespace dangle

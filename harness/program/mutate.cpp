@@ -1,0 +1,145 @@
+#include "program/mutate.h"
+
+#include <algorithm>
+#include <array>
+
+#include "program/text.h"
+
+namespace dangle {
+namespace {
+
+// One mutation under way: the old steps go through the builder, with a change at `at`.
+struct Edit {
+  const Catalogue& catalogue;
+  Builder& builder;
+  Random& random;
+  Program steps;
+  size_t at;
+  std::vector<Var> renamed;
+
+  void copy(size_t begin, size_t end) {
+    builder.copy(std::span(steps).subspan(begin, end - begin), renamed);
+  }
+  void copy_rest(size_t begin = 0) { copy(begin, steps.size()); }
+};
+
+void insert(Edit& edit) {
+  edit.copy(0, edit.at + 1);
+  for (size_t count = 1 + edit.random.below(3); count > 0; --count) edit.builder.add_random();
+  edit.copy_rest(edit.at + 1);
+}
+
+// Several steps on one variable: the way to end its object's life and then use it.
+void pester(Edit& edit) {
+  edit.copy(0, edit.at + 1);
+  const Var subject = edit.builder.any_variable();
+  for (size_t count = 1 + edit.random.below(4); count > 0; --count)
+    edit.builder.add_random(edit.random.one_in(3) ? kNoVar : subject);
+  edit.copy_rest(edit.at + 1);
+}
+
+void extend(Edit& edit) {
+  edit.at = edit.steps.size() - 1;
+  pester(edit);
+}
+
+void remove(Edit& edit) {
+  const size_t end = std::min(edit.steps.size(), edit.at + 1 + edit.random.below(4));
+  edit.steps = without(edit.catalogue, edit.steps, edit.at, end);
+  edit.copy_rest();
+}
+
+void swap_argument(Edit& edit) {
+  Step& step = edit.steps[edit.at];
+  if (const size_t count = edit.catalogue.actions[step.action].params.size())
+    step.args[edit.random.below(count)] = kNoVar;  // The builder chooses anew.
+  edit.copy_rest();
+}
+
+// Drops a variable right after its last use, which is as early as it can go.
+void drop_early(Edit& edit) {
+  const Var victim = edit.steps[edit.at].result;
+  const std::optional<ActionId> drop = edit.catalogue.find("drop");
+  if (victim != kNoVar && drop) {
+    size_t last_use = edit.at;
+    for (size_t i = edit.at; i < edit.steps.size(); ++i)
+      for_each_operand(edit.catalogue, edit.steps[i], [&](Var var) {
+        if (var == victim && edit.steps[i].action != *drop) last_use = i;
+      });
+    const Step step{.action = *drop, .inside = edit.steps[last_use].inside, .args = {victim}};
+    edit.steps.insert(edit.steps.begin() + last_use + 1, step);
+  }
+  edit.copy_rest();
+}
+
+void use_later(Edit& edit) {
+  const size_t to = edit.at + edit.random.below(edit.steps.size() - edit.at);
+  Step step = edit.steps[edit.at];
+  step.inside = edit.steps[to].inside;
+  edit.steps.insert(edit.steps.begin() + to + 1, step);
+  if (step.result == kNoVar) edit.steps.erase(edit.steps.begin() + edit.at);
+  edit.copy_rest();
+}
+
+// Moves the step that follows a body into it.
+void move_into_body(Edit& edit) {
+  for (size_t i = edit.at; i + 1 < edit.steps.size(); ++i) {
+    if (!edit.catalogue.actions[edit.steps[i].action].has_body) continue;
+    while (i + 2 < edit.steps.size() && edit.steps[i + 1].inside) ++i;
+    edit.steps[i + 1].inside = true;
+    edit.copy_rest();
+    return;
+  }
+  insert(edit);
+}
+
+constexpr std::array kEdits = {insert, insert,        pester,     pester,    extend,        remove,
+                               remove, swap_argument, drop_early, use_later, move_into_body};
+
+}  // namespace
+
+Program Mutator::generate(Random& random) {
+  Builder builder(menus_, advisor_, random);
+  for (size_t count = 4 + random.below(16); count > 0; --count)
+    builder.add_random(random.one_in(2) ? builder.any_variable() : kNoVar);
+  return builder.finish();
+}
+
+Program Mutator::mutate(const Program& program, Random& random) {
+  if (program.empty()) return generate(random);
+  Builder builder(menus_, advisor_, random);
+  Edit edit{menus_.catalogue, builder, random, program, random.below(program.size())};
+  // Long programs are slow, and find little that short ones do not.
+  const bool is_long = program.size() > Builder::kLongest / 2 + random.below(Builder::kLongest / 2);
+  (is_long ? remove : kEdits[random.below(kEdits.size())])(edit);
+  return builder.finish();
+}
+
+Program Mutator::cross(const Program& first, const Program& second, Random& random) {
+  Builder builder(menus_, advisor_, random);
+  std::vector<Var> of_first, of_second;
+  builder.copy(std::span(first).first(random.below(first.size() + 1)), of_first);
+  builder.copy(std::span(second).last(random.below(second.size() + 1)), of_second);
+  return builder.finish();
+}
+
+size_t Mutator::mutate_text(std::string_view text, std::string_view other, std::span<uint8_t> out,
+                            unsigned seed) {
+  const Catalogue& catalogue = menus_.catalogue;
+  Random random(seed);
+  Program program = salvage_program(catalogue, text);
+  // libFuzzer asks for a crossover half of the time, which is more than it is worth.
+  if (random.one_in(24))
+    program = generate(random);
+  else if (!other.empty() && random.one_in(5))
+    program = cross(program, salvage_program(catalogue, other), random);
+  else
+    program = mutate(program, random);
+
+  std::string printed = print_program(catalogue, program);
+  if (printed.size() > out.size()) printed.resize(printed.substr(0, out.size()).rfind('\n') + 1);
+  std::ranges::copy(printed, out.begin());
+  return printed.size();
+}
+
+}  // namespace dangle

@@ -1,0 +1,30 @@
+// Generation, mutation and crossover. Every result is well typed.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "program/builder.h"
+
+namespace dangle {
+
+class Mutator {
+ public:
+  Mutator(const Catalogue& catalogue, Advisor& advisor, std::span<const std::string> focus = {})
+      : menus_(catalogue, focus), advisor_(advisor) {}
+
+  Program generate(Random& random);
+  Program mutate(const Program& program, Random& random);
+  Program cross(const Program& first, const Program& second, Random& random);
+
+  // libFuzzer's custom mutator and crossover: writes a program's text to `out`, and returns its
+  // size. `other` is empty for a mutation.
+  size_t mutate_text(std::string_view text, std::string_view other, std::span<uint8_t> out,
+                     unsigned seed);
+
+ private:
+  Menus menus_;
+  Advisor& advisor_;
+};
+
+}  // namespace dangle

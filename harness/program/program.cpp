@@ -1,0 +1,71 @@
+#include "program/program.h"
+
+#include <utility>
+
+namespace dangle {
+
+bool is_drop(const Action& action) { return action.effect == "drop"; }
+
+std::string Scope::type_error(const Step& step) const {
+  const Action& action = catalogue_->actions[step.action];
+  if (step.inside && !body_is_open_) return "an indented step must follow one that has a body";
+  if (step.result != (action.result == kNoType ? kNoVar : size()))
+    return "the result is not the next variable";
+  for (size_t i = 0; i < action.params.size(); ++i) {
+    const Param& param = action.params[i];
+    const int16_t arg = step.args[i];
+    if (!param.is_handle()) {
+      if (arg < 0 || std::cmp_greater_equal(arg, param.choices.size()))
+        return param.name + " is out of range";
+    } else if (!holds(arg)) {
+      return param.name + " is a variable that was dropped or never assigned";
+    } else if (!catalogue_->accepts(param, types_[arg])) {
+      return param.name + " cannot be a " + catalogue_->types[types_[arg]].name;
+    }
+  }
+  return {};
+}
+
+void Scope::add(const Step& step) {
+  const Action& action = catalogue_->actions[step.action];
+  if (!step.inside) body_is_open_ = action.has_body;
+  if (is_drop(action)) held_[step.args[0]] = false;
+  if (action.result != kNoType) {
+    types_.push_back(action.result);
+    held_.push_back(true);
+  }
+}
+
+bool is_well_typed(const Catalogue& catalogue, const Program& program) {
+  Scope scope(catalogue);
+  for (const Step& step : program) {
+    if (!scope.type_error(step).empty()) return false;
+    scope.add(step);
+  }
+  return true;
+}
+
+Program without(const Catalogue& catalogue, const Program& program, size_t begin, size_t end) {
+  Program kept;
+  std::vector<Var> renamed;
+  Var next = 0;
+  bool outer_kept = false;
+  for (size_t i = 0; i < program.size(); ++i) {
+    Step step = program[i];
+    bool keep = i < begin || i >= end;
+    for_each_operand(catalogue, step, [&](Var& var) {
+      var = renamed[var];
+      keep = keep && var != kNoVar;
+    });
+    if (step.result != kNoVar) {
+      step.result = keep ? next++ : kNoVar;
+      renamed.push_back(step.result);
+    }
+    if (!step.inside) outer_kept = keep;
+    step.inside = step.inside && outer_kept;
+    if (keep) kept.push_back(step);
+  }
+  return kept;
+}
+
+}  // namespace dangle

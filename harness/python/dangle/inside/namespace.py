@@ -1,0 +1,47 @@
+"""The globals that actions run in."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any, Callable
+
+Namespace = dict[str, Any]
+
+
+def try_import(statement: str, namespace: Namespace) -> bool:
+    try:
+        exec(statement, namespace)
+    except Exception:
+        return False
+    return True
+
+
+def _lazy_context(namespace: Namespace) -> Callable[[], Any]:
+    """Makes contexts that load dialects on demand: upstream's own load all, in 6 ms."""
+    context_class = namespace["ir"].Context
+
+    def make() -> Any:
+        context = context_class.__base__()
+        context.append_dialect_registry(registry)
+        context.enable_multithreading(False)
+        return context
+
+    with contextlib.suppress(Exception):
+        registry = namespace["_mlir_libs"].get_dialect_registry()
+        make()
+        return make
+    return lambda: context_class()
+
+
+def finish(namespace: Namespace) -> None:
+    """Call once the imports and the set-up have run."""
+    namespace["_lazy_context"] = _lazy_context(namespace)
+
+
+def build(imports: dict[str, str], setup: str) -> Namespace:
+    namespace: Namespace = {"__name__": "actions"}
+    for statement in imports.values():
+        exec(statement, namespace)
+    exec(setup, namespace)
+    finish(namespace)
+    return namespace

@@ -1,0 +1,60 @@
+"""The fork server: imports the binding once, and forks a worker whenever the driver asks."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import json
+import os
+import struct
+import sys
+import threading
+from typing import Any, Callable
+
+from . import namespace as namespaces
+
+# The descriptors and the message that worker/channel.h defines.
+SPAWN_REQUESTS, REPLIES = 4, 6
+READY, DIED = 0, 3
+
+
+def prepare(catalogue: str) -> Callable[[str], Any]:
+    """Imports what the actions need, and returns the function that compiles and finds for them."""
+    resolved = json.loads(catalogue)
+    namespace = namespaces.build(resolved["imports"], resolved["setup"])
+    # A hook that prints would keep the last exception, and with it handles that were dropped.
+    sys.unraisablehook = threading.excepthook = lambda error: None
+
+    def evaluate(source: str) -> Any:
+        if not source.startswith("def step("):
+            return eval(source, namespace)
+        exec(source, namespace)
+        return namespace.pop("step")
+
+    return evaluate
+
+
+def settle() -> None:
+    """Makes collection quick, and makes it happen only when a step asks."""
+    gc.collect()
+    gc.freeze()
+    gc.disable()
+
+
+def main(catalogue_file: str) -> None:
+    executor = importlib.import_module("dangle.native._executor")
+    with open(catalogue_file, encoding="utf-8") as file:
+        catalogue = file.read()
+    executor.load(catalogue, prepare(catalogue))
+    del catalogue
+    os.chdir(os.path.dirname(catalogue_file))
+    settle()
+    os.write(REPLIES, struct.pack("ii", READY, 0))
+    while os.read(SPAWN_REQUESTS, 1):
+        worker = os.fork()
+        if worker == 0:
+            # Only a program that exits the interpreter returns, with the variables it still has.
+            sys.modules["__main__"].__dict__["variables"] = executor.serve()
+            gc.unfreeze()
+            return
+        os.write(REPLIES, struct.pack("ii", DIED, os.waitpid(worker, 0)[1]))

@@ -1,0 +1,87 @@
+"""Reads the signatures that pybind11 and nanobind put in docstrings, and Python's own."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import inspect
+import re
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    annotation: str
+    optional: bool = False
+    keyword_only: bool = False
+    variadic: bool = False
+
+
+@dataclass(frozen=True)
+class Signature:
+    parameters: tuple[Parameter, ...]
+    returns: str
+
+
+def _text(node: ast.expr | None) -> str:
+    return ast.unparse(node).strip("'") if node else ""
+
+
+def _parse(text: str) -> Signature | None:
+    # C++ names and the reprs of default values are not Python.
+    text = re.sub(r"<[^<>]*>", "", re.sub(r"= <[^<>]*>", "= ...", text))
+    text = text.replace("(anonymous namespace)::", "").replace("::", ".")
+    text = re.sub(r"\b(with|from|in|if|else|is|not)(?=:)", r"\1_", text)
+    try:
+        function = ast.parse(f"def f{text}: pass").body[0]
+    except SyntaxError:
+        return None
+    assert isinstance(function, ast.FunctionDef)
+    given = function.args
+    positional = given.posonlyargs + given.args
+    first_optional = len(positional) - len(given.defaults)
+    parameters = [
+        Parameter(arg.arg, _text(arg.annotation), i >= first_optional)
+        for i, arg in enumerate(positional)
+    ]
+    if given.vararg:
+        parameters.append(Parameter(given.vararg.arg, "", optional=True, variadic=True))
+    parameters += [
+        Parameter(arg.arg, _text(arg.annotation), default is not None, keyword_only=True)
+        for arg, default in zip(given.kwonlyargs, given.kw_defaults)
+    ]
+    return Signature(tuple(parameters), _text(function.returns))
+
+
+def signatures_of(function: Any) -> list[Signature]:
+    """One for each overload."""
+    texts = []
+    if inspect.isfunction(getattr(function, "__func__", function)):
+        with contextlib.suppress(ValueError):
+            texts = [str(inspect.signature(getattr(function, "__func__", function)))]
+    else:
+        pattern = r"^(?:\d+\. )?(?:``)?\w*(\(.*\)(?: -> [^`\n]*)?)(?:``)?$"
+        texts = re.findall(pattern, getattr(function, "__doc__", None) or "", re.MULTILINE)
+    parsed = (_parse(text) for text in dict.fromkeys(texts) if text != "(*args, **kwargs)")
+    return [signature for signature in parsed if signature]
+
+
+def alternatives(annotation: str) -> list[tuple[str, list[str]]]:
+    """The members of a union other than None, each as a name and its type arguments."""
+
+    def visit(node: ast.expr) -> list[tuple[str, list[str]]]:
+        if isinstance(node, ast.BinOp):
+            return visit(node.left) + visit(node.right)
+        if not isinstance(node, ast.Subscript):
+            return [] if _text(node) == "None" else [(_text(node), [])]
+        inner = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+        if _text(node.value).rpartition(".")[2] in ("Optional", "Union"):
+            return [each for member in inner for each in visit(member)]
+        return [(_text(node.value), [_text(each) for each in inner])]
+
+    try:
+        return visit(ast.parse(annotation or "object", mode="eval").body)
+    except SyntaxError:
+        return []

@@ -1,0 +1,60 @@
+#include "worker/binding.h"
+
+#include <fmt/core.h>
+
+#include "actions/decode.h"
+#include "actions/definitions.h"
+#include "model/model.h"
+#include "support/error.h"
+#include "support/home.h"
+#include "support/terminal.h"
+#include "worker/channel.h"
+#include "worker/detectors.h"
+
+namespace dangle {
+namespace {
+
+constexpr double kProbeSeconds = 300;
+
+std::string_view last_line(std::string_view text) {
+  text = text.substr(0, text.find_last_not_of('\n') + 1);
+  return text.substr(text.rfind('\n') + 1);
+}
+
+}  // namespace
+
+std::vector<std::string> inside_command(const Target& target, std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), {target.python, package_folder() / "inside" / "__main__.py"});
+  return arguments;
+}
+
+Binding probe_binding(const Target& target, const std::vector<std::string>& action_files,
+                      bool discover) {
+  const ScratchFolder scratch;
+  const fs::path definitions = scratch.path() / "definitions.json";
+  const fs::path resolved = scratch.path() / "catalogue.json";
+  write_file(definitions, load_definitions(package_folder() / "actions", action_files));
+  Launch launch{inside_command(
+      target, {"probe", target.package, discover ? "discover" : "", definitions, resolved})};
+  arm_worker(launch.environment, target, Memory::kPlain, scratch.path() / "reports");
+  const Completed done = run(launch, kProbeSeconds);
+  // A binding that crashes only as Python exits has still answered.
+  if (!fs::exists(resolved)) {
+    std::string why(last_line(done.err));
+    if (done.timed_out)
+      why = fmt::format("no answer within {} seconds", kProbeSeconds);
+    else if (auto crash = collect_failure(scratch.path() / "reports", done.status, done.err, true))
+      why = "it crashed: " + crash->detail;
+    throw Error(fmt::format("cannot load the actions for {} in {}: {}", target.package,
+                            target.python, one_line(why)));
+  }
+  Binding binding{target, read_file(resolved)};
+  binding.catalogue = decode_catalogue(binding.json);
+  if (binding.catalogue.actions.size() > kMaxActions)
+    throw Error(
+        fmt::format("{} has more actions than the limit of {}", target.package, kMaxActions));
+  const Model checks_effects(binding.catalogue);
+  return binding;
+}
+
+}  // namespace dangle

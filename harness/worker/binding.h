@@ -1,0 +1,26 @@
+// A target, with the catalogue of what can be done to it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "program/catalogue.h"
+#include "worker/target.h"
+
+namespace dangle {
+
+struct Binding {
+  Target target;
+  std::string json;  // The catalogue, for workers.
+  Catalogue catalogue;
+};
+
+// Imports the package in a process of its own. Throws Error if that fails, or if an action file is
+// wrong.
+Binding probe_binding(const Target& target, const std::vector<std::string>& action_files,
+                      bool discover);
+
+// The command that runs a module of dangle.inside in the target's interpreter.
+std::vector<std::string> inside_command(const Target& target, std::vector<std::string> arguments);
+
+}  // namespace dangle

@@ -1,0 +1,102 @@
+// The memory that a driver shares with its worker. It outlives a crash, and so tells where it was.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <span>
+#include <string_view>
+
+#include "model/world.h"
+#include "program/script.h"
+
+namespace dangle {
+
+// Descriptors in the fork server and its workers; inside/server.py knows them too.
+enum ServerDescriptor { kChannelMemory = 3, kSpawnRequests = 4, kRunRequests = 5, kReplies = 6 };
+
+struct Reply {
+  enum What : int { kReady, kSpawned, kFinished, kDied } what;
+  int value;  // The worker's process id, or its wait status.
+};
+
+template <size_t kCapacity>
+struct Text {
+  uint16_t size;
+  std::array<char, kCapacity> bytes;
+
+  void append(std::string_view text) { size += text.copy(&bytes[0] + size, kCapacity - size); }
+  void assign(std::string_view text) {
+    size = 0;
+    append(text);
+  }
+  // A worker with a corrupt heap can write anything here.
+  std::string_view view() const { return {bytes.data(), std::min<size_t>(size, kCapacity)}; }
+};
+
+template <typename T, size_t kCapacity>
+struct List {
+  uint32_t size;
+  std::array<T, kCapacity> items;
+
+  T* add() { return size < kCapacity ? &items[size++] : nullptr; }
+  std::span<const T> view() const { return {items.data(), std::min<size_t>(size, kCapacity)}; }
+};
+
+constexpr size_t kMaxCauses = 4096;
+constexpr size_t kMaxActions = 32768;
+constexpr size_t kMaxEffects = 48;
+using CauseText = Text<200>;
+
+struct RunOptions {
+  bool batched = true;     // The fence protects freed memory between steps, not at once.
+  bool avoid = true;       // Leave out steps that have a known cause among their suspects.
+  bool measure = false;    // Repeat the program while reference counts or the heap drift.
+  bool abandon = false;    // Release nothing at the end: the worker will be killed.
+  bool self_test = false;  // Read freed memory instead, which the detector must notice.
+  uint32_t counted = 0;    // The first steps, which count in the tally.
+};
+
+struct SharedSuspect {
+  Rank rank;
+  bool misuse;
+  CauseText cause;
+};
+
+struct Trace {
+  std::atomic<uint32_t> heartbeat;
+  int step;
+  bool exiting;  // The interpreter is shutting down, on purpose.
+  bool worn;     // The worker should be replaced.
+  std::array<StepState, kMaxSteps> outcomes;
+  List<SharedSuspect, 48> of_step, damage;
+
+  Text<16> violation;  // The kind of failure that an oracle saw; empty if none did.
+  Check::Form check_form;
+  Var check_other;
+  Text<600> check_python;
+  Text<200> check_message;
+};
+
+struct Tally {
+  uint64_t steps, skipped, avoided;
+  std::array<std::array<std::array<uint64_t, kFates>, kFamilyNames.size()>, kMaxEffects> grid;
+  std::array<bool, kMaxActions> reached;
+};
+
+struct Coverage {
+  alignas(64) std::array<uint8_t, 1 << 16> lifetime;
+  std::array<uint8_t, 1 << 15> native;  // Edges if instrumented; else allocating and freeing sites.
+};
+
+// Valid when filled with zeros.
+struct Channel {
+  RunOptions options;
+  List<Step, kMaxSteps> program;
+  List<uint64_t, kMaxCauses> known;  // Hashes of causes, sorted.
+  Trace trace;
+  Tally tally;
+  Coverage coverage;
+};
+
+}  // namespace dangle

@@ -1,0 +1,330 @@
+#include "worker/executor/executor.h"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <ranges>
+
+#include "program/random.h"
+#include "program/render.h"
+#include "support/error.h"
+#include "worker/executor/feedback.h"
+
+namespace dangle {
+namespace {
+
+Executor* current = nullptr;
+
+template <typename Result, typename... Args>
+void find_or_ignore(Result (*&function)(Args...), const char* name) {
+  function = reinterpret_cast<Result (*)(Args...)>(dlsym(RTLD_DEFAULT, name));
+  if (!function) function = [](Args...) { return Result(); };
+}
+
+void share(const Suspect& suspect, List<SharedSuspect, 48>& list) {
+  SharedSuspect* shared = list.add();
+  if (!shared) return;
+  shared->rank = suspect.rank;
+  shared->misuse = suspect.misuse;
+  shared->cause.size = 0;
+  for (const std::string_view word : suspect.words) shared->cause.append(word);
+}
+
+// Through pointers, so that the compiler cannot remove it, and in memcpy, so that ASan sees it.
+void read_freed_memory(void (*next_step)(int)) {
+  void* (*volatile allocate)(size_t) = std::malloc;
+  void (*volatile release)(void*) = std::free;
+  void* (*volatile copy)(void*, const void*, size_t) = std::memcpy;
+  std::array<char, 64> bytes;
+  void* block = allocate(bytes.size());
+  next_step(1);
+  release(block);
+  next_step(2);
+  copy(bytes.data(), block, bytes.size());
+}
+
+bool calls_binding(const Action& action) { return !is_drop(action) && action.effect != "collect"; }
+
+}  // namespace
+
+Executor::Fence::Fence() {
+  find_or_ignore(begin, "dangle_fence_begin");
+  find_or_ignore(step, "dangle_fence_step");
+  find_or_ignore(end, "dangle_fence_end");
+  find_or_ignore(worn, "dangle_fence_worn");
+}
+
+Executor::Executor(Catalogue catalogue, Reference evaluate, Channel& channel)
+    : catalogue_(std::move(catalogue)),
+      model_(catalogue_),
+      evaluate_(std::move(evaluate)),
+      channel_(channel),
+      gauges_(catalogue_, evaluate_),
+      variables_(evaluate_("[None] * " + std::to_string(kMaxSteps))) {
+  static PyMethodDef body = {"body", on_body, METH_VARARGS, nullptr};
+  current = this;
+  for (size_t at = 0; at < kMaxSteps; ++at)
+    bodies_.emplace_back(PyCFunction_NewEx(&body, Reference(PyLong_FromSize_t(at)).get(), nullptr));
+  compile_written_actions();
+}
+
+PyObject* Executor::function_for(const Step& step) {
+  const Action& action = catalogue_.actions[step.action];
+  uint64_t key = scramble(step.action + 1);
+  for (size_t i = 0; i < action.params.size(); ++i)
+    if (!action.params[i].is_handle()) key = scramble(key + step.args[i] + 1);
+  Reference& function = functions_[key];
+  if (!function) function = evaluate_(render_function(action, step));
+  if (!function) throw Error("the Python of action " + action.name + " does not compile");
+  return function.get();
+}
+
+// Done before the first fork, so that no fork pays for it again.
+void Executor::compile_written_actions() {
+  for (size_t id = 0; id < catalogue_.actions.size(); ++id) {
+    const Action& action = catalogue_.actions[id];
+    if (action.discovered || !action.enabled()) continue;
+    function_for({.action = static_cast<ActionId>(id)});
+    for (size_t i = 0; i < action.params.size(); ++i)
+      for (Step step{.action = static_cast<ActionId>(id)};
+           ++step.args[i] < std::ssize(action.params[i].choices);)
+        function_for(step);
+  }
+}
+
+void Executor::run() {
+  Trace& trace = channel_.trace;
+  const RunOptions& options = channel_.options;
+  program_ = channel_.program.view();
+  trace.violation.size = 0;
+  for (size_t at = 0; at < program_.size(); ++at)
+    if (catalogue_.actions[program_[at].action].enabled())
+      compiled_[at] = function_for(program_[at]);
+  is_repeat_ = false;
+  const Gauge* drifting = nullptr;
+  if (options.measure)
+    drifting = gauges_.find_drift([this] { return run_once(); });
+  else
+    run_once();
+  if (drifting)
+    report_drift(
+        drifting->kind,
+        {.form = Check::Form::kSteady, .python = drifting->python, .message = drifting->message});
+  trace.worn = fence_.worn() != 0;
+}
+
+// True if the program ran to its end and released everything.
+bool Executor::run_once() {
+  Trace& trace = channel_.trace;
+  model_.reset();
+  last_change_ = -1;
+  kept_a_variable_ = false;
+  trace.of_step.size = trace.damage.size = damage_shared_ = 0;
+  std::fill_n(trace.outcomes.begin(), program_.size(), StepState::kNotRun);
+
+  fence_.begin(channel_.options.batched);
+  if (channel_.options.self_test) read_freed_memory(fence_.step);
+  for (size_t at = 0; at < program_.size() && !has_stopped(); ++at)
+    if (!program_[at].inside) run_step(at);
+  if (trace.exiting) {
+    fence_.end();
+    fence_.begin(false);  // No further step will come to protect what the shutdown frees.
+  }
+  if (has_stopped() || channel_.options.abandon) return false;
+
+  // The teardown misses a variable whose drop was in a body that never ran.
+  announce(program_.size(), {});
+  bool released = false;
+  for (Var var = 0; var < std::ssize(model_.world().handles); ++var) {
+    if (PyList_GetItem(variables_.get(), var) == Py_None) continue;
+    assign(var, Reference::borrow(Py_None));
+    released = true;
+  }
+  fence_.end();
+  is_repeat_ = true;
+  return !kept_a_variable_ && !released;
+}
+
+bool Executor::has_stopped() const {
+  return channel_.trace.violation.size != 0 || channel_.trace.exiting;
+}
+
+bool Executor::is_known(uint64_t cause) const {
+  return channel_.options.avoid && std::ranges::binary_search(channel_.known.view(), cause);
+}
+
+void Executor::announce(size_t at, const Forecast& forecast) {
+  Trace& trace = channel_.trace;
+  trace.step = static_cast<int>(at);
+  trace.heartbeat.store(trace.heartbeat.load(std::memory_order_relaxed) + 1,
+                        std::memory_order_relaxed);
+  trace.of_step.size = 0;
+  for (const Suspect& suspect : forecast.suspects) share(suspect, trace.of_step);
+  while (damage_shared_ < model_.damage().size())
+    share(model_.damage()[damage_shared_++], trace.damage);
+  fence_.step(trace.step);
+}
+
+void Executor::tally(size_t at, StepState outcome) {
+  channel_.trace.outcomes[at] = outcome;
+  const Step& step = program_[at];
+  const Action& action = catalogue_.actions[step.action];
+  if (at >= channel_.options.counted || is_repeat_) return;
+  Tally& tally = channel_.tally;
+  if (calls_binding(action))
+    ++(outcome == StepState::kSkipped   ? tally.skipped
+       : outcome == StepState::kAvoided ? tally.avoided
+                                        : tally.steps);
+  if (outcome != StepState::kRunning) return;
+  tally.reached[step.action] = true;
+  for_each_operand(catalogue_, step, [&](Var var) {
+    const Handle& handle = model_.world().handles[var];
+    ++tally.grid[model_.effect_index(step.action)][static_cast<int>(handle.family)]
+                [static_cast<int>(model_.world().fate_of(handle))];
+  });
+}
+
+void Executor::run_step(size_t at) {
+  const Step& step = program_[at];
+  const Action& action = catalogue_.actions[step.action];
+  bool usable = action.enabled() && !(step.inside && action.effect == "exit");
+  for_each_operand(catalogue_, step, [&](Var var) { usable = usable && model_.exists(var); });
+  if (!usable) return tally(at, StepState::kSkipped);
+
+  const Forecast& forecast = model_.forecast(step);
+  if (std::ranges::any_of(forecast.suspects, [&](auto& s) { return is_known(s.hash()); })) {
+    if (is_drop(action)) {
+      Py_IncRef(PyList_GetItem(variables_.get(), step.args[0]));
+      assign(step.args[0], Reference::borrow(Py_None));
+      model_.abandon(step.args[0]);
+      kept_a_variable_ = true;
+    }
+    return tally(at, StepState::kAvoided);
+  }
+
+  const Features features(catalogue_, model_, step, forecast, last_change_);
+  announce(at, forecast);
+  tally(at, StepState::kRunning);
+  body_calls_[at] = 0;
+  observe(at, call(at));
+  if (at < channel_.options.counted) features.count(channel_.trace.outcomes[at], channel_.coverage);
+}
+
+Reference Executor::call(size_t at) {
+  const Step& step = program_[at];
+  if (is_drop(catalogue_.actions[step.action])) {
+    assign(step.args[0], Reference::borrow(Py_None));
+    return Reference::borrow(Py_None);
+  }
+  std::array<Reference, kMaxParams> places;
+  size_t count = 0;
+  for_each_operand(catalogue_, step,
+                   [&](Var var) { places[count++] = Reference(PyLong_FromLong(var)); });
+  static_assert(kMaxParams == 8);
+  return Reference(PyObject_CallFunctionObjArgs(compiled_[at], bodies_[at].get(), variables_.get(),
+                                                places[0].get(), places[1].get(), places[2].get(),
+                                                places[3].get(), places[4].get(), places[5].get(),
+                                                places[6].get(), places[7].get(), nullptr));
+}
+
+void Executor::assign(Var var, Reference value) {
+  PyList_SetItem(variables_.get(), var, value.release());
+}
+
+void Executor::observe(size_t at, Reference value) {
+  const Step& step = program_[at];
+  const Action& action = catalogue_.actions[step.action];
+  Observation seen{.returned = static_cast<bool>(value)};
+  if (!value) {
+    seen.refused = PyErr_ExceptionMatches(PyExc_RuntimeError) != 0;
+    PyErr_Clear();
+  }
+  if (has_stopped()) return;
+  channel_.trace.outcomes[at] = value ? StepState::kReturned : StepState::kRaised;
+
+  Reference text;
+  if (value && action.observes && PyUnicode_Check(value.get())) {
+    text = Reference(PyUnicode_AsEncodedString(value.get(), "utf-8", "replace"));
+    seen.reading = PyBytes_AsString(text.get());
+  } else if (value && action.observes && PyLong_Check(value.get())) {
+    int64_t number = PyLong_AsLongLong(value.get());
+    PyErr_Clear();
+    if (action.effect == "count contexts")
+      number -=
+          at + 1 == program_.size() ? std::exchange(contexts_before_, number) : contexts_before_;
+    seen.reading = number;
+  }
+  if (value && value.get() != Py_None && step.result != kNoVar && action.argument.empty()) {
+    seen.object = value.get();
+    assign(step.result, std::move(value));
+  }
+
+  const int version = model_.world().version;
+  const std::optional<Violation> violation = model_.record(step, seen);
+  if (model_.world().version != version) last_change_ = step.action;
+  channel_.trace.exiting = action.effect == "exit";
+  if (!violation) return;
+  if (!violation->cause) return report_drift(violation->kind, violation->check);
+  if (is_known(violation->cause->hash())) return;
+  channel_.trace.of_step.size = 0;
+  share(*violation->cause, channel_.trace.of_step);
+  report(violation->kind, violation->check);
+}
+
+PyObject* Executor::on_body(PyObject* index, PyObject* arguments) {
+  current->run_body(PyLong_AsSize_t(index),
+                    PyTuple_Size(arguments) > 0 ? PyTuple_GetItem(arguments, 0) : nullptr);
+  return Reference::borrow(Py_None).release();
+}
+
+void Executor::run_body(size_t at, PyObject* argument) {
+  if (at >= program_.size() || channel_.trace.outcomes[at] != StepState::kRunning) return;
+  const Step& step = program_[at];
+  const Action& action = catalogue_.actions[step.action];
+  const int call = action.param_named("call");
+  if (body_calls_[at]++ != (call < 0 ? 0 : step.args[call])) return;
+
+  if (argument && step.result != kNoVar) assign(step.result, Reference::borrow(argument));
+  model_.enter_body(step, argument);
+  if (step.inside) return;
+  for (size_t inner = at + 1; inner < program_.size() && program_[inner].inside; ++inner)
+    if (!has_stopped()) run_step(inner);
+  model_.leave_body();
+  if (!has_stopped()) announce(at, model_.forecast(step));
+}
+
+void Executor::report(std::string_view kind, const Check& check) {
+  Trace& trace = channel_.trace;
+  trace.violation.assign(kind);
+  trace.check_form = check.form;
+  trace.check_other = check.other;
+  trace.check_python.assign(check.python);
+  trace.check_message.assign(check.message);
+}
+
+// Any step may be to blame. Minimising removes the innocent, and then it is the last one.
+void Executor::report_drift(std::string_view kind, const Check& check) {
+  Trace& trace = channel_.trace;
+  List<SharedSuspect, 48> blamed{};
+  for (size_t at = program_.size(); at-- > 0;) {
+    const Action& action = catalogue_.actions[program_[at].action];
+    const StepState outcome = trace.outcomes[at];
+    if ((outcome != StepState::kReturned && outcome != StepState::kRaised) ||
+        !calls_binding(action) || action.effect == "count live" ||
+        action.effect == "count contexts")
+      continue;
+    const std::string& name = !action.cause.empty() ? action.cause
+                              : action.discovered   ? action.api[0]
+                                                    : action.name;
+    const Suspect suspect{Rank::kCall,
+                          {kind == "leak" ? "leak in " : "reference count drift in ", name}};
+    if (is_known(suspect.hash())) return;
+    share(suspect, blamed);
+  }
+  trace.of_step = blamed;
+  trace.damage.size = 0;
+  report(kind, check);
+}
+
+}  // namespace dangle

@@ -1,0 +1,63 @@
+#include "worker/executor/gauges.h"
+
+#include <dlfcn.h>
+#include <malloc.h>
+
+#include <algorithm>
+
+namespace dangle {
+namespace {
+
+constexpr int kRepeats = 12;  // Caches fill and tables grow, but not this often in a row.
+
+}  // namespace
+
+Gauges::Gauges(const Catalogue& catalogue, const Reference& evaluate)
+    : clear_type_cache_(evaluate("getattr(sys, '_clear_type_cache', lambda: None)")) {
+  for (const std::string& name : catalogue.watched) {
+    PyObject* object = watched_.emplace_back(evaluate(name)).get();
+    gauges_.push_back({"refcount", "the reference count of " + name + " drifts",
+                       "sys.getrefcount(" + name + ")", [object] { return Py_REFCNT(object); }});
+  }
+  const char* grows = "the heap grows with every repeat";
+  const char* asan_gauge = "__sanitizer_get_current_allocated_bytes";
+  if (void* found = dlsym(RTLD_DEFAULT, asan_gauge)) {
+    gauges_.push_back({"leak", grows, std::string("ctypes.CDLL(None).") + asan_gauge + "()",
+                       reinterpret_cast<size_t (*)()>(found)});
+  } else if (!std::getenv("DANGLE_GUARD")) {  // The C library cannot count what the fence holds.
+    gauges_.push_back({"leak", grows,
+                       "class Heap(ctypes.Structure):\n"
+                       "    _fields_ = [(\"other\", ctypes.c_size_t * 7), "
+                       "(\"in_use\", ctypes.c_size_t * 3)]\n"
+                       "heap = ctypes.CDLL(None).mallinfo2\n"
+                       "heap.restype = Heap\n"
+                       "heap().in_use[0]",
+                       [] { return mallinfo2().uordblks; }});
+  }
+  for (auto* readings : {&before_, &after_, &direction_}) readings->resize(gauges_.size());
+}
+
+// CPython's method cache holds names, and None in its free slots.
+void Gauges::read(std::vector<int64_t>& readings) const {
+  Py_DecRef(PyObject_CallObject(clear_type_cache_.get(), nullptr));
+  std::ranges::transform(gauges_, readings.begin(),
+                         [](const Gauge& gauge) { return gauge.read(); });
+}
+
+const Gauge* Gauges::find_drift(const std::function<bool()>& run) {
+  read(after_);
+  for (int repeat = 0; repeat < kRepeats; ++repeat) {
+    std::swap(before_, after_);
+    if (!run()) return nullptr;
+    read(after_);
+    for (size_t i = 0; i < gauges_.size(); ++i) {
+      const int direction = (after_[i] > before_[i]) - (after_[i] < before_[i]);
+      const bool keeps_on = repeat == 0 || direction == direction_[i];
+      direction_[i] = keeps_on && (direction > 0 || gauges_[i].kind != "leak") ? direction : 0;
+    }
+    if (std::ranges::count(direction_, 0) == std::ssize(direction_)) return nullptr;
+  }
+  return &gauges_[std::ranges::find_if(direction_, std::identity()) - direction_.begin()];
+}
+
+}  // namespace dangle
