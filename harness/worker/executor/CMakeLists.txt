@@ -1,10 +1,9 @@
 # The executor, as a library for fuzzers/ and as a module for any CPython from 3.9 on.
 
-add_library(dangle_executor STATIC executor.cpp feedback.cpp gauges.cpp)
+# The decoder is compiled again, since its library would bring fmt and the shared libstdc++.
+add_library(dangle_executor STATIC executor.cpp feedback.cpp gauges.cpp ../../actions/decode.cpp)
 target_compile_definitions(dangle_executor PRIVATE Py_LIMITED_API=0x03090000)
-target_link_libraries(dangle_executor PUBLIC dangle_model Python::Module)
-# By file, for its decoder alone: the target would bring fmt, and with it the shared libstdc++.
-target_link_libraries(dangle_executor PUBLIC $<TARGET_FILE:dangle_actions> dangle_program)
+target_link_libraries(dangle_executor PUBLIC dangle_model nlohmann_json::nlohmann_json Python::Module)
 
 add_library(dangle_executor_module MODULE module.cpp)
 target_compile_definitions(dangle_executor_module PRIVATE Py_LIMITED_API=0x03090000)
