@@ -126,7 +126,7 @@ Symbols symbolsOf(const llvm::Module& module) {
     if (name.starts_with("llvm.")) continue;
     if (value.isDeclarationForLinker()) {
       Symbols::Import& import = symbols.imports[name];
-      import.required = !value.use_empty() && !value.hasExternalWeakLinkage();
+      import.required = !value.use_empty();
       if (function != nullptr) import.signature = signatureOf(*function);
     } else if (function != nullptr && !function->hasLocalLinkage()) {
       symbols.functions[name] = signatureOf(*function);

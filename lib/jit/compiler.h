@@ -20,7 +20,7 @@ class Heap;
 struct Symbols {
   struct Import {
     std::optional<Signature> signature;  // Empty for data.
-    bool required = true;                // Used, and not weak.
+    bool required = true;                // Used. Even if weak: the JIT cannot link a null.
   };
 
   std::map<std::string, Signature> functions;  // Defined, and visible from outside.

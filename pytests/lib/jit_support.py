@@ -1,7 +1,6 @@
 """Shortcuts from text to an engine. Importing this skips the tests where there is no engine."""
 
 import pytest
-
 from safe_mlir import bufferization, ir
 
 ExecutionEngine = pytest.importorskip(

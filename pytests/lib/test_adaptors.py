@@ -7,7 +7,6 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
 from safe_mlir import ir
 from safe_mlir.dialects import gpu, pdl
 

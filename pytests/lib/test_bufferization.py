@@ -1,7 +1,6 @@
 """What the three steps of safe_mlir.bufferization do to a module, and what they refuse."""
 
 import pytest
-
 from safe_mlir import ir
 from safe_mlir.bufferization import bufferize, insert_deallocations, lower_to_llvm
 from safe_mlir.passmanager import PassManager

@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from lib.jit_support import ExecutionEngine, engine_of, parse
-
 from safe_mlir import ir
 from safe_mlir.execution_engine import runner_libraries
 

@@ -7,7 +7,6 @@ from ctypes import pointer
 import numpy as np
 import pytest
 from lib.jit_support import ExecutionEngine, engine_of, parse
-
 from safe_mlir import runtime
 from safe_mlir.passmanager import PassManager
 

@@ -4,7 +4,6 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from lib.jit_support import ExecutionEngine, parse
-
 from safe_mlir import bufferization
 
 T = "tensor<4xi32>"

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from safe_mlir import ir
 
 ROOT = Path(__file__).parents[2]

@@ -23,7 +23,7 @@ PackedFunction = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 def _pointee(pointer: Any) -> Any:
     """What it points to: the very object if ctypes kept it, since others lack its attributes."""
     contents = pointer.contents
-    kept = pointer._objects.get("1") if isinstance(pointer._objects, dict) else None
+    kept: Any = pointer._objects.get("1") if isinstance(pointer._objects, dict) else None
     if type(kept) is type(contents) and ctypes.addressof(kept) == ctypes.addressof(contents):
         return kept
     return contents
@@ -51,7 +51,7 @@ def _by_reference(slot: Slot, source: SourceType | None, value: Any) -> Any:
     if source is None or source.kind == "scalar":
         hint = "; arrays need a module from lower_to_llvm" if isinstance(value, np.ndarray) else ""
         raise TypeError(f"expected a ctypes pointer to {slot.type}{hint}")
-    source.dtype  # noqa: B018 (it raises if no array can be of this type)
+    _ = source.dtype  # Raises if no array can have these elements.
     if source.kind == "memref":
         return ctypes.pointer(ctypes.pointer(runtime.get_ranked_memref_descriptor(value)))
     return ctypes.pointer(ctypes.pointer(runtime.get_unranked_memref_descriptor(value)))

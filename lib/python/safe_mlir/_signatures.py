@@ -104,7 +104,7 @@ SCALARS: dict[str, Any] = {
 
 def _code(ctype: Any) -> str:
     """The struct module's letter for a simple type, or else "-"."""
-    return str(ctype._type_) if issubclass(ctype, ctypes._SimpleCData) else "-"  # type: ignore[attr-defined]
+    return str(ctype._type_) if issubclass(ctype, ctypes._SimpleCData) else "-"
 
 
 def _is_integer(ctype: Any) -> bool:

@@ -72,7 +72,7 @@ _ranked_at: weakref.WeakValueDictionary[int, _RankedDescriptor] = weakref.WeakVa
 
 def as_ctype(dtp: DTypeLike) -> Any:
     """The ctypes type of an element of this NumPy type."""
-    dtype = np.dtype(dtp)
+    dtype: Any = np.dtype(dtp)
     if dtype.kind not in "biufc" or not dtype.isnative or dtype.char in "gG":
         raise TypeError(f"a memref cannot hold elements of type {dtype}")
     return _STRUCTURES.get(dtype) or np.ctypeslib.as_ctypes_type(dtype)
@@ -82,8 +82,9 @@ def _as_dtype(element: Any) -> np.dtype[Any]:
     for dtype, structure in _STRUCTURES.items():
         if element is structure:
             return dtype
-    as_ctype(element)
-    return np.dtype(element)
+    plain: np.dtype[Any] = np.dtype(element)
+    as_ctype(plain)  # Raises for what a memref cannot hold.
+    return plain
 
 
 def to_numpy(array: NDArray[Any]) -> NDArray[Any]:
@@ -100,8 +101,8 @@ def _descriptor_class(rank: int, element: Any) -> Any:
         raise ValueError(f"the rank must be from 0 to {_HIGHEST_RANK}, not {rank}")
     if not isinstance(element, type):
         raise TypeError("the element type must be a ctypes type: see as_ctype")
-    ctypes.sizeof(element)
-    _as_dtype(element)
+    if ctypes.sizeof(element) != _as_dtype(element).itemsize:
+        raise TypeError(f"a memref cannot hold elements of type {element.__name__}")
     fields = [
         ("allocated", ctypes.c_longlong),
         ("aligned", ctypes.POINTER(element)),
