@@ -261,6 +261,6 @@ def test_bad_libraries_are_named(tmp_path):
     for name in ("cut.so", "text.so", "pipe.so", "absent.so", ""):
         with pytest.raises(RuntimeError, match=re.escape(str(tmp_path / name))):
             ExecutionEngine(parse(PING), shared_libs=[tmp_path / name])
-    for libraries in ("libm.so.6", [None], [""], ["a\0b"], None):
+    for libraries in ("libm.so.6", [None], [""], ["a\0b"], None, ["libm.so.6"] * 1025):
         with pytest.raises((TypeError, ValueError)):
             ExecutionEngine(parse(PING), shared_libs=libraries)

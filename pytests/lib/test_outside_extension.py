@@ -58,6 +58,9 @@ def check_members(outside):
             outside.Tuple.get([foreign])
         with pytest.raises(TypeError):
             pair.starts_with(None)
+        for parts in ([i32, None], iter([i32])):
+            with pytest.raises(TypeError):
+                outside.Tuple.get(parts)
 
 
 def check_casters(outside):

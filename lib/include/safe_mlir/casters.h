@@ -6,8 +6,10 @@
 
 #include <mlir-c/IR.h>
 
+#include <algorithm>
 #include <stdexcept>
 #include <type_traits>
+#include <vector>
 
 namespace safe_mlir::adaptors {
 
@@ -101,14 +103,48 @@ class Caster {
   py::object object_;
 };
 
+// pybind11's own would unwrap each item at once and let go of it, perhaps with its context.
+template <typename Handle>
+class ListCaster {
+ public:
+  static constexpr auto name =
+      py::detail::const_name("list[") + Traits<Handle>::kSignature + py::detail::const_name("]");
+  template <typename>
+  using cast_op_type = std::vector<Handle>;
+
+  bool load(py::handle source, bool /*convert*/) {
+    if (!PyList_Check(source.ptr()) && !PyTuple_Check(source.ptr())) return false;
+    items_ = py::tuple(py::reinterpret_borrow<py::object>(source));
+    return std::all_of(items_.begin(), items_.end(), holds<Handle>);
+  }
+
+  operator std::vector<Handle>() const {
+    std::vector<Handle> handles;
+    for (const py::handle item : items_) handles.push_back(unwrap<Handle>(item));
+    return handles;
+  }
+
+  static py::handle cast(const std::vector<Handle>& handles, py::return_value_policy,
+                         py::handle /*parent*/) {
+    py::list items;
+    for (const Handle handle : handles) items.append(wrap(handle));
+    return items.release();
+  }
+
+ private:
+  py::tuple items_;
+};
+
 }  // namespace detail
 }  // namespace safe_mlir::adaptors
 
 namespace pybind11::detail {
 
-#define SAFE_MLIR_CASTER(Handle) \
-  template <>                    \
-  struct type_caster<Handle> : safe_mlir::adaptors::detail::Caster<Handle> {}
+#define SAFE_MLIR_CASTER(Handle)                                               \
+  template <>                                                                  \
+  struct type_caster<Handle> : safe_mlir::adaptors::detail::Caster<Handle> {}; \
+  template <>                                                                  \
+  struct type_caster<std::vector<Handle>> : safe_mlir::adaptors::detail::ListCaster<Handle> {}
 SAFE_MLIR_CASTER(MlirAttribute);
 SAFE_MLIR_CASTER(MlirContext);
 SAFE_MLIR_CASTER(MlirLocation);

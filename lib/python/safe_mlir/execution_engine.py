@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import itertools
 import operator
 import os
 from collections.abc import Iterable
@@ -18,6 +19,8 @@ except ImportError:
     raise ImportError("safe_mlir was built without MLIR's execution engine") from None
 
 __all__ = ["BufferCounts", "ExecutionEngine", "Function", "runner_libraries"]
+
+_MOST_LIBRARIES = 1024
 
 
 class BufferCounts(NamedTuple):
@@ -95,7 +98,9 @@ class ExecutionEngine:
             raise ValueError(f"opt_level must be from 0 to 3, not {level}")
         if isinstance(shared_libs, (str, bytes)):
             raise TypeError("shared_libs must be a list of paths, not one path")
-        paths = [os.fsencode(path) for path in shared_libs]
+        paths = [os.fsencode(path) for path in itertools.islice(shared_libs, _MOST_LIBRARIES + 1)]
+        if len(paths) > _MOST_LIBRARIES:
+            raise ValueError(f"shared_libs may name {_MOST_LIBRARIES} libraries at most")
         self._code = _native.compile(module, level, paths)
 
     def _live(self) -> _native.Code:

@@ -1,7 +1,6 @@
 // Uses every kind of member and every caster that the adaptor header offers.
 #include <mlir-c/BuiltinAttributes.h>
 #include <mlir-c/BuiltinTypes.h>
-#include <pybind11/stl.h>
 #include <safe_mlir/adaptors.h>
 
 #include <vector>
@@ -30,9 +29,8 @@ PYBIND11_MODULE(outside, module) {
   adaptors::AttributeSubclass(module, "Flag", mlirAttributeIsABool)
       .def_property_readonly("on", mlirBoolAttrGetValue);
 
-  module.def("first_operation", [](MlirModule of) {
-    return mlirBlockGetFirstOperation(mlirModuleGetBody(of));
-  });
+  module.def("first_operation",
+             [](MlirModule of) { return mlirBlockGetFirstOperation(mlirModuleGetBody(of)); });
   module.def("location", mlirOperationGetLocation);
   module.def("context", mlirLocationGetContext);
   module.def("type", mlirValueGetType);
