@@ -36,9 +36,9 @@ TEST(Match, NeedsTheSameFreeingAndTheSameUse) {
   const Failure failure = *precedent("", Kind::kUseAfterFree, {.source = "a.erase()"},
                                      {.source = "print(v.type)", .frames = {"mlirValueGetType"}})
                                .failure;
-  EXPECT_EQ(ranking(failure), (std::vector<std::string>{"close Value after erase",
-                                                        "possible own op erased",
-                                                        "possible Block after erase"}));
+  EXPECT_EQ(ranking(failure),
+            (std::vector<std::string>{"close Value after erase", "possible own op erased",
+                                      "possible Block after erase"}));
   EXPECT_EQ(ranking(failure, "lost context").front(), "same-id lost context");
 }
 

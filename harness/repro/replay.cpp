@@ -13,9 +13,7 @@ namespace {
 
 constexpr uint64_t kArtifactRuns = 3;
 
-
 }  // namespace
-
 
 Outcome artifact_outcome(const Input& input, const Pressure& pressure) {
   std::vector<std::string> names;
@@ -33,6 +31,5 @@ Outcome artifact_outcome(const Input& input, const Pressure& pressure) {
   return {.python = input.fuzzers.size() == 1 ? input.fuzzers[0] : input.fuzzers[0].parent_path(),
           .reason = fmt::format("no failure in {}", fmt::join(names, ", "))};
 }
-
 
 }  // namespace dangle

@@ -157,11 +157,11 @@ Freeing freeing_of(const Failure& failure, std::string_view script) {
   const Site& site = *failure.sites.freed;
   const Freeing native = freeing_in(site.frames);
   const std::vector<Name> names = names_in(site.source);
-  if (site.source.empty() || native > Freeing::kErase) return native;
+  // Frames say more than a line, where one call may erase and another drop a temporary.
+  if (site.source.empty() || native != Freeing::kUnknown) return native;
   for (const Name& name : names) {
     if (freeing_by(name) != Freeing::kUnknown) return freeing_by(name);
   }
-  if (native != Freeing::kUnknown) return native;
   const std::vector<Name> everywhere = names_in(script);
   const auto mentions = [&](std::string_view word) {
     return std::ranges::find(everywhere, word, &Name::text) != everywhere.end();

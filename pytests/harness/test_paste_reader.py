@@ -5,10 +5,9 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from dangle.paste import read_paste
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from dangle.paste import read_paste
 
 DATA = Path(__file__).parent / "testdata"
 PASTES = sorted(path for path in (DATA / "pastes").iterdir() if path.suffix != ".expected")
