@@ -145,8 +145,8 @@ const std::map<std::string, void (*)()> kPrograms{
      }},
     {"threads_and_forks",
      [] {
-       std::vector<std::jthread> threads;
-       for (unsigned seed = 0; seed < 3; ++seed) threads.emplace_back(churn, seed, 4000);
+       std::vector<std::jthread> threads(3);
+       for (unsigned seed = 0; seed < 3; ++seed) threads[seed] = std::jthread(churn, seed, 4000);
        for (int round = 0; round < 10; ++round) {
          step(round);
          if (fork() == 0) churn(round, 100), _exit(0);

@@ -24,17 +24,19 @@ struct Layout {
   int index_scale;                  // Bytes per unit of `instruction`; 0 if that is a pointer.
   int filename;                     // In a code object.
   int ascii_text, wide_text;        // In a compact string.
+  int stack_top;  // PyThreadState: the end of the frames' own stack; 0 if there is none.
+  int code_slots, frame_header;  // A code object's stack size, 8 before its count of variables.
 };
 constexpr std::array<Layout, 6> kLayouts{{
-    {9, 24, -1, 24, 32, 104, 1, 104, 48, 72},
-    {10, 24, -1, 24, 32, 96, 2, 104, 48, 72},
-    {11, 56, 8, 48, 32, 56, 0, 112, 48, 72},
-    {12, 56, 0, 8, 0, 56, 0, 112, 40, 56},
-    {13, 72, -1, 8, 0, 56, 0, 112, 40, 56},
-    {14, 72, -1, 8, 0, 56, 0, 112, 40, 56},
+    {9, 24, -1, 24, 32, 104, 1, 104, 48, 72, 0, 0, 0},
+    {10, 24, -1, 24, 32, 96, 2, 104, 48, 72, 0, 0, 0},
+    {11, 56, 8, 48, 32, 56, 0, 112, 48, 72, 304, 68, 72},
+    {12, 56, 0, 8, 0, 56, 0, 112, 40, 56, 240, 64, 72},
+    {13, 72, -1, 8, 0, 56, 0, 112, 40, 56, 240, 64, 72},
+    {14, 72, -1, 8, 0, 56, 0, 112, 40, 56, 240, 64, 80},
 }};
 constexpr int kObjectType = 8, kTypeBasicSize = 32, kStringLength = 16, kStringState = 32;
-constexpr int kHiddenRank = 3, kMaxDepth = 256;
+constexpr int kHiddenRank = 3, kMaxDepth = 256, kMaxFrameSize = 1 << 14;
 
 struct Interpreter {
   const Layout* layout;
@@ -153,22 +155,46 @@ const char* code_of(const char* frame) {
                                                                                           : nullptr;
 }
 
-int line_of(const char* frame) {
+ptrdiff_t instruction_of(const char* frame) {
   const Layout& layout = *python.layout;
   const char* code = code_of(frame);
-  const ptrdiff_t offset = layout.index_scale
-                               ? field<int>(frame, layout.instruction) * layout.index_scale
-                               : field(frame, layout.instruction) - code -
-                                     field<ptrdiff_t>(python.code_type, kTypeBasicSize);
-  return std::max(python.line_of(code, static_cast<int>(offset)), 0);
+  return layout.index_scale ? field<int>(frame, layout.instruction) * layout.index_scale
+                            : field(frame, layout.instruction) - code -
+                                  field<ptrdiff_t>(python.code_type, kTypeBasicSize);
+}
+
+int line_of(const char* frame) {
+  return std::max(python.line_of(code_of(frame), static_cast<int>(instruction_of(frame))), 0);
+}
+
+// A function's variables are dropped after its frame is unlinked, which would blame the caller.
+// But that frame still lies on the frames' stack, right after the caller's.
+const char* returning_frame(const char* innermost) {
+  const Layout& layout = *python.layout;
+  if (!layout.stack_top || !innermost) return nullptr;
+  const char* top = field(python.thread_state(), layout.stack_top);
+  const char* caller = innermost;
+  // A call from C puts a frame in between that lies elsewhere.
+  for (int tries = 0; tries < 2 && caller; ++tries, caller = field(caller, layout.previous)) {
+    const char* code = code_of(caller);
+    if (!code) continue;
+    const int slots = field<int>(code, layout.code_slots) + field<int>(code, layout.code_slots + 8);
+    const char* next = caller + layout.frame_header + slots * sizeof(void*);
+    if (top - next < layout.frame_header || top - next > kMaxFrameSize) continue;
+    if (field(next, layout.previous) == innermost && code_of(next) && instruction_of(next) > 0)
+      return next;
+  }
+  return nullptr;
 }
 
 Place find_place(int depth, int below_rank) {
   Place place{.test = current_test, .step = current_step};
   if (!python.layout) return place;
   const char* best = nullptr;
-  for (const char* frame = innermost_frame(); frame && below_rank > 0 && depth-- > 0;
-       frame = field(frame, python.layout->previous)) {
+  const char* innermost = innermost_frame();
+  const char* returning = returning_frame(innermost);
+  for (const char* frame = returning ? returning : innermost;
+       frame && below_rank > 0 && depth-- > 0; frame = field(frame, python.layout->previous)) {
     const char* code = code_of(frame);
     const File* file = code ? file_of(code) : nullptr;
     if (!file || file->rank >= below_rank) continue;
@@ -177,6 +203,7 @@ Place find_place(int depth, int below_rank) {
     place.file = file->name;
   }
   if (best) place.line = line_of(best);
+  if (best && best == returning) place.moment = Moment::kOnReturn;
   return place;
 }
 

@@ -8,9 +8,13 @@ namespace fence {
 using Name = uint32_t;  // An interned string; 0 is the empty one.
 const char* text_of(Name name);
 
+// When, relative to its line, something happened.
+enum class Moment : uint8_t { kDuring, kOnReturn, kInCollection };
+
 struct Place {
   Name file = 0;
-  int line = 0;
+  int line : 24 = 0;
+  Moment moment : 8 = Moment::kDuring;
   Name test = 0;
   int step = -1;
 };

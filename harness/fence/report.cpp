@@ -73,6 +73,9 @@ void Report::site(const char* role, const Place& place, std::span<const uintptr_
   text("site", role);
   text("file", text_of(place.file));
   number("line", place.line);
+  if (place.moment != Moment::kDuring)
+    text("moment",
+         place.moment == Moment::kOnReturn ? "the function returned" : "garbage was collected");
   text("test", text_of(place.test));
   number("step", place.step);
   const Module own = module_at(reinterpret_cast<uintptr_t>(&module_at));

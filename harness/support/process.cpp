@@ -66,6 +66,7 @@ pid_t spawn(const Launch& launch, int lifeline) {
 
   // Copies above every number that the child gets, so that no dup2 overwrites a later source.
   std::vector<std::pair<int, Descriptor>> copies;
+  copies.reserve(launch.descriptors.size());
   for (const auto& [theirs, ours] : launch.descriptors)
     copies.emplace_back(theirs,
                         fcntl(ours, F_DUPFD_CLOEXEC, launch.descriptors.rbegin()->first + 3));
@@ -226,7 +227,8 @@ Completed run(Launch launch, double seconds, std::string_view input, size_t max_
   std::optional<Deadline> draining;  // A process that left the group could write for ever.
   std::array<char, 1 << 16> chunk;
   while (!draining || draining->milliseconds_left() > 0) {
-    if (!draining && (process.wait(0) || (completed.timed_out = !deadline.milliseconds_left()))) {
+    if (!draining && (process.wait(0) || !deadline.milliseconds_left())) {
+      completed.timed_out = !process.wait(0);
       completed.status = process.stop();
       watched[3].fd = -1;
       draining.emplace(1);

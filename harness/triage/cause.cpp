@@ -155,6 +155,7 @@ std::string message_of(const Failure& failure) {
 Freeing freeing_of(const Failure& failure, std::string_view script) {
   if (!failure.sites.freed) return Freeing::kUnknown;
   const Site& site = *failure.sites.freed;
+  if (!site.frames.empty() && site.frames.front().starts_with(kMomentMark)) return Freeing::kDrop;
   const Freeing native = freeing_in(site.frames);
   const std::vector<Name> names = names_in(site.source);
   // Frames say more than a line, where one call may erase and another drop a temporary.

@@ -34,6 +34,10 @@ struct Site {
   int step = -1;                    // The step that was running, in a worker.
 };
 
+// Opens a first frame that is no function, but says that the line was already over, as in
+// "[just after: the function returned]".
+inline constexpr std::string_view kMomentMark = "[just after: ";
+
 struct Sites {
   std::optional<Site> allocated, freed, used;
 };

@@ -63,6 +63,7 @@ Failure parse_report(std::string_view text, bool symbolize) {
     if (key == "detail") failure.detail = value;
     if (key == "file") site->file = value;
     if (key == "line") site->line = number;
+    if (key == "moment") site->frames.push_back(std::string(kMomentMark) + value + ']');
     if (key == "test") site->test = value;
     if (key == "step") site->step = number;
     if (key == "frame") site->frames.push_back(describe_frame(value, symbolize));
@@ -78,7 +79,8 @@ Failure merge(Failure found, const Failure& report) {
     std::optional<Site> site = report.sites.*role.site;
     std::optional<Site>& theirs = found.sites.*role.site;
     if (!site || (!theirs && role.site != &Sites::used)) continue;
-    if (theirs) site->frames = theirs->frames;
+    if (theirs)
+      site->frames.insert(site->frames.end(), theirs->frames.begin(), theirs->frames.end());
     theirs = site;
   }
   return found;

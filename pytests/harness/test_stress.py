@@ -34,6 +34,13 @@ IN_A_CYCLE = """
     del ring  # freed
     str(box)  # used
 """
+LOCAL = """
+    def first_op(_):
+        module = parse()
+        return module.body.operations[0]  # freed
+    [box] = map(first_op, "x")
+    str(box)  # used
+"""
 # The build, the options, the kind, and a script whose comments mark the lines to be named.
 BUGS = {
     "op outlives module": (JAX, [], "use-after-free", OUTLIVES),
@@ -41,6 +48,8 @@ BUGS = {
     "on Python 3.12": (UPSTREAM, ["--gc", "off"], "use-after-free", OUTLIVES),
     "with everything fenced": (JAX, ["--fence", "all", "--switch"], "use-after-free", OUTLIVES),
     "owner in a cycle": (JAX, ["--gc", "always"], "use-after-free", IN_A_CYCLE),
+    "owner in a local variable": (JAX, [], "use-after-free", LOCAL),
+    "local variable on Python 3.12": (UPSTREAM, [], "use-after-free", LOCAL),
     "block of an erased op": (
         JAX,
         ["--package", "jaxlib.mlir"],
@@ -169,7 +178,9 @@ def test_a_commands_own_failure_is_not_a_finding(stress):
 
 
 def test_stops_at_a_subprocess_whose_parent_goes_on(stress, tmp_path):
-    done = stress(OUTLIVES, through=["sh", "-c", 'PYTHONPATH=/none "$@"; sleep 600', "sh"], timeout=60)
+    done = stress(
+        OUTLIVES, through=["sh", "-c", 'PYTHONPATH=/none "$@"; sleep 600', "sh"], timeout=60
+    )
     assert done.returncode == 1
     script = tmp_path / "out/findings" / done.findings[0]["id"] / "repro.py"
     assert "sleep 600" in script.read_text()

@@ -21,7 +21,8 @@ def _binding_classes() -> Iterator[tuple[str, type]]:
                     if isinstance(value, type) and value.__module__.startswith(package):
                         yield label, value
                         if label == "OpView":
-                            yield from ((op.__name__, op) for op in value.__subclasses__())
+                            ops: list[type] = value.__subclasses__()
+                            yield from ((op.__name__, op) for op in ops)
 
 
 def handles_in(namespace: Mapping[str, object]) -> dict[str, object]:

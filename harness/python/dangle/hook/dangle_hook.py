@@ -10,13 +10,15 @@ import gc
 import os
 import sys
 
-import dangle_calibration
-
 TYPE_CHECKING = False  # Importing typing would slow every start.
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import ModuleType, TracebackType
     from typing import Any, Callable
+
+    from dangle.hook import dangle_calibration
+else:
+    import dangle_calibration  # This folder is on the module path; the package dangle may not be.
 
 INSTALLED, MACHINERY, HIDDEN = 1, 2, 3  # Ranks of files; the user's own have 0.
 TEST_RUNNERS = ("_pytest", "pytest", "pluggy", "xdist", "execnet", "hypothesis", "dangle")
@@ -24,7 +26,7 @@ STARTED_DESCRIPTOR = 9  # kStarted in worker/script.cpp
 FREE_COLLECTION_SECONDS, COLLECTION_SHARE = 5.0, 0.2
 
 
-def setting(name: str, environment: dict[str, str] = dict(os.environ)) -> str:  # noqa: B006, B008
+def setting(name: str, environment: dict[str, str] = dict(os.environ)) -> str:  # noqa: B006
     """Reads from a copy, since the program may change its environment."""
     return environment.get("DANGLE_" + name, "")
 

@@ -9,15 +9,13 @@ import sys
 
 def _start() -> None:
     folder = os.path.dirname(__file__)
-    if sys.version_info >= (3, 9) and "DANGLE_REPORTS" in os.environ:  # noqa: UP036
-        import dangle_hook
-
-        dangle_hook.install()
+    if sys.version_info >= (3, 9) and "DANGLE_REPORTS" in os.environ:
+        __import__("dangle_hook").install()
     sys.path[:] = [entry for entry in sys.path if entry != folder]
     sys.path_importer_cache.pop(folder, None)
     this = sys.modules.pop("sitecustomize")
     try:
-        import sitecustomize  # noqa: F401
+        __import__("sitecustomize")
     except ImportError as error:
         if error.name != "sitecustomize":
             raise
