@@ -1,16 +1,37 @@
 // Creates, clones and parses operations.
 #include "core/build.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "core/diagnostics.h"
 #include "core/edit.h"
 #include "core/limits.h"
+#include "core/rehearsal.h"
+#include "core/scanner.h"
 #include "core/text.h"
 #include "llvm/ADT/SmallVector.h"
 
 namespace safe_mlir::core {
 namespace {
+
+// Runs one of MLIR's parsers, which gives null for bad text. Returns a bound on the text's depth.
+template <class Raw, class Parser>
+size_t parse(Context& context, const std::string& text, const char* what, Raw& parsed,
+             const Parser& parser) {
+  const TextFacts facts = checkText(text);
+  const bool rehearses = std::ranges::any_of(facts.prefixes, [&](std::string_view prefix) {
+    return !isTrustedDialect(prefix) &&
+           mlirContextGetOrLoadDialect(context.raw(), stringRef(prefix)).ptr;
+  });
+  const auto run = [&] { parsed = parser(context.raw(), stringRef(text)); };
+  const std::string failure = std::string("Unable to parse ") + what;
+  if (rehearses && !survivesRehearsal(context.raw(), run))
+    throw Failure(failure + ": it crashes MLIR");
+  run();
+  if (!parsed.ptr) throw Failure(failure);
+  return facts.depth;
+}
 
 NodeRef adoptParsed(Context& context, MlirOperation op, Root kind, size_t textDepth) {
   NodeRef root = context.adopt(op, kind);
@@ -84,31 +105,29 @@ NodeRef clone(Node& op) {
 }
 
 NodeRef parseModule(Context& context, const std::string& text) {
-  const size_t depth = checkText(text);
-  const MlirModule module = mlirModuleCreateParse(context.raw(), stringRef(text));
-  if (!module.ptr) throw Failure("Unable to parse module assembly");
+  MlirModule module{};
+  const size_t depth = parse(context, text, "module assembly", module, mlirModuleCreateParse);
   return adoptParsed(context, mlirModuleGetOperation(module), Root::Module, depth);
 }
 
 NodeRef parseOperation(Context& context, const std::string& text, const std::string& sourceName) {
-  const size_t depth = checkText(text);
-  const MlirOperation op =
-      mlirOperationCreateParse(context.raw(), stringRef(text), stringRef(sourceName));
-  if (!op.ptr) throw Failure("Unable to parse operation assembly");
+  MlirOperation op{};
+  const size_t depth =
+      parse(context, text, "operation assembly", op, [&](MlirContext raw, MlirStringRef source) {
+        return mlirOperationCreateParse(raw, source, stringRef(sourceName));
+      });
   return adoptParsed(context, op, Root::Detached, depth);
 }
 
 MlirType parseType(Context& context, const std::string& text) {
-  checkText(text);
-  const MlirType type = mlirTypeParseGet(context.raw(), stringRef(text));
-  if (!type.ptr) throw Failure("Unable to parse type");
+  MlirType type{};
+  parse(context, text, "type", type, mlirTypeParseGet);
   return type;
 }
 
 MlirAttribute parseAttribute(Context& context, const std::string& text) {
-  checkText(text);
-  const MlirAttribute attribute = mlirAttributeParseGet(context.raw(), stringRef(text));
-  if (!attribute.ptr) throw Failure("Unable to parse attribute");
+  MlirAttribute attribute{};
+  parse(context, text, "attribute", attribute, mlirAttributeParseGet);
   return attribute;
 }
 

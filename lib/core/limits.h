@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <string_view>
 
 namespace safe_mlir::core {
 
@@ -15,9 +14,5 @@ inline constexpr size_t kMaxElementParts = size_t{1} << 22;
 inline constexpr size_t kMaxListLength = size_t{1} << 20;
 inline constexpr size_t kMaxRegions = size_t{1} << 16;
 inline constexpr size_t kMaxNestedPassRuns = 16;
-
-// Throws std::invalid_argument if parsing `text`, or printing the result, would pass a limit.
-// Returns an upper bound on how deeply it nests.
-size_t checkText(std::string_view text);
 
 }  // namespace safe_mlir::core

@@ -1,6 +1,7 @@
 // Verifies and prints IR that MLIR's parser could never have produced.
 #include "core/diagnostics.h"
 #include "core/native.h"
+#include "core/rehearsal.h"
 #include "llvm/ADT/SetVector.h"
 #include "mlir/CAPI/IR.h"
 #include "mlir/IR/AsmState.h"
@@ -39,19 +40,19 @@ bool checkLinks(Operation* op, Operation* top) {
   return !problem;
 }
 
-// An operation's verifier trusts its ancestors and the producers of its operands.
-bool checkSurroundings(Operation* op, Operation* top) {
-  llvm::SmallSetVector<Operation*, 8> trusted;
+// What the verifier of `op` takes to be valid: its ancestors and the producers of its operands.
+// Outer operations come first.
+llvm::SmallSetVector<Operation*, 8> surroundingsOf(Operation* op) {
+  llvm::SmallSetVector<Operation*, 8> surroundings;
+  if (!op->getParentOp()) return surroundings;
   const auto addWithAncestors = [&](Operation* innermost) {
     llvm::SmallVector<Operation*> chain;
     for (Operation* link = innermost; link; link = link->getParentOp()) chain.push_back(link);
-    trusted.insert(chain.rbegin(), chain.rend());
+    surroundings.insert(chain.rbegin(), chain.rend());
   };
   addWithAncestors(op->getParentOp());
   forEachOutsideDefiner(wrap(op), [&](MlirOperation other) { addWithAncestors(unwrap(other)); });
-  return llvm::all_of(trusted, [&](Operation* other) {
-    return checkLinks(other, top) && succeeded(other->getName().verifyInvariants(other));
-  });
+  return surroundings;
 }
 
 // Custom printers trust the verifier, and left to itself the printer would run it unguarded.
@@ -77,11 +78,30 @@ bool verify(MlirOperation raw) {
   const TemporaryParent parent(raw);
   Operation* op = unwrap(raw);
   Operation* top = unwrap(root(raw));
-  const mlir::WalkResult links = op->walk([&](Operation* inner) {
-    return checkLinks(inner, top) ? mlir::WalkResult::advance() : mlir::WalkResult::interrupt();
-  });
-  return !links.wasInterrupted() && (op == top || checkSurroundings(op, top)) &&
-         succeeded(mlir::verify(op));
+  bool trusted = true;
+  const auto admit = [&](Operation* other) {
+    trusted &=
+        !other->isRegistered() || core::isTrustedDialect(other->getDialect()->getNamespace());
+    return checkLinks(other, top);
+  };
+  const auto admitInner = [&](Operation* inner) {
+    return mlir::WalkResult(mlir::success(admit(inner)));
+  };
+  if (op->walk(admitInner).wasInterrupted()) return false;
+  const auto surroundings = surroundingsOf(op);
+  if (!llvm::all_of(surroundings, admit)) return false;
+
+  const auto runVerifiers = [&] {
+    const auto holds = [](Operation* other) {
+      return succeeded(other->getName().verifyInvariants(other));
+    };
+    return llvm::all_of(surroundings, holds) && succeeded(mlir::verify(op));
+  };
+  if (!trusted && !core::survivesRehearsal(wrap(op->getContext()), runVerifiers)) {
+    op->emitOpError("crashes MLIR's verifier");
+    return false;
+  }
+  return runVerifiers();
 }
 
 std::string print(MlirOperation op, const PrintOptions& options) {

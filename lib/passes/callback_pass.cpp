@@ -76,8 +76,3 @@ bool safeMlirIsRegisteredPass(MlirStringRef name) {
 bool safeMlirIsRegisteredPipeline(MlirStringRef name) {
   return mlir::PassPipelineInfo::lookup(unwrap(name)) != nullptr;
 }
-
-void safeMlirSetImplicitNesting(MlirPassManager manager, bool implicit) {
-  using Nesting = mlir::OpPassManager::Nesting;
-  unwrap(manager)->setNesting(implicit ? Nesting::Implicit : Nesting::Explicit);
-}

@@ -17,6 +17,4 @@ void safeMlirRegisterCallbackPass(MlirStringRef name, SafeMlirPassBody body, voi
 
 bool safeMlirIsRegisteredPass(MlirStringRef name);
 bool safeMlirIsRegisteredPipeline(MlirStringRef name);
-// With implicit nesting, a pass for another operation is nested where it would have aborted.
-void safeMlirSetImplicitNesting(MlirPassManager manager, bool implicit);
 }

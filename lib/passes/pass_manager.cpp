@@ -12,7 +12,9 @@
 #include "core/build.h"
 #include "core/diagnostics.h"
 #include "core/limits.h"
+#include "core/rehearsal.h"
 #include "core/text.h"
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "mlir-c/RegisterEverything.h"
@@ -38,8 +40,12 @@ constexpr std::array kRefusals{
     Refusal{"gpu-lower-to-xevm-pipeline", kRunsTools},
     Refusal{"sparsifier", kRunsTools},
     Refusal{"transform-interpreter", "runs whatever passes the IR names"},
-    Refusal{"composite-fixed-point-pass", "aborts on a bad inner pipeline"},
+
 };
+
+// MLIR's general passes, which take any valid IR. A pipeline with any other is rehearsed.
+constexpr std::array<std::string_view, 5> kTrustedPasses{"canonicalize", "cse", "strip-debuginfo",
+                                                         "symbol-dce", "symbol-privatize"};
 
 // Never destroyed, because MLIR's registry points into it.
 std::map<std::string, Callback, std::less<>>& registeredCallbacks() {
@@ -60,9 +66,9 @@ void requireName(std::string_view name, const char* what) {
 
 // What a pipeline's text names, counting its options, which can hold further pipelines.
 struct Mentions {
-  bool nativePass = false;
-  bool nativePipeline = false;
+  bool native = false;
   bool callback = false;
+  bool untrusted = false;
 };
 
 Mentions scan(llvm::StringRef text) {
@@ -77,17 +83,16 @@ Mentions scan(llvm::StringRef text) {
     }
     if (registeredCallbacks().contains(word)) {
       mentions.callback = true;
-    } else {
-      mentions.nativePass |= safeMlirIsRegisteredPass(stringRef(word));
-      mentions.nativePipeline |= safeMlirIsRegisteredPipeline(stringRef(word));
+    } else if (safeMlirIsRegisteredPass(stringRef(word)) ||
+               safeMlirIsRegisteredPipeline(stringRef(word))) {
+      mentions.native = true;
+      mentions.untrusted |= !llvm::is_contained(kTrustedPasses, word);
     }
   }
   return mentions;
 }
 
-void addElements(MlirPassManager manager, const std::string& elements, const Mentions& mentions) {
-  // MLIR checks the operation of a pass that the text names, but not of those in a pipeline.
-  safeMlirSetImplicitNesting(manager, mentions.nativePipeline);
+void addElements(MlirPassManager manager, const std::string& elements) {
   std::string error;
   if (mlirLogicalResultIsFailure(
           mlirOpPassManagerAddPipeline(mlirPassManagerGetAsOpPassManager(manager),
@@ -138,10 +143,17 @@ class PassManager::Run {
     }
   }
 
+  // Callbacks are left out: what they do beyond the IR would happen twice.
+  void rehearse() {
+    skipsCallbacks_ = true;
+    execute();
+  }
+
   // The SafeMlirPassBody of every callback. No exception may cross MLIR's frames.
   static bool body(MlirOperation op, void* callback) {
     Run* run = current;
     if (!run || !run->singleThreaded_ || run->error_) return false;
+    if (run->skipsCallbacks_) return true;
     try {
       // A copy, since a callback can replace its own registration.
       return run->call(op, Callback(*static_cast<Callback*>(callback)));
@@ -177,6 +189,7 @@ class PassManager::Run {
   Run* outer_;
   std::optional<core::Context::SingleThreaded> singleThreaded_;
   std::exception_ptr error_;
+  bool skipsCallbacks_ = false;
 };
 
 void registerPass(const std::string& name, Callback callback) {
@@ -229,9 +242,16 @@ void PassManager::add(const std::string& elements) {
   }
   const Mentions mentions = scan(elements);
   // MLIR keeps the elements that came before a bad one, so try them elsewhere first.
-  addElements(PassManager(context_, anchor_).raw_, elements, mentions);
-  addElements(raw_, elements, mentions);
-  hasNativePasses_ |= mentions.nativePass || mentions.nativePipeline;
+  const auto tryOut = [&] { addElements(PassManager(context_, anchor_).raw_, elements); };
+  if (mentions.untrusted && !core::survivesRehearsal(context_->raw(), tryOut)) {
+    throw std::invalid_argument(
+        "invalid pass pipeline: building it crashes MLIR; is each part nested under the operation "
+        "that it is for?");
+  }
+  tryOut();
+  addElements(raw_, elements);
+  hasNativePasses_ |= mentions.native;
+  needsRehearsal_ |= mentions.untrusted;
   hasCallbacks_ |= mentions.callback;
 }
 
@@ -277,6 +297,10 @@ void PassManager::requireFit(core::Node& anchor) const {
 void PassManager::run(const core::NodeRef& anchor) {
   requireIdle();
   requireFit(*anchor);
+  const auto rehearse = [&] { Run(*this, anchor).rehearse(); };
+  if (needsRehearsal_ && !core::survivesRehearsal(context_->raw(), rehearse)) {
+    throw core::Failure("the pass pipeline crashes MLIR on this IR, so it was not run");
+  }
   Run(*this, anchor).execute();
 }
 

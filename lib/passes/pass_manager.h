@@ -60,6 +60,7 @@ class PassManager {
   std::deque<Callback> callbacks_;  // The passes point into this.
   bool hasNativePasses_ = false;
   bool hasCallbacks_ = false;
+  bool needsRehearsal_ = false;
   bool verifies_ = true;
   bool running_ = false;
 };

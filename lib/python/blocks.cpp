@@ -154,7 +154,7 @@ void bindLists(const py::module_& ir) {
            [](const PyList& self, const py::slice& slice) -> py::object {
              return py::list(iterate(self))[slice];
            })
-      .def("__add__", [](const PyList& self, const py::iterable& other) {
+      .def("__add__", [](const PyList& self, py::handle other) {
         py::list all(iterate(self));
         for (const py::object& item : itemsOf(other)) all.append(item);
         return all;

@@ -1,12 +1,14 @@
-// Measures MLIR text before MLIR's recursive parser sees it.
-#include "core/limits.h"
+// Follows the brackets, aliases and affine operators of MLIR text.
+#include "core/scanner.h"
 
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "core/limits.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace safe_mlir::core {
@@ -19,15 +21,24 @@ void requireAtMost(size_t amount, size_t limit, const char* what) {
   }
 }
 
-bool continuesName(char c) { return llvm::isAlnum(c) || c == '_' || c == '$' || c == '.'; }
+constexpr auto kNameCharacters = [] {
+  std::array<bool, 256> table{};
+  for (int c = 0; c < 128; ++c) {
+    table[c] = ('a' <= (c | 32) && (c | 32) <= 'z') || ('0' <= c && c <= '9') || c == '_' ||
+               c == '$' || c == '.';
+  }
+  return table;
+}();
+
+bool continuesName(char c) { return kNameCharacters[static_cast<unsigned char>(c)]; }
 
 class Scanner {
  public:
   explicit Scanner(llvm::StringRef text) : rest_(text) {}
 
-  size_t run() {
+  TextFacts run() {
     while (!rest_.empty()) step();
-    return deepest_;
+    return std::move(facts_);
   }
 
  private:
@@ -69,14 +80,24 @@ class Scanner {
     }
     const llvm::StringRef name = rest_.take_front(length);
     rest_ = rest_.drop_front(length);
-    if (first == '#' || first == '!') alias(name);
+    if (first == '%' || first == '@') return;
+    if (hasSigil) alias(name);
+    notePrefix(name.drop_front(hasSigil ? 1 : 0));
     if (name == "mod" || name == "floordiv" || name == "ceildiv") affineOperator();
   }
 
   void string() {
     size_t end = 1;
     while (end < rest_.size() && rest_[end] != '"') end += rest_[end] == '\\' ? 2 : 1;
+    notePrefix(rest_.slice(1, end));
     rest_ = rest_.substr(end + 1);
+  }
+
+  void notePrefix(llvm::StringRef name) {
+    const llvm::StringRef prefix =
+        name.take_while([](char c) { return llvm::isAlnum(c) || c == '_'; });
+    if (name.substr(prefix.size()).starts_with(".") && !llvm::isDigit(name.front()))
+      facts_.prefixes.insert(prefix);
   }
 
   void alias(llvm::StringRef name) {
@@ -126,7 +147,7 @@ class Scanner {
 
   void reach(size_t depth) {
     requireAtMost(depth, kMaxTextDepth, "nests too deeply");
-    deepest_ = std::max(deepest_, depth);
+    facts_.depth = std::max(facts_.depth, depth);
     if (defining_) defining_->depth = std::max(defining_->depth, depth);
   }
 
@@ -136,12 +157,12 @@ class Scanner {
   Alias* defining_ = nullptr;
   bool complete_ = false;  // The last token could be the end of a type or an attribute.
   size_t depth_ = 0;
-  size_t deepest_ = 0;
+  TextFacts facts_;
 };
 
 }  // namespace
 
-size_t checkText(std::string_view text) {
+TextFacts checkText(std::string_view text) {
   if (text.starts_with("ML\xefR")) {
     throw std::invalid_argument(
         "MLIR bytecode cannot be checked before it is read: convert it to text with mlir-opt");

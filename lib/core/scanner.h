@@ -1,0 +1,18 @@
+// Measures MLIR text before MLIR's recursive parser sees it.
+#pragma once
+
+#include <cstddef>
+#include <set>
+#include <string_view>
+
+namespace safe_mlir::core {
+
+struct TextFacts {
+  size_t depth = 0;  // An upper bound on how deeply it nests.
+  // The part before the dot of every dotted name: the dialects that it may use.
+  std::set<std::string_view> prefixes;
+};
+// Throws std::invalid_argument if parsing `text`, or printing the result, would pass a limit.
+TextFacts checkText(std::string_view text);
+
+}  // namespace safe_mlir::core
