@@ -10,6 +10,7 @@ import pytest
 from safe_mlir import ir
 
 ROOT = Path(__file__).parents[2]
+SOURCE = Path(__file__).parent / "testdata" / "outside_extension"
 BUILD = Path(ir.__file__).parents[2]
 
 
@@ -27,7 +28,7 @@ def build(folder):
     cmake("--install", BUILD, "--component", "adaptors", "--prefix", folder / "first")
     prefix = (folder / "first").rename(folder / "moved prefix")
     cmake(
-        *("-S", Path(__file__).parent / "outside_extension", "-B", folder / "build", "-GNinja"),
+        *("-S", SOURCE, "-B", folder / "build", "-GNinja"),
         "-DCMAKE_C_COMPILER=clang-22",
         "-DCMAKE_CXX_COMPILER=clang++-22",
         "-DCMAKE_MODULE_LINKER_FLAGS=-fuse-ld=lld-22",

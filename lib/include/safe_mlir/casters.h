@@ -140,18 +140,19 @@ class ListCaster {
 
 namespace pybind11::detail {
 
-#define SAFE_MLIR_CASTER(Handle)                                               \
-  template <>                                                                  \
-  struct type_caster<Handle> : safe_mlir::adaptors::detail::Caster<Handle> {}; \
-  template <>                                                                  \
-  struct type_caster<std::vector<Handle>> : safe_mlir::adaptors::detail::ListCaster<Handle> {}
-SAFE_MLIR_CASTER(MlirAttribute);
-SAFE_MLIR_CASTER(MlirContext);
-SAFE_MLIR_CASTER(MlirLocation);
-SAFE_MLIR_CASTER(MlirModule);
-SAFE_MLIR_CASTER(MlirOperation);
-SAFE_MLIR_CASTER(MlirType);
-SAFE_MLIR_CASTER(MlirValue);
+#define SAFE_MLIR_CASTER(Name)                                                         \
+  template <>                                                                          \
+  struct type_caster<Mlir##Name> : safe_mlir::adaptors::detail::Caster<Mlir##Name> {}; \
+  template <>                                                                          \
+  struct type_caster<std::vector<Mlir##Name>>                                          \
+      : safe_mlir::adaptors::detail::ListCaster<Mlir##Name> {}
+SAFE_MLIR_CASTER(Attribute);
+SAFE_MLIR_CASTER(Context);
+SAFE_MLIR_CASTER(Location);
+SAFE_MLIR_CASTER(Module);
+SAFE_MLIR_CASTER(Operation);
+SAFE_MLIR_CASTER(Type);
+SAFE_MLIR_CASTER(Value);
 #undef SAFE_MLIR_CASTER
 
 }  // namespace pybind11::detail
