@@ -31,6 +31,31 @@ std::vector<std::pair<const char*, void (*)(py::module_&)>>& submodules() {
   return all;
 }
 
+// pybind11's root class aborts if it is instantiated, and every extension shares it. For its
+// lifetime, this makes new classes derive from one of our own instead.
+class OwnRootClass {
+ public:
+  OwnRootClass() {
+    py::detail::internals& internals = py::detail::get_internals();
+    shared_ = std::exchange(internals.instance_base,
+                            py::detail::make_object_base_type(internals.default_metaclass));
+    asType(internals.instance_base)->tp_new = create;
+  }
+  OwnRootClass(const OwnRootClass&) = delete;
+  ~OwnRootClass() {
+    PyTypeObject* own = asType(std::exchange(py::detail::get_internals().instance_base, shared_));
+    own->tp_flags = (own->tp_flags & ~Py_TPFLAGS_BASETYPE) | Py_TPFLAGS_IMMUTABLETYPE;
+  }
+
+ private:
+  static PyObject* create(PyTypeObject* type, PyObject* /*arguments*/, PyObject* /*keywords*/) {
+    if (type->tp_base != &PyBaseObject_Type) return py::detail::make_new_instance(type);
+    return PyErr_Format(PyExc_TypeError, "cannot create '%s' instances", type->tp_name);
+  }
+
+  PyObject* shared_;
+};
+
 }  // namespace
 
 Wrapper& contents(py::handle instance) {
@@ -193,6 +218,7 @@ Submodule::Submodule(const char* name, void (*bind)(py::module_&)) {
 }
 
 PYBIND11_MODULE(_mlir, module) {
+  const OwnRootClass root;
   py::module_ ir = module.def_submodule("ir");
   for (const auto bind : {bindContext, bindTypes, bindAttributes, bindDenseAttributes, bindBlocks,
                           bindOperations, bindTables}) {

@@ -160,6 +160,8 @@ def test_a_class_cannot_be_swapped_for_one_with_other_contents():
         type("Both", (ir.Type, ir.Attribute), {})
     with pytest.raises(TypeError):
         type("Mine", (ir.Operation,), {})
+    with pytest.raises(TypeError):
+        ir.Type.__base__()
     disguised = ir.TupleType.__new__(ir.TupleType)
     ir.Type.__init__(disguised, i32())
     with pytest.raises(TypeError, match="another kind"):
