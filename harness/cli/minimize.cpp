@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "campaign/replay.h"
 #include "cli/confinement.h"
 #include "repro/reduce.h"
 
@@ -34,7 +35,12 @@ class Minimize {
     check_output();
     Input input = read_input(file_, "");
     const Target target = open_target(python_, package_);
-    const std::vector<PastedScript> scripts = scripts_in(input, package_);
+    if (input.form == Input::Form::kProgram) {
+      const std::optional<Finding> finding = replay_program(target, input.text);
+      if (!finding) return nothing_to_reduce("the program ran to its end");
+      input = {.label = input.label, .name = "repro.py", .text = finding->script};
+    }
+    const std::vector<PastedScript> scripts = scripts_in(input, target);
     if (scripts.empty()) throw Error(fmt::format("{} holds no script to reduce", input.label));
 
     const Sandbox sandbox = confinement_.open(target);

@@ -2,9 +2,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <memory>
 
+#include "campaign/replay.h"
 #include "cli/confinement.h"
 #include "repro/answer.h"
 #include "repro/replay.h"
@@ -39,6 +39,8 @@ class Repro {
          {"strict", "upstream"}},
         {"--json", "", "Print the answer as JSON", &json_},
         {"--show", "", "Print the script that would run, and run nothing", &show_},
+        {"--search", "SECONDS", "For a log: fuzz towards the calls that it names", &search_},
+        {"--seed", "N", "The seed of the search", &seed_},
         {"--out", "DIR", "Save what fails as a finding in this result folder", &out_},
         {"--fuzzer", "NAME|PATH", "The file is an input of this libFuzzer target", &fuzzer_},
     };
@@ -87,14 +89,15 @@ class Repro {
     return builds;
   }
 
-  const std::vector<PastedScript>& scripts_for(const std::string& package) {
-    if (!scripts_.contains(package)) scripts_[package] = scripts_in(input_, package);
-    return scripts_[package];
-  }
-
   int show() {
     const Build& build = builds_.front();
-    const auto& scripts = scripts_for(build.package);
+    if (input_.form == Input::Form::kProgram) {
+      fmt::print("{}", program_script(open_target(build.python, build.package), input_.text));
+      return 0;
+    }
+    const auto scripts =
+        scripts_in(input_, build.python.empty() ? Target{.package = build.package}
+                                                : open_target(build.python, build.package));
     if (scripts.empty()) throw Error(fmt::format("{} holds no script to show", input_.label));
     for (size_t i = 0; i < scripts.size(); ++i) {
       for (const std::string& note : scripts[i].notes) fmt::print(stderr, "  {}\n", one_line(note));
@@ -114,7 +117,8 @@ class Repro {
       return {artifact_outcome(input_, confinement_.pressure)};
     }
     const bool is_program = input_.form == Input::Form::kProgram;
-    if (!is_program && scripts_for(builds_.front().package).empty()) {
+    // A log needs no build, so none is opened before there is something to run.
+    if (!is_program && scripts_in(input_, {.package = builds_.front().package}).empty()) {
       if (!input_.log) {
         throw Error(fmt::format(
             "{} holds neither a Python script nor a crash report; ask the reporter for one of them",
@@ -131,14 +135,16 @@ class Repro {
     std::vector<Outcome> outcomes;
     for (const Target& target : targets) {
       if (targets.size() > 1) fmt::print(stderr, "{} ({})\n", target.python, target.package);
-      outcomes.push_back(script_outcome(target));
+      outcomes.push_back(is_program  ? program_outcome(target, input_.text)
+                         : searched_ ? search_outcome(target, *input_.log, search_, seed_, out_)
+                                     : script_outcome(target));
     }
     return outcomes;
   }
 
   Outcome script_outcome(const Target& target) {
-    Outcome outcome = reproduce_any(confinement_.open(target), scripts_for(target.package),
-                                    confinement_.pressure);
+    Outcome outcome =
+        reproduce_any(confinement_.open(target), scripts_in(input_, target), confinement_.pressure);
     const std::optional<Finding>& stored = input_.stored;
     if (outcome.finding && stored && stored->failure.kind == outcome.finding->failure.kind) {
       outcome.finding->id = stored->id;
@@ -179,7 +185,6 @@ class Repro {
 
   std::vector<Build> builds_;
   Input input_;
-  std::map<std::string, std::vector<PastedScript>> scripts_;  // By package.
   bool searched_ = false;
 };
 

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "campaign/fuzz_target.h"
+#include "campaign/replay.h"
 #include "repro/decoder.h"
 #include "support/descriptor.h"
 #include "support/error.h"
@@ -129,6 +130,10 @@ Input read_input(const std::string& path, const std::string& fuzzer) {
   input.text = decoder.decode(bytes);
 
   const fs::path file = fs::absolute(path);
+  if (fuzzer.empty() && !is_long && is_program(input.text)) {
+    input.form = Input::Form::kProgram;
+    return input;
+  }
   if (!fuzzer.empty() || has_artifact_name(input.name) ||
       (path != "-" && file.parent_path().string().ends_with("_fuzzer"))) {
     if (is_long) {

@@ -9,7 +9,24 @@
 
 namespace dangle {
 
+namespace {
+
 constexpr double kReadSeconds = 30;
+
+// The module through which this jaxlib registers its dialects; empty for any other build.
+std::string registrar_of(const Target& target) {
+  for (const fs::path& folder : target.folders) {
+    std::error_code absent;
+    for (const auto& entry : fs::directory_iterator(folder / "_mlir_libs", absent)) {
+      for (const char* const name : {"_jax_mlir_ext", "register_jax_dialects"}) {
+        if (entry.path().filename().string().starts_with(name)) return name;
+      }
+    }
+  }
+  return "";
+}
+
+}  // namespace
 
 Launch own_module(const std::string& module) {
   // -P: the current folder may hold a stranger's files, such as an ast.py.
@@ -18,12 +35,13 @@ Launch own_module(const std::string& module) {
   return launch;
 }
 
-std::vector<PastedScript> scripts_in(const Input& input, const std::string& package) {
+std::vector<PastedScript> scripts_in(const Input& input, const Target& target) {
   if (input.form != Input::Form::kPaste) return {};
   const bool is_python = input.name.ends_with(".py");
   Launch launch = own_module("dangle.paste");
-  launch.argv.push_back(package);
-  if (is_python) launch.argv.emplace_back("--python");
+  launch.argv.push_back("--package=" + target.package);
+  if (!target.folders.empty()) launch.argv.push_back("--registrar=" + registrar_of(target));
+  if (is_python) launch.argv.emplace_back("--is-python");
   const Completed done = run(launch, kReadSeconds, input.text, size_t{64} << 20);
   if (done.timed_out) {
     throw Error(

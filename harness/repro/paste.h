@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "repro/input.h"
-#include "support/process.h"
+#include "worker/target.h"
 
 namespace dangle {
 
@@ -16,8 +16,8 @@ struct PastedScript {
   std::string problem;             // Why it cannot run, if that shows without running it.
 };
 
-// Their imports are mapped to `package`. Empty if the input holds no Python.
-std::vector<PastedScript> scripts_in(const Input& input, const std::string& package);
+// Adapted to the target, of which only `package` must be set. Empty if the input holds no Python.
+std::vector<PastedScript> scripts_in(const Input& input, const Target& target);
 
 // Runs a module of dangle's own package in dangle's own interpreter.
 Launch own_module(const std::string& module);

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <thread>
 
+#include "campaign/campaign.h"
 #include "campaign/fuzz_target.h"
+#include "campaign/replay.h"
 #include "repro/match.h"
 
 namespace dangle {
@@ -13,7 +15,22 @@ namespace {
 
 constexpr uint64_t kArtifactRuns = 3;
 
+Outcome outcome_of(const Target& target, std::optional<Finding> finding, std::string otherwise) {
+  Outcome outcome{.python = target.python, .package = target.package};
+  if (finding) {
+    outcome.state = Outcome::State::kFails;
+    outcome.finding = std::move(finding);
+  } else {
+    outcome.reason = std::move(otherwise);
+  }
+  return outcome;
+}
+
 }  // namespace
+
+Outcome program_outcome(const Target& target, const std::string& program) {
+  return outcome_of(target, replay_program(target, program), "the program ran to its end");
+}
 
 Outcome artifact_outcome(const Input& input, const Pressure& pressure) {
   std::vector<std::string> names;
@@ -30,6 +47,34 @@ Outcome artifact_outcome(const Input& input, const Pressure& pressure) {
   }
   return {.python = input.fuzzers.size() == 1 ? input.fuzzers[0] : input.fuzzers[0].parent_path(),
           .reason = fmt::format("no failure in {}", fmt::join(names, ", "))};
+}
+
+Outcome search_outcome(const Target& target, const CrashLog& log, double seconds, uint64_t seed,
+                       const fs::path& out) {
+  const ScratchFolder scratch;
+  const std::vector<std::string> focus = calls_named_by(log.failure);
+  fmt::print(stderr, "Searching for {} s{}{}\n", seconds,
+             focus.empty() ? "; the log names no calls to favour" : ", favouring ",
+             one_line(fmt::format("{}", fmt::join(focus, ", "))));
+  const std::vector<Finding> findings =
+      run_campaign({.target = target,
+                    .seconds = seconds,
+                    .jobs = std::max(std::thread::hardware_concurrency(), 1U),
+                    .seed = seed,
+                    .strict = true,  // The reporter's crash may be misuse.
+                    .out = out.empty() ? scratch.path() / "out" : out,
+                    .focus = focus});
+  std::vector<Precedent> found;
+  std::ranges::transform(findings, std::back_inserter(found), precedent_of);
+  const std::vector<Match> matches = rank_matches(log.failure, "", "", found);
+  std::optional<Finding> best;
+  if (!matches.empty() && matches.front().grade == Match::Grade::kClose) {
+    best = *std::ranges::find(findings, matches.front().id, &Finding::id);
+  }
+  return outcome_of(target, std::move(best),
+                    fmt::format("no matching failure turned up in a search of {} s, which found {} "
+                                "others; {} of them could show as this log does",
+                                seconds, findings.size(), matches.size()));
 }
 
 }  // namespace dangle

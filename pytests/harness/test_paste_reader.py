@@ -5,7 +5,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from dangle.paste import read_paste
+from dangle.paste import Target, read_paste
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -14,7 +14,7 @@ PASTES = sorted(path for path in (DATA / "pastes").iterdir() if path.suffix != "
 
 
 def result_of(text, package="target"):
-    scripts = read_paste(text, package)
+    scripts = read_paste(text, Target(package))
     parts = [f"cannot run: {s.problem}\n" if s.problem else s.source for s in scripts]
     return "-----\n".join(parts) or "no script\n"
 
@@ -86,16 +86,16 @@ def test_a_script_survives_any_wrapping(script, wrap, damage):
     text = wrap(script)
     for change in damage:
         text = change(text)
-    (found,) = read_paste(text, "mlir")
+    (found,) = read_paste(text, Target("mlir"))
     assert not found.problem
     assert ast.dump(ast.parse(found.source)) == ast.dump(ast.parse(script))
 
 
 @given(scripts, st.sampled_from(["jaxlib.mlir", "iree.compiler", "safe_mlir"]))
 def test_mapping_imports_keeps_the_lines_and_can_be_undone(script, package):
-    (there,) = read_paste(script, package)
+    (there,) = read_paste(script, Target(package))
     assert there.verbatim and there.source.startswith(f"from {package} import ir\n")
-    assert read_paste(there.source, "mlir")[0].source == script
+    assert read_paste(there.source, Target("mlir"))[0].source == script
 
 
 LINES = sorted({line for paste in PASTES for line in paste.read_text().splitlines()})
@@ -104,10 +104,20 @@ LINES = sorted({line for paste in PASTES for line in paste.read_text().splitline
 @settings(max_examples=10 * settings().max_examples)
 @given(st.lists(st.sampled_from(LINES) | st.text(max_size=12), max_size=12), st.booleans())
 def test_any_text_gives_valid_python_or_a_reason(lines, is_python):
-    for script in read_paste("\n".join(lines), "target", is_python):
+    for script in read_paste("\n".join(lines), Target("target"), is_python):
         assert script.problem or compile(script.source, "script", "exec")
 
 
 def test_deep_nesting_is_refused():
-    (script,) = read_paste("import gc\nx = " + "1 + " * 100000 + "1\n", "mlir")
+    (script,) = read_paste("import gc\nx = " + "1 + " * 100000 + "1\n", Target("mlir"))
     assert "nested too deeply" in script.problem
+
+
+def test_the_registration_of_dialects_follows_the_build():
+    plain = "from mlir import ir\nir.Module.parse('func.func private @f()', ir.Context())\n"
+    (new,) = read_paste(plain, Target("jaxlib.mlir", "_jax_mlir_ext"))
+    assert "_jax_mlir_ext.register_dialects(" in new.source
+    (old,) = read_paste(new.source, Target("jaxlib.mlir", "register_jax_dialects"))
+    assert "register_jax_dialects.register_dialects(" in old.source
+    assert "_jax_mlir_ext" not in old.source
+    assert "regist" not in read_paste(old.source, Target("mlir", ""))[0].source

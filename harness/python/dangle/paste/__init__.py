@@ -6,7 +6,7 @@ import ast
 import warnings
 from dataclasses import dataclass, field
 
-from dangle.paste import blocks, code, names, packages
+from dangle.paste import blocks, code, names, packages, registrar
 from dangle.paste.complete import IncompleteError, complete
 
 MAX_BLOCKS = 200
@@ -21,24 +21,30 @@ class Script:
     verbatim: bool = False  # Its lines are those of the pasted file.
 
 
-def read_paste(text: str, package: str, is_python: bool = False) -> list[Script]:
-    """The scripts in `text`, importing from `package`. Empty if it holds no Python.
+@dataclass
+class Target:
+    package: str
+    registrar: str | None = None  # See dangle.paste.registrar. None if the build is not at hand.
+
+
+def read_paste(text: str, target: Target, is_python: bool = False) -> list[Script]:
+    """The scripts in `text`, adapted to `target`. Empty if it holds no Python.
 
     With `is_python`, a line that is not understood is a syntax error rather than prose.
     """
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            return _read(text, package, is_python)
+            return _read(text, target, is_python)
         except (RecursionError, MemoryError):
             return [Script("", problem="its expressions are nested too deeply for Python's parser")]
 
 
-def _read(pasted: str, package: str, is_python: bool) -> list[Script]:
+def _read(pasted: str, target: Target, is_python: bool) -> list[Script]:
     text = blocks.plain_text(pasted)
     tree = code.parse(text)
     if tree and code.is_program(tree) and not code.has_shell_lines(text):
-        script = _finish(code.Code(text), package, "")
+        script = _finish(code.Code(text), target, "")
         script.verbatim = script.source.count("\n") == text.count("\n")
         return [script]
 
@@ -61,7 +67,7 @@ def _read(pasted: str, package: str, is_python: bool) -> list[Script]:
         piece for piece in scripts if piece not in whole and not _leans_on_others(piece.text)
     ]
     chosen = chosen or scripts
-    results = [_finish(piece, package, ir_text) for piece in chosen[:MAX_SCRIPTS]]
+    results = [_finish(piece, target, ir_text) for piece in chosen[:MAX_SCRIPTS]]
     if len(chosen) > MAX_SCRIPTS:
         results.append(Script("", problem=f"only the first {MAX_SCRIPTS} scripts are run"))
     return results
@@ -96,13 +102,18 @@ def _group(pieces: list[code.Code]) -> list[code.Code]:
     return groups
 
 
-def _finish(piece: code.Code, package: str, ir_text: str) -> Script:
+def _finish(piece: code.Code, target: Target, ir_text: str) -> Script:
     script = Script(piece.text)
     script.notes += [f"left out: {line[:80]}" for line in piece.left_out[:5]]
     try:
         compile(piece.text, "script", "exec", dont_inherit=True)
-        script.source = packages.retarget(piece.text, package, script.notes)
-        script.source = complete(script.source, package, ir_text, script.notes)
+        script.source = packages.retarget(piece.text, target.package, script.notes)
+        script.source = complete(script.source, target.package, ir_text, script.notes)
+        if target.registrar is not None:
+            changed = script.source != piece.text
+            script.source = registrar.adapt(
+                script.source, target.package, target.registrar, changed, script.notes
+            )
         ast.parse(script.source)
     except SyntaxError as error:
         lines = script.source.split("\n")
