@@ -15,6 +15,10 @@ function(dangle_fuzzer name)
   add_test(NAME replay_${name} COMMAND ${name} -runs=0 "${PROJECT_SOURCE_DIR}/corpus/${name}")
 endfunction()
 
+if(DANGLE_HARNESS AND DANGLE_SAFE_MLIR)
+  add_subdirectory(embedded)
+endif()
+
 file(GLOB targets CONFIGURE_DEPENDS *_fuzzer.cmake)
 foreach(target IN LISTS targets)
   include("${target}")

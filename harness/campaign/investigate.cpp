@@ -30,7 +30,7 @@ bool has_same_cause(const RunResult& candidate, const RunResult& original) {
   const Cause& cause = candidate.suspects.front();
   if (std::ranges::count(original.suspects, cause.text, &Cause::text) > 0) return true;
   return candidate.check.form == original.check.form &&
-         (cause.rank == Rank::kCall || candidate.check.form != Check::Form::kNone);
+         (cause.rank >= Rank::kCall || candidate.check.form != Check::Form::kNone);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 
+#include "campaign/budget.h"
 #include "campaign/coverage.h"
 #include "campaign/investigate.h"
 #include "model/advisor.h"
@@ -20,7 +21,6 @@ namespace {
 
 constexpr int kKeep = 0, kReject = -1;  // What libFuzzer may do with an input.
 constexpr int kAttemptsToConfirm = 3;
-constexpr double kShareForKnownCauses = 0.01;  // Of the time, to count their hits.
 constexpr double kPatience = 0.5;
 
 [[gnu::section("__libfuzzer_extra_counters"),
@@ -50,7 +50,7 @@ class Job {
     const bool reuse = programs_++ / 32 % 8 == 7;
     const double began = now();
     const RunOptions options{.batched = !random_.one_in(128),
-                             .avoid = on_known_causes_ > kShareForKnownCauses * (began - began_),
+                             .avoid = known_causes_.is_spent(),
                              .measure = random_.one_in(reuse ? 6 : 48),
                              .counted = static_cast<uint32_t>(program.size())};
     Worker& worker = reuse ? laboratory_.reusing() : laboratory_.guarded();
@@ -59,11 +59,19 @@ class Job {
 
     if (result.failure) {
       ++crashes_;
-      if (!count_as_known(result)) investigate(program, result);
-      if (!options.avoid) on_known_causes_ += now() - began;
+      const bool is_known = count_as_known(result);
+      const bool at_discovered = static_cast<size_t>(result.step) < program.size() &&
+                                 catalogue_.actions[program[result.step].action].discovered;
+      if (!is_known) investigate(program, result);
+      if (!options.avoid && is_known) known_causes_.spend(now() - began);
+      if (at_discovered) discovered_failures_.spend(now() - began);
     } else {
       take_coverage(worker.channel().coverage);
+      if (std::ranges::any_of(program, [&](const Step& step) { return catalogue_.actions[step.action].slow; }))
+        slow_programs_.spend(now() - began);
     }
+    advisor_.allows_slow = !slow_programs_.is_spent();
+    advisor_.allows_discovered = !discovered_failures_.is_spent();
     if (began - published_ > 0.5) publish();
     return result.failure ? kReject : kKeep;
   }
@@ -110,6 +118,7 @@ class Job {
 
   bool count_as_known(const RunResult& result) {
     return std::ranges::any_of(result.suspects, [&](const Cause& cause) {
+      if (cause.rank == Rank::kAction && &cause != &result.suspects.front()) return false;
       Ledger::Entry* entry = ledger_.find(hash_cause(cause.text));
       if (entry) ++entry->hits;
       return entry != nullptr;
@@ -173,7 +182,11 @@ class Job {
   uint64_t generation_ = 0, programs_ = 0, crashes_ = 0;
   std::map<std::string, uint64_t> lookalikes_;  // By the likeliest cause before minimising.
   double cpu_apart_;                            // Start-up and triage.
-  double began_ = now(), published_ = 0, on_known_causes_ = 0;
+  double published_ = 0;
+  Budget known_causes_{0.01};  // To count their hits.
+  Budget slow_programs_{0.1};
+  // A build can have hundreds of unchecked arguments, which must not crowd out the search.
+  Budget discovered_failures_{0.3};
 };
 
 // libFuzzer's callbacks have no argument to carry these.
@@ -188,10 +201,6 @@ Ledger* ledger = nullptr;
 [[noreturn]] void give_up(const std::exception& error) {
   if (!ledger->stop.exchange(true)) ledger->error.assign(error.what());
   end_job(2);
-}
-
-std::string_view as_text(const uint8_t* data, size_t size) {
-  return {reinterpret_cast<const char*>(data), size};
 }
 
 int run_input(const uint8_t* data, size_t size) {

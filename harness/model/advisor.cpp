@@ -14,12 +14,14 @@ void ModelAdvisor::start(Random& random) {
 }
 
 Outlook ModelAdvisor::consider(const Step& step) {
-  if (has_exited_ || (step.inside && catalogue_.actions[step.action].effect == "exit"))
+  const Action& action = catalogue_.actions[step.action];
+  if (has_exited_ || (step.inside && action.effect == "exit") || (action.slow && !allows_slow) ||
+      (action.discovered && !allows_discovered))
     return Outlook::kPointless;
   const Forecast& forecast = model_.forecast(step);
   bool risky = false;
   for (const Suspect& suspect : forecast.suspects) {
-    if ((suspect.misuse && !allows_misuse_) || (!allows_known_ && is_known_(suspect.hash())))
+    if ((suspect.misuse && !allows_misuse_) || (!allows_known_ && suspect.rank != Rank::kAction && is_known_(suspect.hash())))
       return Outlook::kPointless;
     risky = risky || suspect.rank <= Rank::kDamage;
   }

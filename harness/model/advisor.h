@@ -14,6 +14,9 @@ class ModelAdvisor : public Advisor {
   ModelAdvisor(const Catalogue& catalogue, bool strict, std::function<bool(uint64_t)> is_known)
       : catalogue_(catalogue), model_(catalogue), strict_(strict), is_known_(std::move(is_known)) {}
 
+  // Steps of these kinds are left out while it is false.
+  bool allows_slow = true, allows_discovered = true;
+
   void start(Random& random) override;
   Outlook consider(const Step& step) override;
   void commit(const Step& step) override;

@@ -210,6 +210,13 @@ void run_pass(Call& call) {
   }
 }
 
+// It calls back for each op, children first.
+void run_named_pass(Call& call) {
+  const NodeId visited = at_index(call.forest.walk(call.node(0), true), call.number("call"));
+  run_pass(call);
+  call.result.node = visited;
+}
+
 void clear(Call& call) {
   if (call.commit && call.operands[0]->context >= 0) ++call.world.epochs[call.operands[0]->context];
 }
@@ -236,7 +243,7 @@ void unknown(Call& call) {
 }
 
 constexpr Change kEdits = Change::kEdits, kDestroys = Change::kDestroys;
-constexpr std::array<Effect, 19> kEffects = {{
+constexpr std::array<Effect, 20> kEffects = {{
     {"create", "*", kEdits, create},
     {"append", "bo", kEdits, append},
     {"insert", "po", kEdits, insert},
@@ -252,6 +259,7 @@ constexpr std::array<Effect, 19> kEffects = {{
     {"set reference", "on", kEdits, set_reference},
     {"replace uses", "vv", kEdits, replace_uses},
     {"pass", "o", kDestroys, run_pass},
+    {"named pass", "o", kDestroys, run_named_pass},
     {"clear", "c", Change::kNone, clear},
     {"drop", "*", Change::kNone, drop},
     {"edit", "", kEdits, leave_structure},

@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::array<std::string_view, 5> kWays = {"child", "value", "operand", "successor", "up"};
 
+bool is_pass(const Action& action) { return action.effect.ends_with("pass"); }
+
 // A path is words such as "child:0 value:index up".
 std::vector<Hop> parse_path(const Action& action) {
   std::vector<Hop> path;
@@ -160,13 +162,13 @@ void Model::suspect_circumstances(const Step& step) {
     return operand->context >= 0 && operands_[0]->context >= 0 &&
            operand->context != operands_[0]->context;
   };
-  if (!has_rank(Rank::kDamage) && effect.name != "pass" && !action.total &&
+  if (!has_rank(Rank::kDamage) && !is_pass(action) && !action.total &&
       std::ranges::any_of(operands_, is_foreign))
     suspects.push_back({Rank::kDamage, {"objects of two Contexts mixed"}});
   if (callback_ && effect.change != Change::kNone)
     suspects.push_back({Rank::kDamage,
                         {effect.change == Change::kDestroys ? "IR destroyed" : "IR edited",
-                         " inside a callback of ", callback_->effect}});
+                         " inside a callback of ", is_pass(*callback_) ? "a pass" : callback_->effect == "walk" ? "a walk" : "a diagnostic"}});
   if (action.traverses && operands_[0]->node != kNoNode &&
       world_.forest.reaches_out(world_.forest.root(operands_[0]->node)))
     suspects.push_back({Rank::kUnusual, {"traversal of IR that refers to another tree"}});
@@ -174,9 +176,10 @@ void Model::suspect_circumstances(const Step& step) {
   if (!action.cause.empty())
     suspects.push_back(
         {action.is_private ? Rank::kDamage : Rank::kCall, {action.cause}, action.is_private});
-  else if (action.discovered || last_change_.empty())
-    suspects.push_back(
-        {Rank::kCall, {"call of ", action.discovered ? action.api[0] : action.name}});
+  else if (action.discovered)
+    suspects.push_back({Rank::kCall, {"call of ", action.api[0]}});
+  else if (last_change_.empty())
+    suspects.push_back({Rank::kAction, {"call of ", is_pass(action) ? std::string_view("a pass") : action.name}});
   else
     suspects.push_back({Rank::kCall,
                         {action.traverses ? std::string_view("traversal") : action.name, " after ",
@@ -216,8 +219,10 @@ void Model::enter_body(const Step& step, const void* argument) {
   const Action& action = catalogue_.actions[step.action];
   if (action.argument.empty()) return;
   forecast(step);
-  // A pass takes effect when it ends; a walk's only effect is its argument.
-  if (rules_[step.action].effect->change == Change::kNone) run_effect(step, true);
+  if (action.effect == "walk" || action.effect == "named pass")
+    for (NodeId id = 0; id < world_.forest.size(); ++id)
+      if (world_.forest[id].opaque && world_.forest.contains(operands_[0]->node, id))
+        world_.lost_track = true;  // Which op this call visits is anyone's guess.
   bind_result(step, argument);
   if (!step.inside) callback_ = &action;
 }
@@ -233,9 +238,9 @@ std::optional<Violation> Model::record(const Step& step, const Observation& seen
   if (effect.name == "lend" && exists(step.result)) world_.handles[step.result].expired = true;
 
   // A pass that fails may have run in part, and a body may have failed after its step's effect.
-  if (!seen.returned && effect.name != "pass") return std::nullopt;
+  if (!seen.returned && !is_pass(action)) return std::nullopt;
   if (!seen.returned ||
-      (callback_ && callback_->effect == "pass" && effect.change != Change::kNone))
+      (callback_ && is_pass(*callback_) && effect.change != Change::kNone))
     world_.lost_track = true;
 
   const bool changes = effect.change != Change::kNone;

@@ -147,10 +147,6 @@ void walk(Call& call) {
   const bool children_first = !order || order->name == "post";
   call.result.node = at_index(call.forest.walk(call.node(0), children_first), call.number("call"));
   call.forecast.succeeds = call.result.node != kNoNode;
-  if (!call.commit) return;
-  for (NodeId id = 0; id < call.forest.size(); ++id)
-    if (call.forest[id].opaque && call.forest.contains(call.node(0), id))
-      call.world.lost_track = true;
 }
 
 void name(Call& call) {

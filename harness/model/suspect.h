@@ -15,7 +15,8 @@ enum class Rank : uint8_t {
   kLostOwner,    // The step uses IR whose owner the program dropped.
   kDamage,       // A step was accepted that may have left the IR broken.
   kUnusual,      // Nothing wrong, but a state that bindings forget.
-  kCall,         // The call itself.
+  kCall,         // The call itself, in its circumstances.
+  kAction,       // A whole action, which is too much to avoid.
 };
 
 constexpr uint64_t kEmptyCause = 0xcbf29ce484222325;

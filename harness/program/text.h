@@ -10,6 +10,10 @@ namespace dangle {
 
 constexpr size_t kMaxProgramBytes = size_t{64} << 10;
 
+inline std::string_view as_text(const uint8_t* data, size_t size) {
+  return {reinterpret_cast<const char*>(data), size};
+}
+
 bool is_program(std::string_view text);
 
 std::string print_program(const Catalogue& catalogue, const Program& program);

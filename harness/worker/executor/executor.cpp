@@ -193,7 +193,7 @@ void Executor::run_step(size_t at) {
   if (!usable) return tally(at, StepState::kSkipped);
 
   const Forecast& forecast = model_.forecast(step);
-  if (std::ranges::any_of(forecast.suspects, [&](auto& s) { return is_known(s.hash()); })) {
+  if (std::ranges::any_of(forecast.suspects, [&](const Suspect& suspect) { return suspect.rank != Rank::kAction && is_known(suspect.hash()); })) {
     if (is_drop(action)) {
       Py_IncRef(PyList_GetItem(variables_.get(), step.args[0]));
       assign(step.args[0], Reference::borrow(Py_None));

@@ -67,7 +67,7 @@ Features::Features(const Catalogue& catalogue, const Model& model, const Step& s
   add('i', step.action, step.inside);
   add('p', effect, last_change);
   for (const Suspect& suspect : forecast.suspects)
-    if (suspect.rank != Rank::kCall) add('s', effect, suspect.hash());
+    if (suspect.rank < Rank::kCall) add('s', effect, suspect.hash());
   if (!model.damage().empty()) add('x', effect, model.damage().back().hash());
 }
 

@@ -12,7 +12,7 @@ from .discovery import discover
 from .entries import MAX_PARAMS, Action, Choice, DefinitionError, Param, Types
 from .shapes import shape_of
 
-TRAITS = {"observes", "reads", "total", "traverses", "private"}
+TRAITS = {"observes", "reads", "total", "traverses", "private", "slow"}
 WORD = re.compile(r"[^\s=#]+")
 
 

@@ -55,6 +55,5 @@ def main(catalogue_file: str) -> None:
         if worker == 0:
             # Only a program that exits the interpreter returns, with the variables it still has.
             sys.modules["__main__"].__dict__["variables"] = executor.serve()
-            gc.unfreeze()
             return
         os.write(REPLIES, struct.pack("ii", DIED, os.waitpid(worker, 0)[1]))

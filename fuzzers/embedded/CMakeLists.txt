@@ -1,0 +1,13 @@
+# What the targets that embed CPython share.
+add_library(dangle_program_target OBJECT program_target.cpp)
+target_include_directories(dangle_program_target PUBLIC ..)
+target_compile_definitions(dangle_program_target PRIVATE DANGLE_BUILD_PYTHON="${Python_EXECUTABLE}")
+target_link_libraries(dangle_program_target PUBLIC dangle_executor dangle_worker Python::Python)
+
+function(dangle_program_fuzzer name)
+  dangle_fuzzer(${name})
+  target_link_libraries(${name} PRIVATE dangle_program_target)
+  # The extension modules take the sanitizer and coverage hooks from the executable.
+  set_target_properties(${name} PROPERTIES ENABLE_EXPORTS ON)
+  add_dependencies(${name} safe_mlir_python)
+endfunction()

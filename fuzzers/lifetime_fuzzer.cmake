@@ -1,0 +1,3 @@
+if(TARGET dangle_program_target)
+  dangle_program_fuzzer(lifetime_fuzzer)
+endif()
