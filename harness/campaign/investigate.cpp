@@ -77,10 +77,11 @@ std::optional<Case> Laboratory::reduce(const Program& program, bool measure) {
   return std::nullopt;
 }
 
-std::optional<Finding> replay_script(const Target& target, const std::string& script, Memory first,
+std::optional<Finding> replay_script(const Target& target, const std::string& script, std::span<const Memory> detectors,
                                      bool hangs, int replays) {
   ScriptOptions options{.seconds = hangs ? kHangSeconds : kScriptSeconds};
-  for (const Memory memory : {first, first == Memory::kGuard ? Memory::kReuse : Memory::kGuard}) {
+  options.confine = [](Launch& launch, const fs::path&) { spare_idle_threads(launch.environment); };
+  for (const Memory memory : detectors) {
     options.detectors.memory = memory;
     const std::optional<Failure> failure = run_script(target, script, options).failure;
     if (!failure) continue;
@@ -110,7 +111,7 @@ std::optional<Finding> confirm(const Binding& binding, const Case& failing) {
         header + print_script(catalogue, failing.program,
                               {failing.result.outcomes, failing.result.check, with_setup});
     if (std::optional<Finding> finding =
-            replay_script(binding.target, script, failing.memory, hangs)) {
+            replay_script(binding.target, script, std::span(&failing.memory, 1), hangs)) {
       finding->program = print_program(catalogue, failing.program);
       return finding;
     }

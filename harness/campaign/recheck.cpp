@@ -23,11 +23,11 @@ Finding from_known(const KnownBug& bug, const Target& target) {
 }
 
 void replay(const Target& target, Finding& finding) {
+  std::array detectors = {Memory::kGuard, Memory::kReuse};
+  if (finding.detector.starts_with("reuse")) std::ranges::reverse(detectors);
   std::optional<Finding> again;
   if (finding.target.empty())
-    again = replay_script(target, finding.script,
-                          finding.detector.starts_with("reuse") ? Memory::kReuse : Memory::kGuard,
-                          finding.failure.kind == Kind::kHang, /*replays=*/1);
+    again = replay_script(target, finding.script, detectors, finding.failure.kind == Kind::kHang, /*replays=*/1);
   if (!again) {
     finding.status = Status::kFixed;
     return;

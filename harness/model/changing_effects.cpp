@@ -6,6 +6,9 @@
 namespace dangle {
 namespace {
 
+// Without a live map each object has its own idea of whether it owns the op.
+constexpr std::string_view kTwins = "two objects for one detached op";
+
 void check_contexts(Call& call, NodeId moved, NodeId home) {
   if (call.forest[moved].context != call.forest[home].context)
     call.suspect(Rank::kDamage, "IR moved to another Context");
@@ -35,6 +38,9 @@ void put(Call& call, NodeId op, Place place) {
     call.suspect(Rank::kDamage, "Module's own op put in a block");
   check_contexts(call, op, place.block);
   if (!call.commit) return;
+  for (const Handle* operand : call.operands)
+    for (Handle& handle : call.world.handles)
+      if (operand->node == op && handle.object == operand->object) handle.took_ownership = false;
   if (into_itself || forest[op].is_module)
     call.world.lost_track = true;
   else if (place.before != op)
@@ -83,9 +89,11 @@ void detach(Call& call) {
   const Node& op = call.forest[call.node(0)];
   if (op.is_module)
     call.suspect(Rank::kBadCall, "detach of a Module's own op");
-  else
-    call.forecast.succeeds = op.parent != kNoNode;
-  if (call.commit) call.forest.unlink(call.node(0));
+  else if (op.parent == kNoNode)
+    call.suspect(Rank::kBadCall, kTwins);
+  if (!call.commit) return;
+  call.forest.unlink(call.node(0));
+  call.operands[0]->took_ownership = true;
 }
 
 void destroy(Call& call, NodeId op, Fate fate) {
@@ -225,6 +233,11 @@ void drop(Call& call) {
   Handle& handle = *call.operands[0];
   const NodeId root = handle.node;
   if (call.commit) handle.held = false;
+  if (handle.took_ownership &&
+      std::ranges::any_of(call.world.handles, [&](const Handle& other) {
+        return other.node == root && other.family == Family::kOperation && other.object != handle.object;
+      }))
+    call.suspect(Rank::kDamage, kTwins);
   if (root == kNoNode || call.forest[root].parent != kNoNode || call.forest.is_destroyed(root))
     return;
   const bool is_module = call.forest[root].is_module;

@@ -106,6 +106,7 @@ void Model::run_effect(const Step& step, bool commit) {
     if (source.context >= 0)
       result_.epoch = points_into_ir(source.family) ? source.epoch : world_.epochs[source.context];
   }
+  known_nodes_ = world_.forest.size();
   const Rule& rule = rules_[step.action];
   Call call{world_, world_.forest, action, rule.path, step, operands_, commit, forecast_, result_};
   rule.effect->run(call);
@@ -209,6 +210,8 @@ void Model::bind_result(const Step& step, const void* object) {
   for (const Suspect& suspect : forecast_.suspects)
     if (needs_node && suspect.rank == Rank::kDeadOperand) result_.origin = suspect;
   result_.held = true;
+  result_.took_ownership = result_.family == Family::kOperation && result_.node >= known_nodes_ &&
+                           world_.forest[result_.node].parent == kNoNode;
   result_.object = object;
   result_.version = world_.version;
   world_.handles.resize(std::max<size_t>(world_.handles.size(), step.result + 1));

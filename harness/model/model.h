@@ -79,6 +79,7 @@ class Model {
   Forecast forecast_;
   std::vector<Handle*> operands_;
   Handle result_;
+  NodeId known_nodes_ = 0;  // Before the effect ran.
 };
 
 }  // namespace dangle

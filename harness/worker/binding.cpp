@@ -23,6 +23,8 @@ std::string_view last_line(std::string_view text) {
 
 }  // namespace
 
+void spare_idle_threads(Environment& environment) { environment["OPENBLAS_NUM_THREADS"] = "1"; }
+
 std::vector<std::string> inside_command(const Target& target, std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {target.python, package_folder() / "inside" / "__main__.py"});
   return arguments;
@@ -37,6 +39,7 @@ Binding probe_binding(const Target& target, const std::vector<std::string>& acti
   Launch launch{inside_command(
       target, {"probe", target.package, discover ? "discover" : "", definitions, resolved})};
   arm_worker(launch.environment, target, Memory::kPlain, scratch.path() / "reports");
+  spare_idle_threads(launch.environment);
   const Completed done = run(launch, kProbeSeconds);
   // A binding that crashes only as Python exits has still answered.
   if (!fs::exists(resolved)) {

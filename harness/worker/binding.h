@@ -20,6 +20,9 @@ struct Binding {
 Binding probe_binding(const Target& target, const std::vector<std::string>& action_files,
                       bool discover);
 
+// NumPy, which bindings import, starts threads that spin for a while and do not survive a fork.
+void spare_idle_threads(Environment& environment);
+
 // The command that runs a module of dangle.inside in the target's interpreter.
 std::vector<std::string> inside_command(const Target& target, std::vector<std::string> arguments);
 

@@ -36,7 +36,7 @@ Worker::Worker(const Binding& binding, Memory memory)
       {kReplies, reply.writer.get()}};
   arm_worker(launch.environment, binding.target, memory, scratch_.path() / "reports");
   launch.environment["PYTHONHASHSEED"] = "0";
-  launch.environment["OPENBLAS_NUM_THREADS"] = "1";  // Threads do not survive a fork.
+  spare_idle_threads(launch.environment);
   server_.emplace(launch);
   spawn_requests_ = std::move(spawn.writer);
   run_requests_ = std::move(run.writer);

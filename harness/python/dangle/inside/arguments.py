@@ -9,7 +9,7 @@ from .entries import MAX_PARAMS, Param, Types, choices
 from .signatures import Parameter, alternatives
 
 LITERALS = {
-    "int": choices(*((n, n) for n in ("1", "0", "2", "-1", "64"))),
+    "int": choices(*((n, n) for n in ("1", "0", "2", "64"))),
     "float": choices(("1.5", "1.5")),
     "bool": choices(("True", "True"), ("False", "False")),
     "str": choices(("a", '"a"'), ("empty", '""'), ("n", '"n"'), ("private", '"private"')),
@@ -28,6 +28,9 @@ SYNONYMS = {
     "_OperationBase": "Operation", "OperationBase": "Operation", "_BaseContext": "Context",
     "_Context": "Context", "MlirContext": "Context", "MlirStringRef": "str",
 }  # fmt: skip
+# Anywhere else, -1 is a count of billions, and the wait for them is no finding.
+POSITION = re.compile(r"arg0?|index|pos|position|dim|i")
+POSITIONS = [*LITERALS["int"], *choices(("-1", "-1"))]
 SEQUENCES = {"list", "List", "Sequence", "Iterable", "tuple", "Tuple"}
 BY_PARAMETER_NAME = {"context": "Context", "ctx": "Context", "loc": "Location"}
 NOT_SUPPLIED = re.compile(r"file|path|libs|addr|ptr|capsule|^ip$", re.IGNORECASE)
@@ -81,6 +84,8 @@ class Supplier:
             return self.variable(name, "Type")
         for outer, inner in alternatives(parameter.annotation):
             kind = self.type_named(outer)
+            if kind == "int" and POSITION.fullmatch(parameter.name):
+                return Argument(f"${name}", [Param(name, choices=POSITIONS)])
             if kind in LITERALS:
                 return Argument(f"${name}", [Param(name, choices=LITERALS[kind])])
             if kind in self.types:

@@ -35,7 +35,14 @@ def _lazy_context(namespace: Namespace) -> Callable[[], Any]:
 
 def finish(namespace: Namespace) -> None:
     """Call once the imports and the set-up have run."""
-    namespace["_lazy_context"] = _lazy_context(namespace)
+
+    def load_dialect_of(op_name: str, context: Any) -> None:
+        """Makes up for a lazy context, where a script's would have the dialect already."""
+        if type(context) is not namespace["ir"].Context:
+            with contextlib.suppress(Exception):
+                context.dialects[op_name.partition(".")[0]]
+
+    namespace.update(_lazy_context=_lazy_context(namespace), _load_dialect_of=load_dialect_of)
 
 
 def build(imports: dict[str, str], setup: str) -> Namespace:
