@@ -23,6 +23,12 @@ class ModelAdvisor : public Advisor {
   void leave_body() override;
   bool will_exist(Var var) const override { return model_.exists(var); }
 
+  // After `start`: this program is not one of the few that try misuse or a known cause anyway.
+  void make_no_exceptions() {
+    allows_misuse_ = strict_;
+    allows_known_ = false;
+  }
+
  private:
   Observation guess(const Step& step);
 

@@ -52,11 +52,12 @@ Menus::Menus(const Catalogue& catalogue, std::span<const std::string> focus)
   }
 }
 
-Builder::Builder(const Menus& menus, Advisor& advisor, Random& random)
+Builder::Builder(const Menus& menus, Advisor& advisor, Random& random, size_t longest)
     : menus_(menus),
       catalogue_(menus.catalogue),
       advisor_(advisor),
       random_(random),
+      longest_(longest),
       scope_(catalogue_) {
   advisor_.start(random_);
 }
@@ -96,7 +97,7 @@ Outlook Builder::consider(Step& step) {
   const Action& action = catalogue_.actions[step.action];
   step.inside = inside_;
   step.result = action.result == kNoType ? kNoVar : scope_.size();
-  if (program_.size() >= kLongest || !action.enabled()) return Outlook::kPointless;
+  if (program_.size() >= longest_ || !action.enabled()) return Outlook::kPointless;
   return advisor_.consider(step);
 }
 
@@ -177,10 +178,15 @@ bool Builder::add_action(ActionId action, Var subject, int depth) {
   return best.has_value();
 }
 
+void Builder::add(ActionId action) {
+  if (inside_ && random_.one_in(3)) enter(false);
+  add_action(action, kNoVar, 0);
+}
+
 void Builder::add_random(Var subject) {
   if (inside_ && random_.one_in(3)) enter(false);
   const Menu& menu = scope_.holds(subject) ? menus_.taking[scope_.type_of(subject)] : menus_.all;
-  for (int attempt = 0; attempt < 6 && !menu.empty() && program_.size() < kLongest; ++attempt)
+  for (int attempt = 0; attempt < 6 && !menu.empty() && program_.size() < longest_; ++attempt)
     if (add_action(menu.draw(random_), subject, 0)) return;
 }
 

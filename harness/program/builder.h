@@ -28,6 +28,8 @@ class Menu {
   void add(ActionId action, double weight);
   bool empty() const { return actions_.empty(); }
   ActionId draw(Random& random) const;
+  const std::vector<ActionId>& actions() const { return actions_; }
+  const std::vector<double>& running_total() const { return running_total_; }
 
  private:
   std::vector<ActionId> actions_;
@@ -47,7 +49,7 @@ class Builder {
  public:
   static constexpr size_t kLongest = 48;
 
-  Builder(const Menus& menus, Advisor& advisor, Random& random);
+  Builder(const Menus& menus, Advisor& advisor, Random& random, size_t longest = kLongest);
 
   // Appends steps of another program. `renamed` maps its variables to ours; an operand that has
   // no counterpart is replaced.
@@ -55,6 +57,7 @@ class Builder {
 
   // Appends a random step, after any steps that make its operands. It uses `subject`, if given.
   void add_random(Var subject = kNoVar);
+  void add(ActionId action);  // The same, for a given action.
 
   Var any_variable();  // kNoVar if there is none.
   Program finish() { return std::move(program_); }
@@ -73,6 +76,7 @@ class Builder {
   const Catalogue& catalogue_;
   Advisor& advisor_;
   Random& random_;
+  size_t longest_;
   Scope scope_;
   Program program_;
   bool inside_ = false;  // The next step goes into an open body.

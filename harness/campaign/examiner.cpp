@@ -1,0 +1,126 @@
+#include "campaign/examiner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "program/teardown.h"
+#include "program/text.h"
+
+namespace dangle {
+namespace {
+
+// Shrinking meets a hang hundreds of times. A new cause is always checked with full patience.
+constexpr double kPatienceAfterHang = 0.1;
+
+std::vector<uint64_t> hashes_of(const std::vector<KnownBug>& known) {
+  std::vector<uint64_t> hashes;
+  for (const KnownBug& bug : known)
+    if (!bug.cause.empty()) hashes.push_back(hash_cause(bug.cause));
+  if (hashes.size() > kMaxCauses)
+    throw Error(fmt::format("the known-bug file is over the limit of {} causes", kMaxCauses));
+  std::ranges::sort(hashes);
+  return hashes;
+}
+
+bool hangs(const RunResult& result) { return result.failure->kind == Kind::kHang; }
+
+}  // namespace
+
+Examiner::Examiner(const Binding& binding, ExaminerOptions options)
+    : binding_(binding),
+      options_(std::move(options)),
+      avoided_(hashes_of(options_.known)),
+      menus_(binding.catalogue, options_.focus),
+      advisor_(binding.catalogue, options_.strict,
+               [this](uint64_t cause) { return std::ranges::binary_search(avoided_, cause); }),
+      laboratory_(binding) {
+  for (const Worker* worker : {&laboratory_.guarded(), &laboratory_.reusing()}) {
+    worker->channel().known.size = avoided_.size();
+    std::ranges::copy(avoided_, worker->channel().known.items.begin());
+  }
+  if (!options_.out.empty()) make_folders(options_.out / "corpus");
+}
+
+Program Examiner::build(std::span<const Move> moves) {
+  Builder builder(menus_, advisor_, random_, kMaxWrittenSteps);
+  advisor_.make_no_exceptions();
+  for (const Move& move : moves) {
+    // A move has a generator of its own, so that removing one leaves the others much as they were.
+    random_ = Random(scramble(move.variant) + move.action.value_or(-1));
+    if (move.action)
+      builder.add(*move.action);
+    else
+      builder.add_random(move.subject);
+  }
+  return builder.finish();
+}
+
+RunResult Examiner::run(const Program& program, bool thorough) {
+  const Program whole = with_teardown(binding_.catalogue, program);
+  if (!thorough) return laboratory_.guarded().run(whole, {}, patience_);
+  RunResult result = laboratory_.guarded().run(
+      whole, {.batched = false, .counted = static_cast<uint32_t>(program.size())}, patience_);
+  return result.failure ? result : laboratory_.reusing().run(whole, {.measure = true}, patience_);
+}
+
+Ruling Examiner::examine(const Program& program, bool thorough) {
+  const uint64_t key = hash_cause(print_program(binding_.catalogue, program)) + thorough;
+  auto ruling = rulings_.find(key);
+  if (ruling == rulings_.end()) {
+    const RunResult result = run(program, thorough);
+    ruling = rulings_.emplace(key, result.failure ? attribute(program, result) : nullptr).first;
+  }
+  if (!ruling->second) return {};
+  const std::optional<Finding>& finding = ruling->second->finding;
+  return {.excused = !finding, .finding = finding ? &*finding : nullptr};
+}
+
+// Only a minimised program names its cause for certain. That is slow, so a failure that suspects an
+// established cause counts as that one, unless it may yield a shorter script.
+const Examiner::Established* Examiner::attribute(const Program& program, const RunResult& result) {
+  for (const Cause& suspect : result.suspects) {
+    const auto found = causes_.find(suspect.text);
+    if (found == causes_.end()) continue;
+    const Case& smallest = found->second.smallest;
+    if (hangs(result) == hangs(smallest.result) &&
+        static_cast<size_t>(result.step) + 1 >= smallest.program.size())
+      return &found->second;
+  }
+  const std::optional<Case> failing =
+      laboratory_.reduce(program, result.check.form == Check::Form::kSteady);
+  if (!failing) return nullptr;  // An earlier program had damaged the worker.
+  if (hangs(failing->result)) patience_ = kPatienceAfterHang;
+
+  const auto [entry, is_new] = causes_.try_emplace(failing->cause().text, Established{*failing});
+  Established& established = entry->second;
+  if (is_new ? !is_excused(failing->cause())
+             : established.finding && failing->program.size() < established.smallest.program.size())
+    established = {*failing, report(*failing)};
+  return &established;
+}
+
+bool Examiner::is_excused(const Cause& cause) const {
+  return (cause.misuse && !options_.strict) ||
+         std::ranges::count(options_.known, finding_id(cause.text), &KnownBug::id) > 0;
+}
+
+Finding Examiner::report(const Case& failing) const {
+  const std::string& cause = failing.cause().text;
+  const RunResult& result = failing.result;
+  const std::optional<Finding> confirmed = confirm(binding_, failing);
+  const Finding finding = confirmed.value_or(Finding{
+      .id = finding_id(cause),
+      .cause = cause,
+      .title = cause + " (in a worker, but not as a script)",
+      .verdict = failing.cause().misuse ? Verdict::kMisuse : Verdict::kBug,
+      .failure = *result.failure,
+      .script = print_script(binding_.catalogue, failing.program, {result.outcomes, result.check}),
+      .program = print_program(binding_.catalogue, failing.program)});
+  if (options_.out.empty()) return finding;
+  write_file(options_.out / "corpus" / finding.id, finding.program);
+  if (confirmed) save_finding(options_.out, finding);
+  return finding;
+}
+
+}  // namespace dangle

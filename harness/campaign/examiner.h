@@ -1,0 +1,72 @@
+// Turns the moves of a Hypothesis state machine into a program, and judges that program.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <unordered_map>
+
+#include "campaign/investigate.h"
+#include "model/advisor.h"
+#include "triage/known.h"
+
+namespace dangle {
+
+// Asks for one step. The steps that make its missing operands come with it.
+struct Move {
+  std::optional<ActionId> action;  // If there is none, any action that takes `subject`.
+  Var subject = kNoVar;
+  uint64_t variant = 0;  // Decides whatever else is open.
+};
+
+struct ExaminerOptions {
+  bool strict = false;
+  std::vector<KnownBug> known;
+  std::vector<std::string> focus;
+  fs::path out;  // For findings and their programs; may be empty.
+};
+
+struct Ruling {
+  bool excused = false;  // It fails, but of a known bug or of misuse that the contract allows.
+  const Finding* finding = nullptr;
+};
+
+// Hypothesis needs the same answer to the same question, so every ruling is remembered.
+class Examiner {
+ public:
+  Examiner(const Binding& binding, ExaminerOptions options);
+
+  // The program of a prefix of the moves is a prefix of this one.
+  Program build(std::span<const Move> moves);
+  bool exists(Var var) const { return advisor_.will_exist(var); }  // In the last program built.
+
+  // Runs the program and its teardown. `thorough` uses the slow detectors instead of the quick one.
+  Ruling examine(const Program& program, bool thorough);
+
+  const Menu& menu() const { return menus_.all; }
+  const Tally& tally() { return laboratory_.guarded().channel().tally; }  // Of thorough runs.
+
+ private:
+  struct Established {
+    Case smallest;
+    std::optional<Finding> finding;  // Nothing if it is excused.
+  };
+
+  RunResult run(const Program& program, bool thorough);
+  const Established* attribute(const Program& program, const RunResult& result);
+  bool is_excused(const Cause& cause) const;
+  Finding report(const Case& failing) const;
+
+  const Binding& binding_;
+  ExaminerOptions options_;
+  std::vector<uint64_t> avoided_;  // Hashes of the known causes, sorted.
+  Menus menus_;
+  Random random_{0};
+  ModelAdvisor advisor_;
+  Laboratory laboratory_;
+  double patience_ = 1;
+  std::map<std::string, Established> causes_;
+  std::unordered_map<uint64_t, const Established*> rulings_;  // Null for a program that passes.
+};
+
+}  // namespace dangle

@@ -1,0 +1,120 @@
+// dangle serve: answers dangle.machine, one line of JSON for each line that it sends.
+//
+//   first     {"format", "actions", "running_total"}: what may be drawn, and the summed weights
+//   request   {"moves": [{"action" or "handle", "variant"}...], "thorough"}
+//   answer    {"handles", "excused", "finding"}
+//   request   {"tally": true}
+//   answer    {"steps", "skipped", "avoided", "reached"}
+//
+// A request holds all the moves so far. The server ends when its input does.
+#include <fmt/core.h>
+
+#include <iostream>
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "campaign/examiner.h"
+#include "cli/target_options.h"
+
+namespace dangle {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormat = 1;
+
+void send(const Json& answer) {
+  std::cout << answer.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n' << std::flush;
+}
+
+Json greeting(const Catalogue& catalogue, const Menu& menu) {
+  Json names = Json::array();
+  for (const ActionId action : menu.actions()) names.push_back(catalogue.actions[action].name);
+  return {{"format", kFormat}, {"actions", names}, {"running_total", menu.running_total()}};
+}
+
+Json tally_of(const Catalogue& catalogue, const Tally& tally) {
+  Json reached = Json::array();
+  for (size_t action = 0; action < catalogue.actions.size(); ++action)
+    if (tally.reached[action]) reached.push_back(catalogue.actions[action].name);
+  return {{"steps", tally.steps},
+          {"skipped", tally.skipped},
+          {"avoided", tally.avoided},
+          {"reached", reached}};
+}
+
+Move read_move(const Catalogue& catalogue, const Json& json) {
+  Move move{.subject = json.value("handle", kNoVar), .variant = json.at("variant")};
+  if (!json.contains("action")) return move;
+  const std::string name = json.at("action");
+  move.action = catalogue.find(name);
+  if (!move.action) throw Error(fmt::format("{} has no action {}", catalogue.package, name));
+  return move;
+}
+
+Json play(const Catalogue& catalogue, Examiner& examiner, const Json& request) {
+  std::vector<Move> moves;
+  for (const Json& move : request.at("moves")) moves.push_back(read_move(catalogue, move));
+  const Program program = examiner.build(moves);
+  Json handles = Json::array();
+  for (const Step& step : program)
+    if (step.result != kNoVar && examiner.exists(step.result)) handles.push_back(step.result);
+
+  const Ruling ruling = examiner.examine(program, request.at("thorough"));
+  Json finding;
+  if (ruling.finding) {
+    finding = to_json(*ruling.finding);
+    finding["cause"] = ruling.finding->cause;
+    finding["script"] = ruling.finding->script;
+    finding["program"] = ruling.finding->program;
+    finding["description"] = describe(*ruling.finding, false);
+  }
+  return {{"handles", handles}, {"excused", ruling.excused}, {"finding", finding}};
+}
+
+class Serve {
+ public:
+  std::vector<Option> options() {
+    std::vector<Option> options{
+        {"--contract", "CONTRACT", "As for dangle fuzz", &contract_, {"strict", "upstream"}},
+        {"--known", "FILE", "Findings listed there are no failures", &known_},
+        {"--focus", "WORD", "As for dangle fuzz", &focus_},
+        {"--out", "DIR", "For findings and their programs", &out_}};
+    target_.add_to(options);
+    return options;
+  }
+
+  int run() const {
+    ExaminerOptions options{
+        .strict = contract_.empty() ? target_.package == "safe_mlir" : contract_ == "strict",
+        .focus = focus_,
+        .out = out_};
+    if (!known_.empty()) options.known = load_known(known_);
+    const Binding binding = target_.probe();
+    Examiner examiner(binding, std::move(options));
+    send(greeting(binding.catalogue, examiner.menu()));
+    for (std::string line; std::getline(std::cin, line);) {
+      const Json request = Json::parse(line);
+      send(request.contains("tally") ? tally_of(binding.catalogue, examiner.tally())
+                                     : play(binding.catalogue, examiner, request));
+    }
+    return 0;
+  }
+
+ private:
+  TargetOptions target_;
+  std::string contract_, known_, out_;
+  std::vector<std::string> focus_;
+};
+
+const Registration registration([] {
+  const auto serve = std::make_shared<Serve>();
+  return Command{.name = "serve",
+                 .help = "Run the steps of a Hypothesis state machine; dangle.machine starts this",
+                 .options = serve->options(),
+                 .run = [serve] { return serve->run(); },
+                 .hidden = true};
+});
+
+}  // namespace
+}  // namespace dangle

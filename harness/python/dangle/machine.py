@@ -1,0 +1,167 @@
+"""A Hypothesis state machine over dangle's catalogue of actions, for any MLIR Python binding.
+
+    class Jaxlib(BindingMachine):
+        package = "jaxlib.mlir"
+
+    TestJaxlib = Jaxlib.TestCase
+
+The binding runs in worker processes. This process holds only the numbers of their variables.
+"""
+
+from __future__ import annotations
+
+import bisect
+import functools
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Union
+
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    Bundle,
+    MultipleResults,
+    RuleBasedStateMachine,
+    initialize,
+    multiple,
+    rule,
+)
+
+from . import client
+from .client import SetupError
+
+__all__ = ["BindingFailure", "BindingMachine", "SetupError", "Statistics"]
+
+_Path = Union[str, "os.PathLike[str]"]
+
+_TICKETS = 1 << 20
+_STRIDE = 648_055  # Odd, and near the golden section: it spreads any run of tickets evenly.
+
+
+class BindingFailure(AssertionError):
+    """The binding crashed, hung or broke an invariant. Each cause has a subclass of its own."""
+
+    def __init__(self, finding: dict[str, Any]) -> None:
+        super().__init__(f"{finding['description'].rstrip()}\n\n{finding['script']}")
+        self.id: str = finding["id"]
+        self.cause: str = finding["cause"]
+        self.kind: str = finding["kind"]
+        self.verdict: str = finding["verdict"]
+        self.script: str = finding["script"]
+        self.program: str = finding["program"]
+
+
+@functools.cache
+def _failure_class(cause: str) -> type[BindingFailure]:
+    """Hypothesis tells failures apart by class and by the line that raised them."""
+    return type(BindingFailure.__name__, (BindingFailure,), {"__doc__": cause})
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Counts over the distinct examples that ran to their end."""
+
+    steps: int  # That called the binding.
+    skipped: int  # For lack of an operand.
+    avoided: int  # Because they would trigger a known bug.
+    reached: frozenset[str]  # The names of the actions that ran.
+    offered: frozenset[str]  # The names of those that can be drawn.
+
+
+def _each(values: Sequence[_Path] | _Path | None) -> Sequence[_Path]:
+    if values is None:
+        return []
+    return [values] if isinstance(values, (str, os.PathLike)) else values
+
+
+def _action_for(machine: BindingMachine, ticket: int) -> str:
+    """Draws by the catalogue's weights, however much Hypothesis favours small numbers."""
+    menu = machine._server.greeting
+    point = ticket * _STRIDE % _TICKETS / _TICKETS * menu["running_total"][-1]
+    name: str = menu["actions"][bisect.bisect(menu["running_total"], point)]
+    return name
+
+
+_actions = st.tuples(st.runner(), st.integers(0, _TICKETS - 1)).map(lambda pair: _action_for(*pair))
+
+
+class BindingMachine(RuleBasedStateMachine):
+    """Subclass it, and set the attributes below. They mean what the options of `dangle fuzz` do."""
+
+    python: ClassVar[_Path | None] = None  # This interpreter.
+    package: ClassVar[str] = "safe_mlir"
+    actions: ClassVar[Sequence[_Path] | _Path] = ()
+    discovery: ClassVar[bool] = True
+    focus: ClassVar[Sequence[str] | str] = ()
+    contract: ClassVar[str | None] = None
+    known: ClassVar[_Path | None] = None
+    out: ClassVar[_Path | None] = None
+
+    handles: Bundle[int] = Bundle("handles")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._server = self._connect()
+        self._moves: list[dict[str, object]] = []
+        self._bundled: set[int] = set()
+        self._has_stopped = False
+
+    @classmethod
+    def _connect(cls) -> client.Client:
+        options = ("python", "package", "actions", "focus", "contract", "known", "out")
+        arguments = [
+            f"--{option}={os.fspath(value)}"
+            for option in options
+            for value in _each(getattr(cls, option))
+        ]
+        return client.connect((*arguments, *([] if cls.discovery else ["--no-discovery"])))
+
+    @classmethod
+    def statistics(cls) -> Statistics:
+        """What the examples have done since the workers started."""
+        server = cls._connect()
+        tally = server.ask(tally=True)
+        tally["reached"] = frozenset(tally["reached"])
+        return Statistics(**tally, offered=frozenset(server.greeting["actions"]))
+
+    @staticmethod
+    def stop_workers() -> None:
+        """They also stop when a machine with other settings starts, and at exit."""
+        client.disconnect()
+
+    @initialize(target=handles, variant=st.integers(0, 255))
+    def start(self, variant: int) -> MultipleResults[int]:
+        """Parses one of the catalogue's modules."""
+        return self._play(action="module.parse", variant=variant)
+
+    @rule(target=handles, action=_actions, variant=st.integers(0, 255))
+    def call(self, action: str, variant: int) -> MultipleResults[int]:
+        """Runs an action. `variant` picks its operands, which are made first if there are none."""
+        return self._play(action=action, variant=variant)
+
+    @rule(target=handles, handle=handles, variant=st.integers(0, _TICKETS - 1))
+    def use(self, handle: int, variant: int) -> MultipleResults[int]:
+        """Runs an action that takes the handle, whatever has become of its object."""
+        return self._play(handle=handle, variant=variant)
+
+    def teardown(self) -> None:
+        """Runs the whole example under the slow detectors: address reuse, and drift on repeats."""
+        if not self._has_stopped:
+            self._examine(self._moves, thorough=True)
+
+    def _play(self, **move: object) -> MultipleResults[int]:
+        answer = self._examine([*self._moves, move], thorough=False)
+        if answer["excused"]:
+            return multiple()  # The example goes on as if this move had not been drawn.
+        self._moves.append(move)
+        made = [handle for handle in answer["handles"] if handle not in self._bundled]
+        self._bundled.update(made)
+        return multiple(*made)
+
+    def _examine(self, moves: list[dict[str, object]], thorough: bool) -> dict[str, Any]:
+        self._has_stopped = True  # Unless this returns.
+        answer = self._server.ask(moves=moves, thorough=thorough)
+        if finding := answer["finding"]:
+            raise _failure_class(finding["cause"])(finding)
+        self._has_stopped = False
+        return answer
