@@ -4,5 +4,6 @@ dangle_package_files("${CMAKE_CURRENT_SOURCE_DIR}/safe_mlir" safe_mlir *.py *.py
 
 safe_mlir_extension(safe_mlir_python _mlir
   attributes.cpp blocks.cpp context.cpp dense.cpp operations.cpp passmanager.cpp tables.cpp
-  types.cpp wrapper.cpp)
+  thread_exit.cpp types.cpp wrapper.cpp)
+target_link_options(safe_mlir_python PRIVATE LINKER:--wrap=__gxx_personality_v0)
 target_link_libraries(safe_mlir_python PRIVATE safe_mlir_passes)
