@@ -80,6 +80,7 @@ Ruling Examiner::examine(const Program& program, bool thorough) {
 // established cause counts as that one, unless it may yield a shorter script.
 const Examiner::Established* Examiner::attribute(const Program& program, const RunResult& result) {
   for (const Cause& suspect : result.suspects) {
+    if (suspect.rank == Rank::kAction && &suspect != &result.suspects.front()) continue;
     const auto found = causes_.find(suspect.text);
     if (found == causes_.end()) continue;
     const Case& smallest = found->second.smallest;

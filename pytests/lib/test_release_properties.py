@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from ir_samples import invalidated, new_context
-from lib.lifetime_support import KINDS, live_counts, nothing_left, scenes, take_all
+from lib.lifetime_support import KINDS, Place, live_counts, nothing_left, scenes, take_all
 from lib.lifetime_support import thaw as thaw
 
 from safe_mlir import ir
@@ -179,8 +179,9 @@ def test_a_cycle_through_one_of_the_bindings_objects_is_collected(through, scene
     def tie(tree, places):
         context = subclass(ir.Context)() if through == "context" else ir.Context()
         context.allow_unregistered_dialects = True
-        held = take_all(tree, places, context)
-        op = KINDS[places[0].kind][1](held[0])
+        # The collector cannot see what a capsule holds.
+        held = take_all(tree, [place for place in places if place.kind != "capsule"], context)
+        op = take_all(tree, [Place("operation", 0)], context)[0]
         if through == "handler":
             context.attach_diagnostic_handler(lambda diagnostic: held)
         elif through == "pass":

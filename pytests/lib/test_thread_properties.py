@@ -170,6 +170,40 @@ ENDINGS = {"pass": 0, "sys.exit(3)": 3, "raise SystemExit(op and 4)": 4}
 def test_the_interpreter_exits_quietly_with_objects_alive(tree, keepers, ending, data):
     lines = [PROLOGUE]
     for keeper in keepers[data.draw(st.integers(0, len(keepers) - 1)) :]:
-        lines += [f"op = fresh({tree.text()!r}, {data.draw(st.integers(0, len(tree) - 1))})", keeper]
+        lines += [
+            f"op = fresh({tree.text()!r}, {data.draw(st.integers(0, len(tree) - 1))})",
+            keeper,
+        ]
     result = run_alone("\n".join([*lines, ending]))
     assert (result.returncode, result.stderr) == (ENDINGS[ending], "")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "op.walk(pause)",
+        "passes = PassManager(context=op.context); passes.add(pause); passes.run(op)",
+        "op.context.attach_diagnostic_handler(pause); op.location.emit_error('boom')",
+        "ir.TupleType.get_tuple(map(pause, [0]), op.context)",
+    ],
+    ids=["walk", "pass", "handler", "argument"],
+)
+def test_the_interpreter_exits_quietly_while_a_daemon_is_in_a_callback(call):
+    # The global's finalizer gives the daemon time to ask for the GIL during the shutdown.
+    script = f"""
+import time
+class Linger:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.05)
+sys.linger = Linger()
+def work(started):
+    def pause(*_):
+        started()
+        while True:
+            time.sleep(0.001)
+    op = fresh('module {{}} module {{}}', 0)
+    {call}
+in_daemon(work)
+"""
+    result = run_alone(PROLOGUE + script)
+    assert (result.returncode, result.stderr) == (0, "")
