@@ -173,6 +173,7 @@ class Repro {
     if (std::ranges::any_of(outcomes, counts)) return 1;
     const auto stuck = std::ranges::find(outcomes, Outcome::State::kCannotRun, &Outcome::state);
     if (stuck == outcomes.end()) return 0;
+    if (input_.form == Input::Form::kProgram) throw Error(stuck->reason);
     throw Error(fmt::format("the script cannot run: {}; --show prints it", stuck->reason));
   }
 

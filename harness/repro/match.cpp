@@ -63,20 +63,35 @@ std::optional<Offset> offset_of(std::string_view frame) {
   return found;
 }
 
-// The share of the innermost frames that two stacks have in common; nothing if they have no names
-// and no offsets to compare.
-std::optional<double> overlap(const std::optional<Site>& ours, const std::optional<Site>& theirs) {
-  if (!ours || !theirs) return std::nullopt;
-  const auto innermost_offset = [](const Site& site) -> std::optional<Offset> {
-    for (const std::string& frame : site.frames) {
-      if (const auto offset = offset_of(frame)) return offset;
-    }
-    return std::nullopt;
-  };
-  // One tool prints a return address, and another the call just before it.
-  const auto a = innermost_offset(*ours), b = innermost_offset(*theirs);
-  if (a && b && a->module == b->module && a->offset - b->offset + 1 <= 2) return 1;
+std::vector<Offset> offsets_of(const std::optional<Site>& site) {
+  std::vector<Offset> offsets;
+  if (!site) return offsets;
+  for (const std::string& frame : site->frames) {
+    if (const auto offset = offset_of(frame)) offsets.push_back(*offset);
+  }
+  return offsets;
+}
 
+// 1 if two stacks end at the same place, less the deeper that one's end lies in the other, and 0
+// if neither holds the other's. Nothing if either has no offsets.
+std::optional<double> offset_overlap(const std::optional<Site>& ours,
+                                     const std::optional<Site>& theirs) {
+  const std::vector<Offset> left = offsets_of(ours), right = offsets_of(theirs);
+  if (left.empty() || right.empty()) return std::nullopt;
+  const auto nearness = [](const Offset& end, const std::vector<Offset>& stack) {
+    // One tool prints a return address, and another the call just before it.
+    const auto found = std::ranges::find_if(stack, [&](const Offset& frame) {
+      return frame.module == end.module && frame.offset - end.offset + 1 <= 2;
+    });
+    return found == stack.end() ? 0 : 1 / (1 + static_cast<double>(found - stack.begin()));
+  };
+  return std::max(nearness(left.front(), right), nearness(right.front(), left));
+}
+
+// The share of the innermost functions that two stacks have in common; nothing without names.
+std::optional<double> name_overlap(const std::optional<Site>& ours,
+                                   const std::optional<Site>& theirs) {
+  if (!ours || !theirs) return std::nullopt;
   auto left = log_line::telling_functions(ours->frames);
   auto right = log_line::telling_functions(theirs->frames);
   if (left.empty() || right.empty()) return std::nullopt;
@@ -98,8 +113,10 @@ bool frees_twice(const Failure& failure) {
   const auto& used = failure.sites.used;
   const bool at_exit =
       used && used->line == 0 && failure.sites.freed && failure.sites.freed->line > 0;
+  const bool in_destructor = use_of(failure) == "release" || at_exit;
   return failure.kind == Kind::kDoubleFree ||
-         (failure.kind == Kind::kUseAfterFree && (use_of(failure) == "release" || at_exit));
+         (failure.kind == Kind::kUseAfterFree && in_destructor &&
+          !failure.detail.starts_with("write"));
 }
 
 // Without a detector, any of these shows as a mere crash or abort.
@@ -136,9 +153,17 @@ std::optional<Match> compare(const Failure& ours, const std::string& script,
   const bool both_known = freeing != Freeing::kUnknown && their_freeing != Freeing::kUnknown;
   if (both_known && !weigh(freeing == their_freeing, 2, "freed the same way")) return std::nullopt;
 
-  const auto used = overlap(ours.sites.used, theirs.sites.used);
-  const auto freed = overlap(ours.sites.freed, theirs.sites.freed);
-  const auto allocated = overlap(ours.sites.allocated, theirs.sites.allocated);
+  // Offsets that differ mean something only within one build.
+  const bool same_build = std::ranges::any_of(kRoles, [&](const Role& role) {
+    return offset_overlap(ours.sites.*role.site, theirs.sites.*role.site) > 0;
+  });
+  const auto overlap = [&](std::optional<Site> Sites::* site) {
+    return std::max(
+        name_overlap(ours.sites.*site, theirs.sites.*site),
+        same_build ? offset_overlap(ours.sites.*site, theirs.sites.*site) : std::nullopt);
+  };
+  const auto used = overlap(&Sites::used), freed = overlap(&Sites::freed);
+  const auto allocated = overlap(&Sites::allocated);
   weigh(used > 0, 3 * used.value_or(0), "using frames");
   weigh(freed > 0, 2 * freed.value_or(0), "freeing frames");
   weigh(allocated > 0, allocated.value_or(0), "allocating frames");
@@ -156,8 +181,8 @@ std::optional<Match> compare(const Failure& ours, const std::string& script,
   // Many causes share a way of freeing, so a close match must agree on the use as well.
   const bool same_use =
       twice || same_assertion || same_handle || used >= 0.5 || (same_call && used.value_or(1) > 0);
-  const bool other_object = allocated == 0.0;
-  if (same_use && !other_object && match.score >= 3) match.grade = Match::Grade::kClose;
+  const bool other_story = allocated == 0.0 || (freed == 0.0 && !both_known);
+  if (same_use && !other_story && match.score >= 3) match.grade = Match::Grade::kClose;
   return match;
 }
 

@@ -57,6 +57,21 @@ TEST(Match, TakesAUseInADestructorForADoubleFree) {
   EXPECT_TRUE(lines.at(1).starts_with("possible"));
 }
 
+TEST(Match, TellsCausesApartByOffsetsWithinOneStrippedBuild) {
+  const Failure failure = *parse_log(
+      "==1==ERROR: AddressSanitizer: attempting double-free\n#0 0x1 (lib/ir.so+0x500)\n"
+      "freed by thread T0 here:\n#0 0x2 (lib/ir.so+0x700)\n");
+  const auto grade = [&](const char* freed, const char* used) {
+    const Precedent other =
+        precedent("other", Kind::kUseAfterFree, {.source = "op.erase()", .frames = {freed}},
+                  {.source = "del module", .frames = {"erase() (core.so+0x1)", used}});
+    return rank_matches(failure, "", "", {other}).at(0).grade;
+  };
+  EXPECT_EQ(grade("ir.so+0x700", "ir.so+0x500"), Match::Grade::kClose);
+  EXPECT_EQ(grade("ir.so+0x900", "ir.so+0x500"), Match::Grade::kPossible);
+  EXPECT_EQ(grade("ir.so+0x990", "ir.so+0x590"), Match::Grade::kClose);  // Another build.
+}
+
 TEST(Match, ClaimsNothingForABareSignal) {
   const auto lines = ranking(*parse_log("Segmentation fault (core dumped)\n"));
   EXPECT_EQ(lines.size(), 4U);

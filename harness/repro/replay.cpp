@@ -9,6 +9,7 @@
 #include "campaign/fuzz_target.h"
 #include "campaign/replay.h"
 #include "repro/match.h"
+#include "support/error.h"
 
 namespace dangle {
 namespace {
@@ -29,7 +30,13 @@ Outcome outcome_of(const Target& target, std::optional<Finding> finding, std::st
 }  // namespace
 
 Outcome program_outcome(const Target& target, const std::string& program) {
-  return outcome_of(target, replay_program(target, program), "the program ran to its end");
+  try {
+    return outcome_of(target, replay_program(target, program), "the program ran to its end");
+  } catch (const Error& error) {  // Another build may have the API that this one lacks.
+    Outcome outcome = outcome_of(target, std::nullopt, one_line(error.what()));
+    outcome.state = Outcome::State::kCannotRun;
+    return outcome;
+  }
 }
 
 Outcome artifact_outcome(const Input& input, const Pressure& pressure) {
@@ -63,9 +70,12 @@ Outcome search_outcome(const Target& target, const CrashLog& log, double seconds
                     .seed = seed,
                     .strict = true,  // The reporter's crash may be misuse.
                     .out = out.empty() ? scratch.path() / "out" : out,
-                    .focus = focus});
+                    .focus = focus,
+                    .discover = false});  // Discovery would take much of a short search.
   std::vector<Precedent> found;
-  std::ranges::transform(findings, std::back_inserter(found), precedent_of);
+  for (const Finding& finding : findings) {
+    if (finding.status != Status::kFixed) found.push_back(precedent_of(finding));
+  }
   const std::vector<Match> matches = rank_matches(log.failure, "", "", found);
   std::optional<Finding> best;
   if (!matches.empty() && matches.front().grade == Match::Grade::kClose) {
@@ -74,7 +84,7 @@ Outcome search_outcome(const Target& target, const CrashLog& log, double seconds
   return outcome_of(target, std::move(best),
                     fmt::format("no matching failure turned up in a search of {} s, which found {} "
                                 "others; {} of them could show as this log does",
-                                seconds, findings.size(), matches.size()));
+                                seconds, found.size(), matches.size()));
 }
 
 }  // namespace dangle

@@ -55,9 +55,6 @@ bool is_refusal(const ScriptResult& result, const std::string& source) {
   if (result.exception_line == 0 || line.text.starts_with("raise ")) return false;
   const std::string& type = result.exception;
   const std::string& message = result.message;
-  if (type.ends_with("MLIRError") || has_any(message, {"arse", "register", "pipeline", "load"})) {
-    return false;
-  }
   const bool generated = !declared(source, "cause").empty();
   if (type == "TypeError") return has_any(line.text, {"__new__"}) || (generated && line.last);
   if (type == "IndexError") return generated && line.last;
@@ -66,7 +63,10 @@ bool is_refusal(const ScriptResult& result, const std::string& source) {
                         "Detached", "still has uses", "still used", "owned by", "uninitiali"})) {
     return true;
   }
-  if (has_any(message, {"requires a Context", "requires a Location", "No current"})) return false;
+  if (has_any(message, {"parse", "Parse", "register", "pipeline", "load", "requires a Context",
+                        "requires a Location", "No current"})) {
+    return false;
+  }
   return line.last || generated || has_any(line.text, {".erase(", "_CAPICreate"});
 }
 

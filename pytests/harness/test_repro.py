@@ -162,3 +162,46 @@ def test_bad_input_is_refused(tmp_path, content, size, complaint):
 def test_a_crash_at_the_end_of_a_long_log_is_found():
     text = "[ 12%] Building object\n" * 200_000 + (REPORTS / "asan-double-free.log").read_text()
     assert repro("-", input=text)[1]["log"]["kind"] == "double-free"
+
+
+PROGRAM = """\
+dangle-program 1
+v0 = context.new
+v1 = module.parse context=v0 source=one
+v2 = module.operation module=v1
+op.erase op=v2
+drop value=v2
+drop value=v1
+"""
+
+
+def test_a_program_replays_and_a_search_matches_its_finding(upstream, tmp_path):
+    """The search starts with the finding in its folder, so that the test needs no luck."""
+    status, answer = repro("-", *upstream.flags, "--out", tmp_path, input=PROGRAM)
+    finding = answer["results"][0]["finding"]
+    assert (status, finding["sites"]["freed"]["source"]) == (1, "op.erase()")
+    search = ["--search", "0.5", "--out", tmp_path]
+    status, answer = repro(REPORTS / "asan-double-free.log", *upstream.flags, *search)
+    assert (status, answer["results"][0]["finding"]["id"]) == (1, finding["id"])
+
+
+def test_a_search_says_when_nothing_matches():
+    status, answer = repro(REPORTS / "asan-double-free.log", "--search", "0.5")
+    assert status == 0 and "no matching failure" in answer["results"][0]["reason"]
+
+
+def test_a_program_is_shown_as_a_script_and_a_malformed_one_is_refused():
+    assert (
+        "op.erase()" in dangle("repro", "-", "--show", input=PROGRAM.replace("\n", "\r\n")).stdout
+    )
+    done = dangle("repro", "-", input=PROGRAM + "no.such_action\n")
+    assert done.returncode == 2 and "no.such_action" in done.stderr
+
+
+def test_a_handle_that_a_pass_invalidated_is_a_safe_refusal():
+    script = SETUP + "PassManager.parse('builtin.module(cse)', ctx).run(module.operation)\n"
+    assert (
+        repro("-", input=script + "print(op)\nprint(1)\n")[1]["results"][0]["outcome"] == "refuses"
+    )
+    unknown = script.replace("cse", "no-such-pass")
+    assert repro("-", input=unknown)[1]["results"][0]["outcome"] == "cannot-run"
