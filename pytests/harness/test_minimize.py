@@ -17,7 +17,7 @@ def finding_of(file, build):
 
 
 def test_a_long_script_shrinks_with_its_ir_and_keeps_its_cause(tmp_path):
-    build = stock("mlir-19.1.7")
+    build = stock("jaxlib-0.1.75")  # The quickest to start.
     long, short = tmp_path / "long.py", tmp_path / "short.py"
     long.write_text(long_script())
     assert long_script().count("\n") >= 200

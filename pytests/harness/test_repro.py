@@ -31,7 +31,7 @@ def repro(file, *flags, runs=1, **options):
 @pytest.mark.parametrize(
     ("report", "freed", "used", "verdict"),
     [
-        ("script-in-fence.md", "first_op", "print(op)", "bug"),
+        ("script-in-fence.md", "return module", "print(op)", "bug"),
         ("script-mixed-with-shell.md", "erase()", "print(value.type)", "misuse"),
         ("test-fragment.md", "erase()", "print(len(block.arguments))", "misuse"),
     ],
