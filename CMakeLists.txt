@@ -25,6 +25,9 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
              OPTIONAL_COMPONENTS Development.Embed)
 include(cmake/Helpers.cmake)
 
+# All that the command and the packages need, without the tests and the fuzz targets.
+add_custom_target(runnable)
+
 if(DANGLE_TESTS)
   enable_testing()
   find_package(GTest REQUIRED)

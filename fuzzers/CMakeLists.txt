@@ -12,6 +12,8 @@ function(dangle_fuzzer name)
   foreach(suffix dict options)
     configure_file(${name}.${suffix} "${PROJECT_BINARY_DIR}/fuzzers/${name}.${suffix}" COPYONLY)
   endforeach()
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/corpus/${name}" "${PROJECT_BINARY_DIR}/fuzzers/${name}_seeds"
+       SYMBOLIC)
   add_test(NAME replay_${name} COMMAND ${name} -runs=0 "${PROJECT_SOURCE_DIR}/corpus/${name}")
 endfunction()
 

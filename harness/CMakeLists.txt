@@ -76,6 +76,8 @@ target_compile_definitions(dangle PRIVATE DANGLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dangle PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,dangle_cli>" CLI11::CLI11)
 set_target_properties(dangle PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${DANGLE_NATIVE}")
 install(TARGETS dangle DESTINATION dangle/native)
+add_dependencies(dangle dangle_executor_module)
+add_dependencies(runnable dangle)
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 file(CREATE_LINK ../python/dangle/native/dangle "${PROJECT_BINARY_DIR}/bin/dangle" SYMBOLIC)
 

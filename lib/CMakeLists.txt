@@ -40,6 +40,7 @@ function(safe_mlir_extension name module)
     LIBRARY_OUTPUT_DIRECTORY "${DANGLE_SITE}/safe_mlir/_mlir_libs"
     INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS ${name} LIBRARY DESTINATION safe_mlir/_mlir_libs)
+  add_dependencies(runnable ${name})
 endfunction()
 
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp)

@@ -18,8 +18,8 @@
 namespace dangle {
 namespace {
 
-[[gnu::section("__libfuzzer_extra_counters"), gnu::used]] alignas(64)
-    std::array<uint8_t, sizeof(Coverage::lifetime)> extra_counters;
+[[gnu::section("__libfuzzer_extra_counters"),
+  gnu::used]] alignas(64) std::array<uint8_t, sizeof(Coverage::lifetime)> extra_counters;
 
 Reference checked(PyObject* result) {
   if (result) return Reference(result);
@@ -46,7 +46,8 @@ fs::path start_python(const fs::path& here) {
     PyConfig_SetBytesString(&config, &config.executable, DANGLE_BUILD_PYTHON);
   const PyStatus status = Py_InitializeFromConfig(&config);
   PyConfig_Clear(&config);
-  if (PyStatus_Exception(status)) throw Error(std::string("cannot start Python: ") + status.err_msg);
+  if (PyStatus_Exception(status))
+    throw Error(std::string("cannot start Python: ") + status.err_msg);
   fs::path site = (is_bundle ? here : here.parent_path()) / "python";
   PyList_Insert(PySys_GetObject("path"), 0, checked(PyUnicode_DecodeFSDefault(site.c_str())).get());
   return site;
@@ -64,9 +65,10 @@ class Target {
     for (Action& action : catalogue.actions)
       if (action.effect == "exit") action.missing = "a process of its own";
     executor_ = std::make_unique<Executor>(
-        std::move(catalogue), checked(PyObject_CallMethod(server.get(), "prepare", "O", resolved.get())),
-        *channel_);
-    advisor_ = std::make_unique<ModelAdvisor>(executor_->catalogue(), true, [](uint64_t) { return false; });
+        std::move(catalogue),
+        checked(PyObject_CallMethod(server.get(), "prepare", "O", resolved.get())), *channel_);
+    advisor_ = std::make_unique<ModelAdvisor>(executor_->catalogue(), true,
+                                              [](uint64_t) { return false; });
     mutator_ = std::make_unique<Mutator>(executor_->catalogue(), *advisor_, target_focus());
     checked(PyObject_CallMethod(server.get(), "settle", nullptr));
   }
@@ -86,7 +88,8 @@ class Target {
       oracle_failed(result);
   }
 
-  size_t mutate(std::string_view text, std::string_view other, std::span<uint8_t> out, unsigned seed) {
+  size_t mutate(std::string_view text, std::string_view other, std::span<uint8_t> out,
+                unsigned seed) {
     advisor_->allows_slow = seed % 4 == 0;
     return mutator_->mutate_text(text, other, out, seed);
   }
@@ -113,7 +116,8 @@ Target* target = nullptr;  // Never destroyed, like the interpreter that it hold
 
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
   try {
-    dangle::target = new dangle::Target(std::filesystem::read_symlink("/proc/self/exe").parent_path());
+    dangle::target =
+        new dangle::Target(std::filesystem::read_symlink("/proc/self/exe").parent_path());
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     std::exit(2);
@@ -138,7 +142,8 @@ extern "C" size_t LLVMFuzzerCustomCrossOver(const uint8_t* first, size_t first_s
                                 dangle::as_text(second, second_size), {out, max_size}, seed);
 }
 
-// Prebuilt MLIR does not keep ASan's annotations, and reads freed memory unseen unless it is filled.
+// Prebuilt MLIR does not keep ASan's annotations, and reads freed memory unseen unless it is
+// filled.
 extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() {
   return "allow_user_poisoning=0:max_free_fill_size=4096";
 }

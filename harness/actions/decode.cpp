@@ -37,7 +37,8 @@ Action decode_action(const Json& entry) {
                                    {"reads", &Action::reads},
                                    {"total", &Action::total},
                                    {"traverses", &Action::traverses},
-                                   {"private", &Action::is_private}, {"slow", &Action::slow},
+                                   {"private", &Action::is_private},
+                                   {"slow", &Action::slow},
                                    {"discovered", &Action::discovered}})
     action.*flag = std::ranges::count(traits, name) > 0;
   action.has_body = action.python.find("$body") != std::string::npos;

@@ -11,14 +11,14 @@
 
 namespace dangle {
 
-void publish_inputs(const fs::path& new_inputs, const fs::path& corpus) {
+void publish_inputs(const fs::path& new_inputs, const fs::path& corpus, bool finished) {
   for (const fs::directory_entry& entry : fs::directory_iterator(new_inputs)) {
     const fs::path published = corpus / entry.path().filename();
     std::error_code problem;
     if (fs::hard_link_count(entry.path(), problem) != 1 || fs::exists(published)) continue;
     // Inputs are named by their content and written in one call, so any with an end is whole.
     const std::string text = read_file(entry.path());
-    if (!text.ends_with('\n')) continue;
+    if (finished ? text.empty() : !text.ends_with('\n')) continue;
     fs::create_hard_link(entry.path(), published, problem);
     if (problem) write_file(published, text);
   }

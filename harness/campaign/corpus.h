@@ -7,8 +7,8 @@
 namespace dangle {
 
 // libFuzzer does not write atomically, so it writes elsewhere. This links what it has finished
-// writing into the corpus.
-void publish_inputs(const fs::path& new_inputs, const fs::path& corpus);
+// writing into the corpus. Until it has `finished`, only programs can be told to be whole.
+void publish_inputs(const fs::path& new_inputs, const fs::path& corpus, bool finished = false);
 
 struct Pruned {
   size_t kept = 0, removed = 0;

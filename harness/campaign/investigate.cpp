@@ -53,7 +53,11 @@ Case Laboratory::minimized(Worker& worker, RunOptions options, Case failing) {
   };
   options.measure = original.check.form == Check::Form::kSteady;
   failing.program = minimize(catalogue, failing.program, still_fails);
-  if (options.measure) return failing;
+  if (options.measure) {
+    // The C library cannot count what the fence holds, nor what it keeps for eager reuse.
+    if (binding_.target.asan_runtime.empty()) failing.memory = Memory::kPlain;
+    return failing;
+  }
 
   const bool in_teardown = static_cast<size_t>(failing.result.step) >= failing.program.size();
   failing.program = up_to(with_teardown(catalogue, failing.program), failing.result.step);
@@ -77,8 +81,8 @@ std::optional<Case> Laboratory::reduce(const Program& program, bool measure) {
   return std::nullopt;
 }
 
-std::optional<Finding> replay_script(const Target& target, const std::string& script, std::span<const Memory> detectors,
-                                     bool hangs, int replays) {
+std::optional<Finding> replay_script(const Target& target, const std::string& script,
+                                     std::span<const Memory> detectors, bool hangs, int replays) {
   ScriptOptions options{.seconds = hangs ? kHangSeconds : kScriptSeconds};
   options.confine = [](Launch& launch, const fs::path&) { spare_idle_threads(launch.environment); };
   for (const Memory memory : detectors) {

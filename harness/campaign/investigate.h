@@ -40,7 +40,8 @@ class Laboratory {
 std::optional<Finding> confirm(const Binding& binding, const Case& failing);
 
 // Replays a script several times under the first detector that makes it fail. Nothing if none does.
-std::optional<Finding> replay_script(const Target& target, const std::string& script, std::span<const Memory> detectors,
-                                     bool hangs, int replays = 3);
+std::optional<Finding> replay_script(const Target& target, const std::string& script,
+                                     std::span<const Memory> detectors, bool hangs,
+                                     int replays = 3);
 
 }  // namespace dangle

@@ -51,7 +51,7 @@ class Job {
     const double began = now();
     const RunOptions options{.batched = !random_.one_in(128),
                              .avoid = known_causes_.is_spent(),
-                             .measure = random_.one_in(reuse ? 6 : 48),
+                             .measure = random_.one_in(32),
                              .counted = static_cast<uint32_t>(program.size())};
     Worker& worker = reuse ? laboratory_.reusing() : laboratory_.guarded();
     worker.channel().coverage = {};
@@ -67,7 +67,8 @@ class Job {
       if (at_discovered) discovered_failures_.spend(now() - began);
     } else {
       take_coverage(worker.channel().coverage);
-      if (std::ranges::any_of(program, [&](const Step& step) { return catalogue_.actions[step.action].slow; }))
+      if (std::ranges::any_of(
+              program, [&](const Step& step) { return catalogue_.actions[step.action].slow; }))
         slow_programs_.spend(now() - began);
     }
     advisor_.allows_slow = !slow_programs_.is_spent();

@@ -23,11 +23,18 @@ Finding from_known(const KnownBug& bug, const Target& target) {
 }
 
 void replay(const Target& target, Finding& finding) {
-  std::array detectors = {Memory::kGuard, Memory::kReuse};
-  if (finding.detector.starts_with("reuse")) std::ranges::reverse(detectors);
+  std::array detectors = {Memory::kGuard, Memory::kReuse, Memory::kPlain};
+  std::ranges::partition(detectors, [&](Memory memory) {
+    return name_of(Detectors{memory}, target) == finding.detector;
+  });
   std::optional<Finding> again;
   if (finding.target.empty())
-    again = replay_script(target, finding.script, detectors, finding.failure.kind == Kind::kHang, /*replays=*/1);
+    again = replay_script(target, finding.script, detectors, finding.failure.kind == Kind::kHang,
+                          /*replays=*/1);
+  else if (fuzz_targets().empty())
+    return;  // There is nothing here to replay it with.
+  else
+    again = run_fuzz_target(find_fuzz_target(finding.target), finding.input);
   if (!again) {
     finding.status = Status::kFixed;
     return;

@@ -7,7 +7,7 @@
 #include <memory>
 #include <random>
 
-#include "campaign/campaign.h"
+#include "campaign/all_targets.h"
 #include "cli/target_options.h"
 #include "report/formats.h"
 #include "support/error.h"
@@ -38,6 +38,7 @@ class Fuzz {
          {"strict", "upstream"}},
         {"--known", "FILE", "Findings listed there do not fail the run", &known_},
         {"--out", "DIR", "For results; a second run resumes (default: dangle-out)", &out_},
+        {"--all-targets", "", "Share the time with every executable of fuzzers/", &all_targets_},
         {"--focus", "WORD", "Favour actions with this in their name or API; may be repeated",
          &run_.focus},
         {"--seeds", "DIR", "Start from these programs, not the built-in ones; may be repeated",
@@ -65,7 +66,10 @@ class Fuzz {
     if (seeds_.empty() && !no_seeds_ && fs::is_directory(package_folder() / "seeds"))
       run_.seed_folders.push_back(package_folder() / "seeds");
 
-    run_campaign(run_);
+    if (all_targets_)
+      run_all_targets(run_);
+    else
+      run_campaign(run_);
     const Results results = load_results(run_.out);
     print(results);
     return results.count(Standing::kFailing) > 0 ? 1 : 0;
@@ -98,7 +102,7 @@ class Fuzz {
   CampaignOptions run_{.jobs = usable_cores(), .seed = kAnySeed};
   std::string contract_, known_, out_ = "dangle-out";
   std::vector<std::string> seeds_;
-  bool no_seeds_ = false, no_feedback_ = false;
+  bool no_seeds_ = false, no_feedback_ = false, all_targets_ = false;
 };
 
 const Registration registration([] {

@@ -24,5 +24,8 @@ void dangle_fence_count_sites(unsigned char* counters, size_t size);
 // Nonzero once programs have leaked so much fenced memory, a page a block, that the worker should
 // be replaced by a new fork.
 int dangle_fence_worn();
+
+// Blocks allocated less blocks freed, fenced or not, since the first call.
+long dangle_fence_live_blocks();
 }
 #pragma GCC visibility pop

@@ -159,12 +159,20 @@ void enter(Mode wanted) {
   mode = wanted;
 }
 
+std::atomic<bool> counts_blocks;
+std::atomic<long> live_blocks;
+
+void count_blocks(long change) {
+  if (counts_blocks.load(std::memory_order_relaxed)) live_blocks += change;
+}
+
 // Before the program can change its environment.
 [[gnu::constructor]] void read_settings() { guards_memory(); }
 
 }  // namespace
 
 void* allocate(size_t size, size_t alignment, bool zeroed, uintptr_t site) {
+  count_blocks(1);
   const Mode now = current_mode();
   if (now == Mode::kIdle) return allocate_plain(size, alignment, zeroed);
   count(site);
@@ -178,6 +186,7 @@ void* allocate(size_t size, size_t alignment, bool zeroed, uintptr_t site) {
 
 void release(void* block, uintptr_t site) {
   if (!block) return;
+  count_blocks(-1);
   const Mode now = current_mode();
   if (now != Mode::kIdle) count(site);
   if (learning::watching) learning::note_free(block);
@@ -248,6 +257,11 @@ void dangle_fence_end() {
 void dangle_fence_count_sites(unsigned char* start, size_t size) {
   counter_mask = size - 1;
   counters = size ? start : nullptr;
+}
+
+long dangle_fence_live_blocks() {
+  counts_blocks = true;
+  return live_blocks;
 }
 
 int dangle_fence_worn() {

@@ -19,9 +19,12 @@ Outlook ModelAdvisor::consider(const Step& step) {
       (action.discovered && !allows_discovered))
     return Outlook::kPointless;
   const Forecast& forecast = model_.forecast(step);
+  // An unguarded build fails here in the ways it does anywhere, but their causes could not be told.
+  if (forecast.edits_blindly && !catalogue_.promises.guarded) return Outlook::kPointless;
   bool risky = false;
   for (const Suspect& suspect : forecast.suspects) {
-    if ((suspect.misuse && !allows_misuse_) || (!allows_known_ && suspect.rank != Rank::kAction && is_known_(suspect.hash())))
+    if ((suspect.misuse && !allows_misuse_) ||
+        (!allows_known_ && suspect.rank != Rank::kAction && is_known_(suspect.hash())))
       return Outlook::kPointless;
     risky = risky || suspect.rank <= Rank::kDamage;
   }

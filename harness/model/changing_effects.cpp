@@ -213,8 +213,11 @@ void run_pass(Call& call) {
       call.suspect(Rank::kDamage, "pass run on IR that is used from outside");
   if (!call.commit) return;
   for (const NodeId region : std::vector(forest[anchor].children)) {
+    std::vector<NodeId> still_used = forest.outside_references(region);
     forest.destroy(region, Fate::kPassRun);
-    forest[forest.add(Part::kRegion, anchor)].opaque = true;
+    Node& unknown = forest[forest.add(Part::kRegion, anchor)];
+    unknown.opaque = true;
+    unknown.operands = std::move(still_used);
   }
 }
 
@@ -233,9 +236,9 @@ void drop(Call& call) {
   Handle& handle = *call.operands[0];
   const NodeId root = handle.node;
   if (call.commit) handle.held = false;
-  if (handle.took_ownership &&
-      std::ranges::any_of(call.world.handles, [&](const Handle& other) {
-        return other.node == root && other.family == Family::kOperation && other.object != handle.object;
+  if (handle.took_ownership && std::ranges::any_of(call.world.handles, [&](const Handle& other) {
+        return other.node == root && other.family == Family::kOperation &&
+               other.object != handle.object;
       }))
     call.suspect(Rank::kDamage, kTwins);
   if (root == kNoNode || call.forest[root].parent != kNoNode || call.forest.is_destroyed(root))

@@ -12,8 +12,9 @@ using Reading = std::variant<std::monostate, int64_t, std::string_view>;
 
 struct Forecast {
   std::vector<Suspect> suspects;
-  bool succeeds = true;  // Unless a suspect gets in the way.
-  Reading reading;       // Of an action that observes.
+  bool succeeds = true;        // Unless a suspect gets in the way.
+  bool edits_blindly = false;  // It changes IR that a pass made, which the model cannot see.
+  Reading reading;             // Of an action that observes.
 };
 
 // One hop of an action's `path`.

@@ -125,16 +125,13 @@ std::vector<NodeId> Forest::walk(NodeId op, bool children_first) const {
   return order;
 }
 
-bool Forest::reaches_out(NodeId top) const {
-  const auto outside = [&](NodeId target) { return !contains(top, target); };
-  for (NodeId id = 0; id < size_; ++id) {
-    const Node& node = nodes_[id];
-    if ((!node.operands.empty() || !node.successors.empty()) && contains(top, id) &&
-        (std::ranges::any_of(node.operands, outside) ||
-         std::ranges::any_of(node.successors, outside)))
-      return true;
-  }
-  return false;
+std::vector<NodeId> Forest::outside_references(NodeId top) const {
+  std::vector<NodeId> found;
+  for (NodeId id = 0; id < size_; ++id)
+    for (const auto* references : {&nodes_[id].operands, &nodes_[id].successors})
+      for (const NodeId target : *references)
+        if (contains(top, id) && !contains(top, target)) found.push_back(target);
+  return found;
 }
 
 }  // namespace dangle

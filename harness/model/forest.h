@@ -64,8 +64,8 @@ class Forest {
   std::vector<NodeId> users(NodeId value) const;
   std::vector<NodeId> walk(NodeId op, bool children_first) const;
 
-  // Whether an operation under `top` refers to something that is not under it.
-  bool reaches_out(NodeId top) const;
+  // What the operations under `top` refer to that is not under it.
+  std::vector<NodeId> outside_references(NodeId top) const;
 
  private:
   NodeId copy(NodeId original, NodeId parent, std::vector<NodeId>& copies);

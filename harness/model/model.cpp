@@ -169,9 +169,12 @@ void Model::suspect_circumstances(const Step& step) {
   if (callback_ && effect.change != Change::kNone)
     suspects.push_back({Rank::kDamage,
                         {effect.change == Change::kDestroys ? "IR destroyed" : "IR edited",
-                         " inside a callback of ", is_pass(*callback_) ? "a pass" : callback_->effect == "walk" ? "a walk" : "a diagnostic"}});
+                         " inside a callback of ",
+                         is_pass(*callback_)           ? "a pass"
+                         : callback_->effect == "walk" ? "a walk"
+                                                       : "a diagnostic"}});
   if (action.traverses && operands_[0]->node != kNoNode &&
-      world_.forest.reaches_out(world_.forest.root(operands_[0]->node)))
+      !world_.forest.outside_references(world_.forest.root(operands_[0]->node)).empty())
     suspects.push_back({Rank::kUnusual, {"traversal of IR that refers to another tree"}});
 
   if (!action.cause.empty())
@@ -180,7 +183,8 @@ void Model::suspect_circumstances(const Step& step) {
   else if (action.discovered)
     suspects.push_back({Rank::kCall, {"call of ", action.api[0]}});
   else if (last_change_.empty())
-    suspects.push_back({Rank::kAction, {"call of ", is_pass(action) ? std::string_view("a pass") : action.name}});
+    suspects.push_back(
+        {Rank::kAction, {"call of ", is_pass(action) ? std::string_view("a pass") : action.name}});
   else
     suspects.push_back({Rank::kCall,
                         {action.traverses ? std::string_view("traversal") : action.name, " after ",
@@ -195,6 +199,11 @@ const Forecast& Model::forecast(const Step& step) {
   if (!is_drop(catalogue_.actions[step.action]))
     for (const Handle* operand : operands_) suspect_operand(*operand);
   run_effect(step, false);
+  forecast_.edits_blindly =
+      rules_[step.action].effect->change != Change::kNone &&
+      std::ranges::any_of(operands_, [&](const Handle* operand) {
+        return operand->node != kNoNode && world_.forest[operand->node].opaque;
+      });
   suspect_circumstances(step);
   return forecast_;
 }
@@ -242,8 +251,7 @@ std::optional<Violation> Model::record(const Step& step, const Observation& seen
 
   // A pass that fails may have run in part, and a body may have failed after its step's effect.
   if (!seen.returned && !is_pass(action)) return std::nullopt;
-  if (!seen.returned ||
-      (callback_ && is_pass(*callback_) && effect.change != Change::kNone))
+  if (!seen.returned || (callback_ && is_pass(*callback_) && effect.change != Change::kNone))
     world_.lost_track = true;
 
   const bool changes = effect.change != Change::kNone;
@@ -257,8 +265,7 @@ std::optional<Violation> Model::record(const Step& step, const Observation& seen
     if (changes && suspect.rank == Rank::kDeadOperand) world_.lost_track = true;
   }
   if (changes) {
-    for (const Handle* operand : operands_)
-      if (operand->node != kNoNode && world_.forest[operand->node].opaque) world_.lost_track = true;
+    if (forecast_.edits_blindly) world_.lost_track = true;
     last_change_ = action.name;
     ++world_.version;
   }

@@ -55,11 +55,11 @@ struct Handle {
   NodeId node = kNoNode;
   std::vector<NodeId> pins;  // Further nodes that it may remember, such as an iterator's next op.
   int context = -1;
-  int epoch = 0;         // How often its context's live map had been cleared when it was made.
-  int version = 0;       // How often the IR had changed.
-  Var source = kNoVar;   // The variable that it was made from.
-  bool took_ownership = false;  // It made its op, or detached it, and has not handed it on.
-  bool expired = false;  // It was lent to a callback that has returned.
+  int epoch = 0;        // How often its context's live map had been cleared when it was made.
+  int version = 0;      // How often the IR had changed.
+  Var source = kNoVar;  // The variable that it was made from.
+  bool took_ownership = false;    // It made its op, or detached it, and has not handed it on.
+  bool expired = false;           // It was lent to a callback that has returned.
   std::optional<Suspect> origin;  // Set if it was made from a dead handle.
   const void* object = nullptr;   // Its Python object, only ever compared.
 };

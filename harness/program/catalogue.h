@@ -66,7 +66,7 @@ struct Action {
   bool total = false;       // It cannot be refused on live objects.
   bool traverses = false;   // It visits the whole tree and follows its references.
   bool is_private = false;  // It breaks the rule of a private entry point.
-  bool slow = false;  // It takes as long as many whole programs.
+  bool slow = false;        // It takes as long as many whole programs.
   bool discovered = false;
 
   bool enabled() const { return missing.empty(); }

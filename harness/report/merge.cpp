@@ -127,7 +127,8 @@ Merged merge_results(const std::vector<fs::path>& inputs, const fs::path& out) {
   make_folders(out / "corpus");
   for (const fs::path& folder : folders)
     if (folder != fs::canonical(out))
-      merged.corpus_files_added += add_corpus(folder / "corpus", out / "corpus");
+      for (const char* corpus : {"corpus", "target-corpus"})
+        merged.corpus_files_added += add_corpus(folder / corpus, out / corpus);
 
   std::vector<double> times;
   for (const auto& [id, finding] : findings) {

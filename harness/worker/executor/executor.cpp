@@ -193,7 +193,9 @@ void Executor::run_step(size_t at) {
   if (!usable) return tally(at, StepState::kSkipped);
 
   const Forecast& forecast = model_.forecast(step);
-  if (std::ranges::any_of(forecast.suspects, [&](const Suspect& suspect) { return suspect.rank != Rank::kAction && is_known(suspect.hash()); })) {
+  if (std::ranges::any_of(forecast.suspects, [&](const Suspect& suspect) {
+        return suspect.rank != Rank::kAction && is_known(suspect.hash());
+      })) {
     if (is_drop(action)) {
       Py_IncRef(PyList_GetItem(variables_.get(), step.args[0]));
       assign(step.args[0], Reference::borrow(Py_None));
@@ -317,10 +319,11 @@ void Executor::report_drift(std::string_view kind, const Check& check) {
     const std::string& name = !action.cause.empty() ? action.cause
                               : action.discovered   ? action.api[0]
                                                     : action.name;
-    const Suspect suspect{Rank::kCall,
-                          {kind == "leak" ? "leak in " : "reference count drift in ", name}};
-    if (is_known(suspect.hash())) return;
-    share(suspect, blamed);
+    // A leaked object also holds references, so either cause explains the other's symptom.
+    const Suspect leak{Rank::kCall, {"leak in ", name}};
+    const Suspect drift{Rank::kCall, {"reference count drift in ", name}};
+    if (is_known(leak.hash()) || is_known(drift.hash())) return;
+    share(kind == "leak" ? leak : drift, blamed);
   }
   trace.of_step = blamed;
   trace.damage.size = 0;

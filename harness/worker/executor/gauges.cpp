@@ -1,7 +1,6 @@
 #include "worker/executor/gauges.h"
 
 #include <dlfcn.h>
-#include <malloc.h>
 
 #include <algorithm>
 
@@ -24,15 +23,16 @@ Gauges::Gauges(const Catalogue& catalogue, const Reference& evaluate)
   if (void* found = dlsym(RTLD_DEFAULT, asan_gauge)) {
     gauges_.push_back({"leak", grows, std::string("ctypes.CDLL(None).") + asan_gauge + "()",
                        reinterpret_cast<size_t (*)()>(found)});
-  } else if (!std::getenv("DANGLE_GUARD")) {  // The C library cannot count what the fence holds.
+  } else if (void* blocks = dlsym(RTLD_DEFAULT, "dangle_fence_live_blocks")) {
+    // A plain script has no fence, and asks the C library and Python instead.
     gauges_.push_back({"leak", grows,
                        "class Heap(ctypes.Structure):\n"
                        "    _fields_ = [(\"other\", ctypes.c_size_t * 7), "
                        "(\"in_use\", ctypes.c_size_t * 3)]\n"
                        "heap = ctypes.CDLL(None).mallinfo2\n"
                        "heap.restype = Heap\n"
-                       "heap().in_use[0]",
-                       [] { return mallinfo2().uordblks; }});
+                       "heap().in_use[0] + sys.getallocatedblocks()",
+                       reinterpret_cast<long (*)()>(blocks)});
   }
   for (auto* readings : {&before_, &after_, &direction_}) readings->resize(gauges_.size());
 }

@@ -7,6 +7,7 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from .arguments import LISTS, LITERALS, Argument, Supplier
+from .dialects import loaders_for
 from .entries import Action, Param, choices
 from .signatures import Signature, alternatives, signatures_of
 from .surface import Class
@@ -31,11 +32,13 @@ def params_of(arguments: list[Argument]) -> list[Param]:
 
 
 class Calls:
-    def __init__(self, resolver: Resolver, loaders: dict[str, str]) -> None:
+    def __init__(self, resolver: Resolver, classes: list[Class]) -> None:
         self.actions = resolver.actions
         self.types = resolver.types
         self.supplier = Supplier(self.types)
-        self.loaders = loaders
+        self.paths = {each.value: each.path for each in classes}
+        modules = {each.path.partition(".")[0] for each in classes if each.in_dialect}
+        self.loaders = loaders_for(resolver, modules)
         self.written = {name for action in self.actions for name in action.api}
         self.names: Counter[str] = Counter()
 
@@ -58,11 +61,10 @@ class Calls:
         loader = self.loaders.get(api.partition(".")[0])
         if not loader or any(param.name == "self" for param in params):
             return ""
-        for wanted, suffix in (({"Context"}, ""), ({"Type", "Attribute", "Location"}, ".context")):
-            for param in params:
-                if self.families([param]) & wanted:
-                    return loader.format(context=f"${param.name}{suffix}") + "\n"
-        return ""
+        contexts = [f"${p.name}" for p in params if "Context" in self.families([p])]
+        contexts += [f"${p.name}.context" for p in params if "Location" in self.families([p])]
+        typed = [f"${p.name}.context" for p in params if self.families([p]) & {"Type", "Attribute"}]
+        return "".join(loader.format(context=each) + "\n" for each in contexts or typed[:1])
 
     def effect_of(self, params: list[Param], reads: bool = False) -> str:
         takes_any = any(not param.types and not param.choices for param in params)
@@ -74,7 +76,10 @@ class Calls:
         if name == "__init__" and any(not param.types and not param.choices for param in params):
             return "constructor given wrong arguments"
         if not each.in_dialect or any(param.name == "self" for param in params):
-            return ""
+            # A subclass that defines a method again has the fault of its base's.
+            bases = [base for base in each.value.__mro__[1:] if base in self.paths]
+            inherited = [base for base in bases if name in vars(base) and name[0] != "_"]
+            return f"call of {self.paths[inherited[-1]]}.{name}" if inherited else ""
         module = each.path.partition(".")[0]
         if module not in self.loaders:
             return "dialect class used before its dialect is loaded"
@@ -188,7 +193,8 @@ class Calls:
             return
         receiver = [self.param("self", each.name)]
         returns = [self.returned(signature) for signature in signatures_of(member.fget)]
-        self.add_call(api, "read", f"$self.{name}", receiver, "".join(returns[:1]), effect="read")
+        call, cause = f"$self.{name}", f"property of {each.path}"
+        self.add_call(api, "read", call, receiver, "".join(returns[:1]), effect="read", cause=cause)
         for signature in signatures_of(member.fset) if member.fset else []:
             for value in self.supplier.call(signature.parameters[1:], everything=False) or []:
                 params = receiver + value.params

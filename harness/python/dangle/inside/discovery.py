@@ -10,7 +10,6 @@ from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 from .calls import Calls
-from .dialects import loaders_for
 from .entries import Param, choices
 from .surface import LEFT_OUT, Class, classes_of, in_fork, members_of
 
@@ -62,8 +61,7 @@ class Discovery:
                 bases = [by_value[base].name for base in each.value.__mro__[1:] if base in by_value]
                 family = "list" if VIEW.fullmatch(each.name) else ""
                 self.types.add(each.name, "".join(bases[:1]), family)
-        modules = {each.path.partition(".")[0] for each in self.classes if each.in_dialect}
-        self.calls = Calls(resolver, loaders_for(resolver, modules))
+        self.calls = Calls(resolver, self.classes)
 
     def add_construction(self, each: Class) -> None:
         """The ways to get an instance whose constructor did not run, or not to its end."""
@@ -119,7 +117,9 @@ class Discovery:
             module, _, name = each.path.partition(".")
             by_api[f"{module}.*Op.__init__"].append((name, each.path))
         for api, classes in by_api.items():
-            params = [self.calls.param(name, name.title()) for name in ("location", "value", "type")]
+            params = [
+                self.calls.param(name, name.title()) for name in ("location", "value", "type")
+            ]
             params += [Param("op", choices=choices(*classes)), Param("given", choices=OP_ARGUMENTS)]
             python = "with $location.context:\n    $op($given loc=$location)"
             cause = "generated op constructor given wrong arguments"
@@ -129,10 +129,14 @@ class Discovery:
     def add_member(self, each: Class, name: str, member: Any) -> bool:
         """Whether it is an entry point."""
         is_property = inspect.isdatadescriptor(member)
-        if not is_property and (isinstance(member, type) or not callable(getattr(each.value, name))):
+        if not is_property and (
+            isinstance(member, type) or not callable(getattr(each.value, name))
+        ):
             return False
         if not LEFT_OUT.search(name) and not LEFT_OUT.search(each.name):
-            (self.calls.add_property if is_property else self.calls.add_function)(each, name, member)
+            (self.calls.add_property if is_property else self.calls.add_function)(
+                each, name, member
+            )
         return True
 
     def run(self) -> list[str]:

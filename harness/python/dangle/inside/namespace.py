@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from typing import Any, Callable
 
 Namespace = dict[str, Any]
@@ -35,14 +36,16 @@ def _lazy_context(namespace: Namespace) -> Callable[[], Any]:
 
 def finish(namespace: Namespace) -> None:
     """Call once the imports and the set-up have run."""
+    op_names = re.compile(r"(\w+)\.\w")
 
-    def load_dialect_of(op_name: str, context: Any) -> None:
-        """Makes up for a lazy context, where a script's would have the dialect already."""
+    def load_dialects_in(text: str, context: Any) -> None:
+        """Makes up for a lazy context, where a script's would have the dialects already."""
         if type(context) is not namespace["ir"].Context:
-            with contextlib.suppress(Exception):
-                context.dialects[op_name.partition(".")[0]]
+            for dialect in op_names.findall(text):
+                with contextlib.suppress(Exception):
+                    context.dialects[dialect]
 
-    namespace.update(_lazy_context=_lazy_context(namespace), _load_dialect_of=load_dialect_of)
+    namespace.update(_lazy_context=_lazy_context(namespace), _load_dialects_in=load_dialects_in)
 
 
 def build(imports: dict[str, str], setup: str) -> Namespace:
