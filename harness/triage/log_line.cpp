@@ -176,11 +176,9 @@ std::string function_of(std::string_view frame) {
     depth += static_cast<int>(c == '<');
     if (depth > 0) {
       depth -= static_cast<int>(c == '>');
-    } else if (c == '(') {
-      break;
-    } else if (c != ' ') {
+    } else if (c != ' ' && c != '(') {
       name += c;
-    } else if (frame.substr(0, frame.find_first_of(" (<")).find("::") != kNone) {
+    } else if (c == ' ' && frame.substr(0, frame.find_first_of(" (<")).find("::") != kNone) {
       name.clear();  // That was a return type.
     } else {
       break;
