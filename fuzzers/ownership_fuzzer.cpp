@@ -20,6 +20,7 @@
 #include "core/navigate.h"
 #include "core/text.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SmallVector.h"
 #include "mlir-c/BuiltinTypes.h"
 #include "passes/pass_manager.h"
 
@@ -51,9 +52,11 @@ void expect(bool holds, const char* invariant) {
   if (!holds) reportBrokenInvariant(invariant);
 }
 
+using Chain = llvm::SmallVector<const void*, 32>;
+
 // The object of a live node and the objects above it, as MLIR has them.
-std::vector<const void*> ancestry(const Node& node) {
-  std::vector<const void*> chain;
+Chain ancestry(const Node& node) {
+  Chain chain;
   MlirOperation op{};
   MlirBlock block{};
   if (node.kind() == Kind::Value) {
@@ -78,6 +81,12 @@ std::vector<const void*> ancestry(const Node& node) {
     block = mlirOperationGetBlock(std::exchange(op, {}));
   }
   return chain;
+}
+
+const void* addressOf(const Node& node) {
+  if (node.kind() == Kind::Operation) return node.op().ptr;
+  if (node.kind() == Kind::Region) return node.region().ptr;
+  return node.kind() == Kind::Block ? node.block().ptr : node.value().ptr;
 }
 
 // A step that has no handle of the kind that it needs.
@@ -273,11 +282,11 @@ class Machine {
   }
 
   void checkParents(const Node& node) const {
-    const std::vector<const void*> chain = ancestry(node);
+    const Chain chain = ancestry(node);
     size_t level = 0;
     // During a run, a root that is no module has a temporary parent, so MLIR's chain may go on.
     for (const Node* above = &node; above; above = above->parent(), ++level) {
-      expect(level < chain.size() && ancestry(*above).front() == chain[level],
+      expect(level < chain.size() && addressOf(*above) == chain[level],
              "a node's parent is not its object's parent");
     }
     expect(level == chain.size() || !context_->suspendedPasses.empty(), "a node lost its parent");
