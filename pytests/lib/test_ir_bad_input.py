@@ -43,9 +43,7 @@ def test_links_that_leave_a_tree_or_region_fail_to_verify():
 
 def test_text_that_would_crash_a_verifier_raises():
     with pytest.raises(ir.MLIRError):
-        ir.Module.parse(
-            '"linalg.copy"() ({}) : () -> ()'
-        )
+        ir.Module.parse('"linalg.copy"() ({}) : () -> ()')
 
 
 def aliases(count, definition):
@@ -77,9 +75,7 @@ def test_oversized_text_is_refused(text):
 
 
 def test_long_but_shallow_text_is_accepted():
-    line = (
-        '"t.a"() {m = #m, s = affine_set<(d) : (d <= 3, d >= 0)>, t = "(\\""} : () -> ()//(\r\n'
-    )
+    line = '"t.a"() {m = #m, s = affine_set<(d) : (d <= 3, d >= 0)>, t = "(\\""} : () -> ()//(\r\n'
     text = "#m = affine_map<(d) -> (d - 1)>\n" + line * 3000 + holding([-1] * 3000)
     assert len(ir.Module.parse(text).body.operations) == 3001
     assert "tuple<tuple<" in str(ir.Module.parse(aliases(500, "tuple<@>")))
