@@ -74,7 +74,8 @@ class Job {
     advisor_.allows_slow = !slow_programs_.is_spent();
     advisor_.allows_discovered = !discovered_failures_.is_spent();
     if (began - published_ > 0.5) publish();
-    return result.failure ? kReject : kKeep;
+    // A program that exits costs a fork each time, and its coverage is lost with the process.
+    return result.failure || worker.channel().trace.exiting ? kReject : kKeep;
   }
 
   void publish() {

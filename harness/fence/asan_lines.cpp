@@ -69,10 +69,8 @@ void start_recording() {
 
 using namespace fence;
 
-void dangle_fence_begin(int) {
-  current_step = -1;
-  start_recording();
-}
+// A worker's failure is replayed as a script, which is where the lines are worth their cost.
+void dangle_fence_begin(int) { current_step = -1; }
 void dangle_fence_step(int step) { current_step = step; }
 void dangle_fence_end() { current_step = -1; }
 void dangle_hook_watch() { start_recording(); }

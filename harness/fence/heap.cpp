@@ -98,26 +98,8 @@ void check_poison() {
   if (written.start) report_late_write(written);
 }
 
-// free fills the C library's per-thread cache, but only malloc draws on it. Blocks from calloc and
-// realloc would pile up there and pass for a leak, so those that fit come from malloc too.
-constexpr size_t kLargestCached = 1032;
-
-void* reallocate_plain(void* block, size_t size) {
-  if (size == 0 || size > kLargestCached) return __libc_realloc(block, size);
-  void* moved = __libc_malloc(size);
-  if (!moved) return nullptr;
-  const size_t usable = (static_cast<size_t*>(block)[-1] & ~size_t{15}) - sizeof(size_t);
-  std::memcpy(moved, block, std::min(size, usable));
-  __libc_free(block);
-  return moved;
-}
-
 void* allocate_plain(size_t size, size_t alignment, bool zeroed) {
-  if (zeroed && size > kLargestCached) return __libc_calloc(1, size);
-  if (zeroed) {
-    void* block = __libc_malloc(size);
-    return block ? std::memset(block, 0, size) : nullptr;
-  }
+  if (zeroed) return __libc_calloc(1, size);
   return alignment > alignof(max_align_t) ? __libc_memalign(alignment, size) : __libc_malloc(size);
 }
 
@@ -208,7 +190,7 @@ void release(void* block, uintptr_t site) {
 
 void* reallocate(void* block, size_t size, uintptr_t site) {
   if (!block) return allocate(size, 1, false, site);
-  if (!is_fenced(block)) return reallocate_plain(block, size);
+  if (!is_fenced(block)) return __libc_realloc(block, size);
   void* moved = size ? allocate(size, 1, false, site) : nullptr;
   if (size && !moved) return nullptr;
   if (moved) std::memcpy(moved, block, std::min(size, usable_size(block)));
