@@ -135,7 +135,7 @@ class Machine {
     const auto region = [&](uint8_t choice) { return pick(Kind::Region, choice); };
     const auto block = [&](uint8_t choice) { return pick(Kind::Block, choice); };
     const auto value = [&](uint8_t choice) { return pick(Kind::Value, choice); };
-    const auto create = [&](core::OperationSpec spec) {
+    const auto create = [&](const core::OperationSpec& spec) {
       keepWithParts(core::createOperation(context, spec));
     };
     switch (action) {

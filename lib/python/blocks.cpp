@@ -281,7 +281,7 @@ std::string describe(const PyValue& self) {
                                    : core::printed(mlirValuePrint, raw);
 }
 
-const PyValue& require(const PyValue& value, bool (*matches)(MlirValue), py::handle bound) {
+PyValue require(const PyValue& value, bool (*matches)(MlirValue), py::handle bound) {
   if (!matches(value.node->value())) {
     throw py::value_error(std::string("Cannot cast value to ") + asType(bound)->tp_name);
   }

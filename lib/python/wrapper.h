@@ -63,7 +63,7 @@ void emplace(py::handle instance, Arguments&&... arguments) {
   py::detail::instance& slots = requireEmpty(instance, classOf<T>);
   T* wrapper = new T{std::forward<Arguments>(arguments)...};
   slots.simple_value_holder[0] = wrapper;
-  new (&slots.simple_value_holder[1]) std::unique_ptr<T>(wrapper);
+  new (static_cast<void*>(&slots.simple_value_holder[1])) std::unique_ptr<T>(wrapper);
   slots.simple_holder_constructed = true;
 }
 
