@@ -76,9 +76,30 @@ std::optional<Case> Laboratory::reduce(const Program& program, bool measure) {
     const RunOptions options{.batched = batched, .measure = measure};
     worker->retire();
     if (RunResult result = worker->run(whole, options); result.failure)
-      return minimized(*worker, options, {program, std::move(result), worker->memory()});
+      return minimized(*worker, options, {program, std::move(result), worker->memory(), batched});
   }
   return std::nullopt;
+}
+
+bool Laboratory::is_disguise(const Case& failing) {
+  const Program& program = failing.program;
+  const size_t failed = failing.result.step;
+  if (failing.cause().rank < Rank::kDamage || failing.result.check.form != Check::Form::kNone ||
+      failed >= program.size())
+    return false;
+  Worker& worker = failing.memory == Memory::kReuse ? reusing_ : guarded_;
+  for (size_t at = 0; at < failed; ++at) {
+    const Program shorter = without(binding_.catalogue, program, at, at + 1);
+    const auto is_failed_action = [&](const Step& step) { return step.action == program[failed].action; };
+    if (std::ranges::none_of(shorter, is_failed_action)) continue;
+    const RunResult result = worker.run(
+        shorter, {.batched = failing.batched, .avoid = false, .abandon = true}, kHangPatience);
+    if (result.failure && result.failure->kind == failing.result.failure->kind &&
+        static_cast<size_t>(result.step) < shorter.size() && is_failed_action(shorter[result.step]) &&
+        result.suspects.front().rank <= Rank::kDamage && result.suspects.front().text != failing.cause().text)
+      return true;
+  }
+  return false;
 }
 
 std::optional<Finding> replay_script(const Target& target, const std::string& script,

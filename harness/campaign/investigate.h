@@ -13,6 +13,7 @@ struct Case {
   Program program;
   RunResult result;
   Memory memory = Memory::kGuard;
+  bool batched = true;
 
   const Cause& cause() const { return result.suspects.front(); }
 };
@@ -28,6 +29,10 @@ class Laboratory {
   // Nothing if the program passes in new forks. It does not include its teardown; the case's does,
   // as far as the failure needs it. With `measure`, drift counts as a failure.
   std::optional<Case> reduce(const Program& program, bool measure);
+
+  // Whether the same step fails in the same way with a step left out, but then for another cause.
+  // That step only hid the other cause from the model.
+  bool is_disguise(const Case& failing);
 
  private:
   Case minimized(Worker& worker, RunOptions options, Case failing);

@@ -137,7 +137,10 @@ class Job {
     if (const std::optional<Case> failing = laboratory_.reduce(program, measure)) {
       if (Ledger::Entry* entry = ledger_.claim(failing->cause().text)) {
         ++entry->hits;
-        ledger_.settle(*entry, record(*failing, *entry));
+        const bool found = !laboratory_.is_disguise(*failing) && record(*failing);
+        ledger_.settle(*entry, found ? Ledger::State::kFound
+                               : ++entry->attempts < kAttemptsToConfirm ? Ledger::State::kOpen
+                                                                        : Ledger::State::kUnconfirmed);
         lookalikes = 0;
       } else {
         count_as_known(failing->result);
@@ -146,7 +149,8 @@ class Job {
     cpu_apart_ += cpu_seconds() - cpu_before;
   }
 
-  Ledger::State record(const Case& failing, Ledger::Entry& entry) const {
+  // False if its script passes.
+  bool record(const Case& failing) const {
     const fs::path& out = setting_.options.out;
     const std::string id = finding_id(failing.cause().text);
     const fs::path doubt = out / "unconfirmed" / (id + ".txt");
@@ -157,8 +161,7 @@ class Job {
                  print_program(catalogue_, failing.program) +
                      fmt::format("# In a worker: {}: {}\n", name_of(failing.result.failure->kind),
                                  one_line(failing.result.failure->detail)));
-      return ++entry.attempts < kAttemptsToConfirm ? Ledger::State::kOpen
-                                                   : Ledger::State::kUnconfirmed;
+      return false;
     }
     finding->found_at = now() - setting_.campaign_began;
     if (fs::exists(out / "findings" / id)) {  // It was thought to be fixed.
@@ -169,7 +172,7 @@ class Job {
     }
     save_finding(out, *finding);
     fs::remove(doubt);
-    return Ledger::State::kFound;
+    return true;
   }
 
   const JobSetting& setting_;

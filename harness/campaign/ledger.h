@@ -23,7 +23,7 @@ class Ledger {
     kOpen,         // Anyone may look into it.
     kClaimed,      // A job is replaying its script.
     kFound,        // It is in findings/.
-    kUnconfirmed,  // Its scripts keep passing, so it is avoided without being reported.
+    kUnconfirmed,  // It keeps coming to nothing, so it is avoided without being reported.
   };
 
   struct Entry {

@@ -316,9 +316,7 @@ void Executor::report_drift(std::string_view kind, const Check& check) {
         !calls_binding(action) || action.effect == "count live" ||
         action.effect == "count contexts")
       continue;
-    const std::string& name = !action.cause.empty() ? action.cause
-                              : action.discovered   ? action.api[0]
-                                                    : action.name;
+    const std::string& name = action.api.empty() ? action.name : action.api[0];
     // A leaked object also holds references, so either cause explains the other's symptom.
     const Suspect leak{Rank::kCall, {"leak in ", name}};
     const Suspect drift{Rank::kCall, {"reference count drift in ", name}};

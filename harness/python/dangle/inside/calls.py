@@ -78,6 +78,8 @@ class Calls:
         if not each.in_dialect or any(param.name == "self" for param in params):
             # A subclass that defines a method again has the fault of its base's.
             bases = [base for base in each.value.__mro__[1:] if base in self.paths]
+            if bases and name == "__init__":
+                return f"cast to a subclass of {self.paths[bases[-1]]}"
             inherited = [base for base in bases if name in vars(base) and name[0] != "_"]
             return f"call of {self.paths[inherited[-1]]}.{name}" if inherited else ""
         module = each.path.partition(".")[0]
@@ -129,7 +131,7 @@ class Calls:
             required = self.supplier.call(parameters, everything=False)
             if required is None:
                 continue
-            self.add_none_calls(api, callee, receiver, required)
+            self.add_none_calls(each, name, callee, receiver, required)
             everything = self.supplier.call(parameters, everything=True) or []
             variants = {"call": required}
             if len(everything) > len(required):
@@ -153,9 +155,10 @@ class Calls:
             self.add_wrong_arguments(api, api, "get")
 
     def add_none_calls(
-        self, api: str, callee: str, receiver: list[Param], arguments: list[Argument]
+        self, each: Class, name: str, callee: str, receiver: list[Param], arguments: list[Argument]
     ) -> None:
         """None reaches C++ as a null pointer, unless the binding says that it may not."""
+        api = f"{each.path}.{name}"
         if receiver:
             python = f"{api}({text_of([Argument('None'), *arguments])})"
             cause = "None passed as self"
@@ -166,13 +169,15 @@ class Calls:
             others = list(arguments)
             others[i] = Argument(replaced.python.replace(f"${replaced.params[0].name}", "None"))
             params = receiver + params_of(others)
+            # A dialect's other arguments are as likely to be the trouble.
+            cause = self.shared_cause(each, name, params) if each.in_dialect else ""
             self.add(
                 api,
                 "none",
                 f"repr({callee}({text_of(others)}))",
                 params,
                 effect=self.effect_of(params),
-                cause=f"None passed as {self.types.family(replaced.type_name)}",
+                cause=cause or "None passed as an argument",
                 weight=0.15,
             )
 
