@@ -23,12 +23,17 @@ Program up_to(Program program, size_t step) {
   return program;
 }
 
+bool is_drift(const RunResult& result) {
+  return result.failure->kind == Kind::kLeak || result.failure->kind == Kind::kRefcount;
+}
+
 // The names that come from the last step or the last death change as steps go, so it is enough that
 // the same oracle fires. Any other cause must be one that the failure had from the start.
 bool has_same_cause(const RunResult& candidate, const RunResult& original) {
   if (!candidate.failure) return false;
   const Cause& cause = candidate.suspects.front();
   if (std::ranges::count(original.suspects, cause.text, &Cause::text) > 0) return true;
+  if (is_drift(candidate) && is_drift(original)) return true;
   return candidate.check.form == original.check.form &&
          (cause.rank >= Rank::kCall || candidate.check.form != Check::Form::kNone);
 }
@@ -53,6 +58,7 @@ Case Laboratory::minimized(Worker& worker, RunOptions options, Case failing) {
   };
   options.measure = original.check.form == Check::Form::kSteady;
   failing.program = minimize(catalogue, failing.program, still_fails);
+  options.measure = failing.result.check.form == Check::Form::kSteady;
   if (options.measure) {
     // The C library cannot count what the fence holds, nor what it keeps for eager reuse.
     if (binding_.target.asan_runtime.empty()) failing.memory = Memory::kPlain;

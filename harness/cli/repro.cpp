@@ -42,6 +42,7 @@ class Repro {
         {"--search", "SECONDS", "For a log: fuzz towards the calls that it names", &search_},
         {"--seed", "N", "The seed of the search", &seed_},
         {"--out", "DIR", "Save what fails as a finding in this result folder", &out_},
+        {"--actions", "FILE", "The actions of your own that a program uses", &action_files_},
         {"--fuzzer", "NAME|PATH", "The file is an input of this libFuzzer target", &fuzzer_},
     };
     confinement_.add_to(options);
@@ -92,7 +93,7 @@ class Repro {
   int show() {
     const Build& build = builds_.front();
     if (input_.form == Input::Form::kProgram) {
-      fmt::print("{}", program_script(open_target(build.python, build.package), input_.text));
+      fmt::print("{}", program_script(open_target(build.python, build.package), input_.text, action_files_));
       return 0;
     }
     const auto scripts =
@@ -135,7 +136,7 @@ class Repro {
     std::vector<Outcome> outcomes;
     for (const Target& target : targets) {
       if (targets.size() > 1) fmt::print(stderr, "{} ({})\n", target.python, target.package);
-      outcomes.push_back(is_program  ? program_outcome(target, input_.text)
+      outcomes.push_back(is_program  ? program_outcome(target, input_.text, action_files_)
                          : searched_ ? search_outcome(target, *input_.log, search_, seed_, out_)
                                      : script_outcome(target));
     }
@@ -178,7 +179,7 @@ class Repro {
   }
 
   std::string file_, contract_ = "strict", out_, fuzzer_;
-  std::vector<std::string> pythons_, packages_, known_;
+  std::vector<std::string> pythons_, packages_, known_, action_files_;
   bool json_ = false, show_ = false;
   double search_ = 0;
   uint64_t seed_ = 1;

@@ -76,8 +76,9 @@ PyObject* serve(PyObject* /*module*/, PyObject* /*arguments*/) {
   while (next_request()) {
     try {
       server->executor.run();
-    } catch (const std::exception& error) {
-      // The harness's own failure must not pass for a finding, so the server goes too.
+    } catch (const Error& error) {
+      // The harness's own failure must not pass for a finding, so the server goes too. Any other
+      // exception has escaped from the binding, and aborts here as it would in a script.
       std::fprintf(stderr, "%s\n", error.what());
       kill(getppid(), SIGKILL);
       _exit(2);
