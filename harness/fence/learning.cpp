@@ -63,7 +63,10 @@ bool is_shared_runtime(uintptr_t site) {
 }
 
 Choice choose(Lesson lesson, const Tally& tally, Choice before) {
-  if (before == Choice::kIr || (lesson == Lesson::kWasIr && tally.dropped >= kSampleOps))
+  // A list that grows is reached only through the IR that holds it, which is fenced.
+  const bool regrows = tally.calls > 2 * tally.dropped;
+  if (before == Choice::kIr ||
+      (lesson == Lesson::kWasIr && tally.dropped >= kSampleOps && !regrows))
     return Choice::kIr;
   if (before == Choice::kOwner) return tally.calls > kOftenCalls ? Choice::kSlabs : before;
   if (lesson != Lesson::kWasOwner || before != Choice::kNone) return before;

@@ -8,7 +8,11 @@ if TYPE_CHECKING:
 
 MAKING, DROPPING, WAS_IR, WAS_OWNER, WAS_TYPICAL = range(5)  # Lesson in fence/learning.h
 SAMPLE_OPS = 32
-SAMPLE = '"t.op"() ({ ^bb0(%a: i32): %0 = "t.use"(%a) : (i32) -> i32 }) : () -> ()\n' * SAMPLE_OPS
+SAMPLE = (
+    SAMPLE_OPS
+    * """
+"t.op"() ({ ^bb0(%a: i32, %b: i32, %c: i32): %0 = "t.use"(%a) : (i32) -> i32 }) : () -> ()"""
+)
 
 
 def _teach(fence: Any, make: Callable[[], object], lesson: int) -> None:
@@ -38,7 +42,7 @@ def teach_ir(fence: Any, ir: Any) -> None:
         with context, ir.Location.unknown():
             ops = [ir.Operation.create("t.op", regions=1) for _ in range(SAMPLE_OPS)]
             for op in ops:
-                op.regions[0].blocks.append(ir.IndexType.get())
+                op.regions[0].blocks.append(*[ir.IndexType.get()] * 3)
             return ops
 
     def clone() -> object:
