@@ -72,33 +72,26 @@ Ruling Examiner::examine(const Program& program, bool thorough) {
     ruling = rulings_.emplace(key, result.failure ? attribute(program, result) : nullptr).first;
   }
   if (!ruling->second) return {};
-  const std::optional<Finding>& finding = ruling->second->finding;
-  return {.excused = !finding, .finding = finding ? &*finding : nullptr};
+  return {is_excused(ruling->second->cause()), ruling->second->cause().text};
 }
 
 // Only a minimised program names its cause for certain. That is slow, so a failure that suspects an
 // established cause counts as that one, unless it may yield a shorter script.
-const Examiner::Established* Examiner::attribute(const Program& program, const RunResult& result) {
+const Case* Examiner::attribute(const Program& program, const RunResult& result) {
   for (const Cause& suspect : result.suspects) {
     if (suspect.rank == Rank::kAction && &suspect != &result.suspects.front()) continue;
-    const auto found = causes_.find(suspect.text);
-    if (found == causes_.end()) continue;
-    const Case& smallest = found->second.smallest;
-    if (hangs(result) == hangs(smallest.result) &&
-        static_cast<size_t>(result.step) + 1 >= smallest.program.size())
+    const auto found = shortest_.find(suspect.text);
+    if (found != shortest_.end() && hangs(result) == hangs(found->second.result) &&
+        static_cast<size_t>(result.step) + 1 >= found->second.program.size())
       return &found->second;
   }
   const std::optional<Case> failing =
       laboratory_.reduce(program, result.check.form == Check::Form::kSteady);
   if (!failing) return nullptr;  // An earlier program had damaged the worker.
   if (hangs(failing->result)) patience_ = kPatienceAfterHang;
-
-  const auto [entry, is_new] = causes_.try_emplace(failing->cause().text, Established{*failing});
-  Established& established = entry->second;
-  if (is_new ? !is_excused(failing->cause())
-             : established.finding && failing->program.size() < established.smallest.program.size())
-    established = {*failing, report(*failing)};
-  return &established;
+  Case& shortest = shortest_.try_emplace(failing->cause().text, *failing).first->second;
+  if (failing->program.size() < shortest.program.size()) shortest = *failing;
+  return &shortest;
 }
 
 bool Examiner::is_excused(const Cause& cause) const {
@@ -106,8 +99,8 @@ bool Examiner::is_excused(const Cause& cause) const {
          std::ranges::count(options_.known, finding_id(cause.text), &KnownBug::id) > 0;
 }
 
-Finding Examiner::report(const Case& failing) const {
-  const std::string& cause = failing.cause().text;
+Finding Examiner::report(const std::string& cause) const {
+  const Case& failing = shortest_.at(cause);
   const RunResult& result = failing.result;
   const std::optional<Finding> confirmed = confirm(binding_, failing);
   const Finding finding = confirmed.value_or(Finding{

@@ -28,7 +28,7 @@ struct ExaminerOptions {
 
 struct Ruling {
   bool excused = false;  // It fails, but of a known bug or of misuse that the contract allows.
-  const Finding* finding = nullptr;
+  std::string cause;     // Empty if it passes.
 };
 
 // Hypothesis needs the same answer to the same question, so every ruling is remembered.
@@ -43,19 +43,16 @@ class Examiner {
   // Runs the program and its teardown. `thorough` uses the slow detectors instead of the quick one.
   Ruling examine(const Program& program, bool thorough);
 
+  // For the cause of a ruling: replays its shortest script, which takes seconds, and saves it.
+  Finding report(const std::string& cause) const;
+
   const Menu& menu() const { return menus_.all; }
   const Tally& tally() { return laboratory_.guarded().channel().tally; }  // Of thorough runs.
 
  private:
-  struct Established {
-    Case smallest;
-    std::optional<Finding> finding;  // Nothing if it is excused.
-  };
-
   RunResult run(const Program& program, bool thorough);
-  const Established* attribute(const Program& program, const RunResult& result);
+  const Case* attribute(const Program& program, const RunResult& result);
   bool is_excused(const Cause& cause) const;
-  Finding report(const Case& failing) const;
 
   const Binding& binding_;
   ExaminerOptions options_;
@@ -65,8 +62,8 @@ class Examiner {
   ModelAdvisor advisor_;
   Laboratory laboratory_;
   double patience_ = 1;
-  std::map<std::string, Established> causes_;
-  std::unordered_map<uint64_t, const Established*> rulings_;  // Null for a program that passes.
+  std::map<std::string, Case> shortest_;               // By cause.
+  std::unordered_map<uint64_t, const Case*> rulings_;  // Null for a program that passes.
 };
 
 }  // namespace dangle

@@ -2,7 +2,9 @@
 //
 //   first     {"format", "actions", "running_total"}: what may be drawn, and the summed weights
 //   request   {"moves": [{"action" or "handle", "variant"}...], "thorough"}
-//   answer    {"handles", "excused", "finding"}
+//   answer    {"handles", "cause", "excused"}
+//   request   {"report": CAUSE}
+//   answer    finding.json, with {"script", "program", "description"}
 //   request   {"tally": true}
 //   answer    {"steps", "skipped", "avoided", "reached"}
 //
@@ -23,8 +25,8 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kFormat = 1;
 
-void send(const Json& answer) {
-  std::cout << answer.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n' << std::flush;
+void send(const Json& message) {
+  std::cout << message.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n' << std::flush;
 }
 
 Json greeting(const Catalogue& catalogue, const Menu& menu) {
@@ -61,15 +63,21 @@ Json play(const Catalogue& catalogue, Examiner& examiner, const Json& request) {
     if (step.result != kNoVar && examiner.exists(step.result)) handles.push_back(step.result);
 
   const Ruling ruling = examiner.examine(program, request.at("thorough"));
-  Json finding;
-  if (ruling.finding) {
-    finding = to_json(*ruling.finding);
-    finding["cause"] = ruling.finding->cause;
-    finding["script"] = ruling.finding->script;
-    finding["program"] = ruling.finding->program;
-    finding["description"] = describe(*ruling.finding, false);
-  }
-  return {{"handles", handles}, {"excused", ruling.excused}, {"finding", finding}};
+  return {{"handles", handles}, {"cause", ruling.cause}, {"excused", ruling.excused}};
+}
+
+Json report(const Finding& finding) {
+  Json json = to_json(finding);
+  json["script"] = finding.script;
+  json["program"] = finding.program;
+  json["description"] = describe(finding, false);
+  return json;
+}
+
+Json answer(const Catalogue& catalogue, Examiner& examiner, const Json& request) {
+  if (request.contains("tally")) return tally_of(catalogue, examiner.tally());
+  if (request.contains("report")) return report(examiner.report(request["report"]));
+  return play(catalogue, examiner, request);
 }
 
 class Serve {
@@ -93,11 +101,8 @@ class Serve {
     const Binding binding = target_.probe();
     Examiner examiner(binding, std::move(options));
     send(greeting(binding.catalogue, examiner.menu()));
-    for (std::string line; std::getline(std::cin, line);) {
-      const Json request = Json::parse(line);
-      send(request.contains("tally") ? tally_of(binding.catalogue, examiner.tally())
-                                     : play(binding.catalogue, examiner, request));
-    }
+    for (std::string line; std::getline(std::cin, line);)
+      send(answer(binding.catalogue, examiner, Json::parse(line)));
     return 0;
   }
 

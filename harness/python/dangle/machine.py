@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Union
 
 from hypothesis import strategies as st
+from hypothesis.control import current_build_context, currently_in_test_context
 from hypothesis.stateful import (
     Bundle,
     MultipleResults,
@@ -41,14 +42,19 @@ _STRIDE = 648_055  # Odd, and near the golden section: it spreads any run of tic
 class BindingFailure(AssertionError):
     """The binding crashed, hung or broke an invariant. Each cause has a subclass of its own."""
 
-    def __init__(self, finding: dict[str, Any]) -> None:
-        super().__init__(f"{finding['description'].rstrip()}\n\n{finding['script']}")
-        self.id: str = finding["id"]
-        self.cause: str = finding["cause"]
-        self.kind: str = finding["kind"]
-        self.verdict: str = finding["verdict"]
-        self.script: str = finding["script"]
-        self.program: str = finding["program"]
+    # A failure that Hypothesis only meets while it searches and shrinks has just the cause.
+    cause = id = kind = verdict = script = program = ""
+
+    def __init__(self, cause: str, finding: dict[str, Any] | None = None) -> None:
+        super().__init__(f"{finding['description']}\n{finding['script']}" if finding else cause)
+        self.cause = cause
+        if finding:
+            for field in ("id", "kind", "verdict", "script", "program"):
+                setattr(self, field, finding[field])
+
+
+def _will_be_shown() -> bool:
+    return not currently_in_test_context() or current_build_context().is_final
 
 
 @functools.cache
@@ -161,7 +167,8 @@ class BindingMachine(RuleBasedStateMachine):
     def _examine(self, moves: list[dict[str, object]], thorough: bool) -> dict[str, Any]:
         self._has_stopped = True  # Unless this returns.
         answer = self._server.ask(moves=moves, thorough=thorough)
-        if finding := answer["finding"]:
-            raise _failure_class(finding["cause"])(finding)
+        if (cause := answer["cause"]) and not answer["excused"]:
+            finding = self._server.ask(report=cause) if _will_be_shown() else None
+            raise _failure_class(cause)(cause, finding)
         self._has_stopped = False
         return answer
