@@ -15,18 +15,13 @@ from hypothesis.database import DirectoryBasedExampleDatabase
 from hypothesis.stateful import run_state_machine_as_test
 
 # The faults are in the actions, so that safe_mlir serves as a binding with known bugs.
-FAULTS = {
-    "segfault": "ctypes.string_at(0)",
-    "spin": "while True: pass",
-}
+FAULTS = {"segfault": "ctypes.string_at(0)", "deadlock": "threading.Event().wait()"}
 ACTION = """
 [[action]]
 name = "mine.{name}"
-takes = ["op: Operation"]
-python = '''
-if $op.name == "t.new":
-    {python}'''
-weight = 20
+takes = ["module: Module"]
+python = "$module and {python}"
+weight = 10
 """
 
 
@@ -67,15 +62,15 @@ def test_a_segfault_is_shrunk_stored_saved_and_then_accepted(tmp_path):
     out, known = tmp_path / "out", tmp_path / "known.toml"
     machine = with_faults(tmp_path, "segfault", out=out)
     stored = {"database": DirectoryBasedExampleDatabase(tmp_path / "db"), "derandomize": False}
-    (failure,) = failures(machine, max_examples=200, **stored)
+    (failure,) = failures(machine, max_examples=200, stateful_step_count=15, **stored)
     assert failure.kind == "crash" and failure.script in str(failure)
-    assert len(moves(failure)) <= 6
+    assert len(moves(failure)) <= 3
     script = subprocess.run([sys.executable, "-c", failure.script], capture_output=True)
     assert script.returncode == -signal.SIGSEGV
     assert (out / "corpus" / failure.id).read_text() == failure.program
 
     BindingMachine.stop_workers()
-    (again,) = failures(machine, phases=[Phase.reuse], **stored)
+    (again,) = failures(machine, phases=[Phase.reuse], stateful_step_count=15, **stored)
     assert (again.id, moves(again)) == (failure.id, moves(failure))
 
     assert dangle("accept", out, "--known", known).returncode == 0
@@ -84,23 +79,23 @@ def test_a_segfault_is_shrunk_stored_saved_and_then_accepted(tmp_path):
 
 
 def test_a_hang_is_told_apart_from_a_crash(tmp_path):
-    machine = with_faults(tmp_path, "segfault", "spin")
+    machine = with_faults(tmp_path, "segfault", "deadlock")
     raised = {}
-    for action in ("mine.segfault", "mine.spin"):
-        state = machine()
-        state.call(action="op.create", variant=0)
+    for action in ("mine.segfault", "mine.deadlock"):
         with pytest.raises(BindingFailure) as raised[action]:
-            state.call(action=action, variant=0)
+            machine().call(action=action, variant=0)
     crash, hang = raised.values()
     assert (crash.value.kind, hang.value.kind) == ("crash", "hang")
-    assert crash.type is not hang.type and "while True" in hang.value.script
+    assert crash.type is not hang.type and "Event().wait()" in hang.value.script
 
 
 def test_misuse_of_a_stock_build_fails_only_the_strict_contract():
     def use_an_erased_value(contract):
         state = aimed(stock("mlir-19.1.7"), contract=contract)()
-        for action in ("op.create", "op.result", "op.erase", "value.type"):
-            for variant in range(4 if action == "op.result" else 1):
+        state.call(action="op.create", variant=0)
+        # Several variants, since some ask for a result that is not there.
+        for action in ("op.result", "op.erase", "value.type"):
+            for variant in range(8 if action == "op.result" else 1):
                 state.call(action=action, variant=variant)
 
     use_an_erased_value(None)

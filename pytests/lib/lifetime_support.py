@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import strategies as st
 from ir_samples import body, new_context, parse
-
 from safe_mlir import ir
 
 

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from ir_samples import NESTED, body, new_context
 from lib.lifetime_support import nothing_left
 from lib.lifetime_support import thaw as thaw
-
 from safe_mlir import ir, passmanager
 
 REFUSALS = (TypeError, ValueError, RuntimeError, LookupError, OverflowError, ir.MLIRError)

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from ir_samples import invalidated
 from lib.lifetime_support import KINDS, live_counts, nothing_left, parse_tree, scenes, trees
 from lib.lifetime_support import thaw as thaw
-
 from safe_mlir import ir
 from safe_mlir.passmanager import PassManager, register_python_pass
 

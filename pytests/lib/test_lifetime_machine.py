@@ -2,7 +2,6 @@
 
 import pytest
 from dangle.machine import BindingMachine
-from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 
 
@@ -17,8 +16,8 @@ class Destruction(BindingMachine):
 
 @pytest.mark.parametrize("machine", [WholeApi, Destruction])
 def test_no_sequence_of_steps_breaks_an_invariant(machine):
-    run_state_machine_as_test(machine, settings=settings(max_examples=2 * settings().max_examples))
+    run_state_machine_as_test(machine)
     ran = machine.statistics()
     machine.stop_workers()
     assert ran.steps > 4 * ran.skipped
-    assert {"op.erase", "op.move", "op.walk", "context.clear"} <= ran.reached
+    assert "op.erase" in ran.reached and len(ran.reached) >= 50

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from ir_samples import body, invalidated, parse
 from lib.lifetime_support import live_counts, nothing_left
 from lib.lifetime_support import thaw as thaw
-
 from safe_mlir import ir
 from safe_mlir.passmanager import PassManager, register_python_pass
 

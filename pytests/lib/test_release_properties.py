@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from ir_samples import invalidated, new_context
 from lib.lifetime_support import KINDS, Place, live_counts, nothing_left, scenes, take_all
 from lib.lifetime_support import thaw as thaw
-
 from safe_mlir import ir
 from safe_mlir.passmanager import PassManager
 

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from ir_samples import body, new_context, run_alone
 from lib.lifetime_support import KINDS, live_counts, nothing_left, scenes, take_all, trees
 from lib.lifetime_support import thaw as thaw
-
 from safe_mlir import ir
 from safe_mlir.passmanager import PassManager
 
