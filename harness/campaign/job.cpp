@@ -72,7 +72,7 @@ class Job {
         slow_programs_.spend(now() - began);
     }
     advisor_.allows_slow = !slow_programs_.is_spent();
-    advisor_.allows_discovered = !discovered_failures_.is_spent();
+    advisor_.allows_discovered = mutator_.may_sweep = !discovered_failures_.is_spent();
     if (began - published_ > 0.5) publish();
     // A program that exits costs a fork each time, and its coverage is lost with the process.
     return result.failure || worker.channel().trace.exiting ? kReject : kKeep;

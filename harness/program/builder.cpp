@@ -8,6 +8,7 @@ namespace {
 constexpr double kDiscoveredShare = 0.2;  // Of all draws, however many such actions there are.
 constexpr double kFocusBoost = 8;
 constexpr int kDeepestSupply = 5;
+constexpr size_t kMostTurns = 5;
 
 bool mentions(const Action& action, std::span<const std::string> focus) {
   return std::ranges::any_of(focus, [&](const std::string& word) {
@@ -32,17 +33,18 @@ ActionId Menu::draw(Random& random) const {
 
 Menus::Menus(const Catalogue& catalogue, std::span<const std::string> focus)
     : catalogue(catalogue), giving(catalogue.types.size()), taking(catalogue.types.size()) {
-  double written = 0, discovered = 0;
+  double written = 0, derived = 0;
   for (const Action& action : catalogue.actions)
-    if (action.enabled()) (action.discovered ? discovered : written) += action.weight;
+    if (action.enabled()) (action.discovered ? derived : written) += action.weight;
 
   for (size_t id = 0; id < catalogue.actions.size(); ++id) {
     const Action& action = catalogue.actions[id];
     if (!action.enabled() || action.weight <= 0) continue;
     double weight = action.weight * (mentions(action, focus) ? kFocusBoost : 1);
     if (action.discovered)
-      weight *= kDiscoveredShare / (1 - kDiscoveredShare) * written / discovered;
+      weight *= kDiscoveredShare / (1 - kDiscoveredShare) * written / derived;
     all.add(id, weight);
+    if (action.discovered && (focus.empty() || mentions(action, focus))) discovered.push_back(id);
     for (TypeId type = action.result; type != kNoType; type = catalogue.types[type].base)
       giving[type].add(id, weight);
     for (size_t type = 0; type < taking.size(); ++type)
@@ -151,12 +153,12 @@ bool Builder::supply(const Param& param, int depth) {
   return pick(param) != kNoVar;
 }
 
-bool Builder::add_action(ActionId action, Var subject, int depth) {
+bool Builder::add_action(ActionId action, Var subject, int depth, std::optional<size_t> turn) {
   const std::vector<Param>& params = catalogue_.actions[action].params;
   for (const Param& param : params)
     if (param.is_handle() && !supply(param, depth)) return false;
 
-  const bool wants_risk = depth == 0 && random_.one_in(2);
+  const bool wants_risk = depth == 0 && !turn && random_.one_in(2);
   std::optional<Step> best;
   for (int attempt = 0; attempt < 4; ++attempt) {
     Step step{.action = action};
@@ -165,7 +167,7 @@ bool Builder::add_action(ActionId action, Var subject, int depth) {
       const bool place = usable(params[i], subject) && (!placed || random_.one_in(4));
       placed = placed || place;
       if (!params[i].is_handle())
-        step.args[i] = pick_choice(params[i]);
+        step.args[i] = turn && attempt == 0 ? *turn % params[i].choices.size() : pick_choice(params[i]);
       else
         step.args[i] = place ? subject : pick(params[i]);
     }
@@ -181,6 +183,15 @@ bool Builder::add_action(ActionId action, Var subject, int depth) {
 void Builder::add(ActionId action) {
   if (inside_ && random_.one_in(3)) enter(false);
   add_action(action, kNoVar, 0);
+}
+
+bool Builder::add_in_turn(ActionId action) {
+  size_t turns = 1;
+  for (const Param& param : catalogue_.actions[action].params)
+    turns = std::clamp(param.choices.size(), turns, kMostTurns);
+  if (program_.size() + turns + kDeepestSupply > kLongest) return false;
+  for (size_t turn = 0; turn < turns; ++turn) add_action(action, kNoVar, 0, turn);
+  return true;
 }
 
 void Builder::add_random(Var subject) {

@@ -42,6 +42,7 @@ struct Menus {
 
   const Catalogue& catalogue;
   Menu all;
+  std::vector<ActionId> discovered;
   std::vector<Menu> giving, taking;  // By type.
 };
 
@@ -59,6 +60,9 @@ class Builder {
   void add_random(Var subject = kNoVar);
   void add(ActionId action);  // The same, for a given action.
 
+  // Appends the action once for each of its first few choices. False if there is no room for that.
+  bool add_in_turn(ActionId action);
+
   Var any_variable();  // kNoVar if there is none.
   Program finish() { return std::move(program_); }
 
@@ -66,7 +70,7 @@ class Builder {
   bool usable(const Param& param, Var var) const;
   Var pick(const Param& param);
   int16_t pick_choice(const Param& param);
-  bool add_action(ActionId action, Var subject, int depth);
+  bool add_action(ActionId action, Var subject, int depth, std::optional<size_t> turn = {});
   bool supply(const Param& param, int depth);
   void enter(bool inside);
   Var append(Step step);

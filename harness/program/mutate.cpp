@@ -105,6 +105,17 @@ Program Mutator::generate(Random& random) {
   return builder.finish();
 }
 
+Program Mutator::sweep(Random& random) {
+  Builder builder(menus_, advisor_, random);
+  std::vector<ActionId>& order = menus_.discovered;
+  for (size_t tried = 0; tried < std::min(order.size(), Builder::kLongest); ++tried, ++swept_) {
+    const size_t at = swept_ % order.size();  // Shuffled as it goes, anew in each round.
+    std::swap(order[at], order[at + random.below(order.size() - at)]);
+    if (!builder.add_in_turn(order[at])) break;
+  }
+  return builder.finish();
+}
+
 Program Mutator::mutate(const Program& program, Random& random) {
   if (program.empty()) return generate(random);
   Builder builder(menus_, advisor_, random);
@@ -128,10 +139,12 @@ size_t Mutator::mutate_text(std::string_view text, std::string_view other, std::
   const Catalogue& catalogue = menus_.catalogue;
   Random random(seed);
   Program program = salvage_program(catalogue, text);
-  // libFuzzer asks for a crossover half of the time, which is more than it is worth.
-  if (random.one_in(24))
+  if (may_sweep && !menus_.discovered.empty() &&
+      random.one_in(swept_ < 2 * menus_.discovered.size() ? 5 : 64))
+    program = sweep(random);
+  else if (random.one_in(24))
     program = generate(random);
-  else if (!other.empty() && random.one_in(5))
+  else if (!other.empty() && random.one_in(5))  // libFuzzer asks half of the time: too often.
     program = cross(program, salvage_program(catalogue, other), random);
   else
     program = mutate(program, random);

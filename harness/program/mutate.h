@@ -14,6 +14,10 @@ class Mutator {
       : menus_(catalogue, focus), advisor_(advisor) {}
 
   Program generate(Random& random);
+  // The next few discovered actions. There are too many to leave to chance which are ever tried.
+  Program sweep(Random& random);
+  bool may_sweep = true;
+
   Program mutate(const Program& program, Random& random);
   Program cross(const Program& first, const Program& second, Random& random);
 
@@ -25,6 +29,7 @@ class Mutator {
  private:
   Menus menus_;
   Advisor& advisor_;
+  size_t swept_ = 0;
 };
 
 }  // namespace dangle
