@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include <map>
+#include <set>
 #include <thread>
 
 #include "campaign/corpus.h"
@@ -198,6 +199,9 @@ class Campaign {
     for (size_t number = 0; number < options_.jobs; ++number) {
       summary.cpu_seconds += ledger_->jobs[number].cpu_seconds;
       add_tally(tally, ledger_->jobs[number].tally);
+      const std::string why(ledger_->jobs[number].degradation.view());
+      if (!why.empty() && degradations_.insert(why).second)
+        status_.announce(Style::kYellow, "The fence ran degraded:", why);
     }
     add_to_summary(summary, binding_.catalogue, tally);
     add_sample(summary);
@@ -222,6 +226,7 @@ class Campaign {
   Binding binding_;
   Shared<Ledger> ledger_;
   std::map<Ledger::Entry*, Tracked> tracked_;
+  std::set<std::string> degradations_;
   StatusLine status_;
   uint64_t generation_ = 0;
   double began_ = 0, checkpointed_ = 0;

@@ -91,6 +91,8 @@ class Job {
       figures.memory_bytes += worker->usage().resident_bytes;
     }
     figures.tally = tally;
+    for (const std::string& why : laboratory_.guarded().degradations())
+      figures.degradation.assign(why);
   }
 
  private:
@@ -139,8 +141,9 @@ class Job {
         ++entry->hits;
         const bool found = !laboratory_.is_disguise(*failing) && record(*failing);
         ledger_.settle(*entry, found ? Ledger::State::kFound
-                               : ++entry->attempts < kAttemptsToConfirm ? Ledger::State::kOpen
-                                                                        : Ledger::State::kUnconfirmed);
+                               : ++entry->attempts < kAttemptsToConfirm
+                                   ? Ledger::State::kOpen
+                                   : Ledger::State::kUnconfirmed);
         lookalikes = 0;
       } else {
         count_as_known(failing->result);

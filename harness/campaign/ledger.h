@@ -13,6 +13,7 @@ constexpr size_t kMaxJobs = 256;
 struct JobFigures {
   uint64_t programs, crashes, memory_bytes;
   double cpu_seconds;
+  Text<200> degradation;  // Why the fence last covered less than it should.
   Tally tally;
 };
 

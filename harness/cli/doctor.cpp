@@ -33,6 +33,7 @@ void try_worker(const Binding& binding) {
     throw Error(fmt::format("{} cannot make a context, parse a module and print it{}",
                             binding.target.package,
                             result.failure ? ": " + one_line(result.failure->detail) : ""));
+  for (const std::string& why : worker.degradations()) row("degraded", why);
   row("worker", "it parsed and printed a module");
 }
 

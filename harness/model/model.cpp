@@ -258,8 +258,9 @@ std::optional<Violation> Model::record(const Step& step, const Observation& seen
   for (const Suspect& suspect : forecast_.suspects) {
     if (suspect.rank == Rank::kDamage || (changes && suspect.rank == Rank::kUnusual))
       damage_.push_back(suspect);
-    // What was done through a dead handle stays the likeliest cause of whatever follows.
-    if (changes && suspect.rank <= Rank::kLostOwner)
+    // A bad call that was let through, or an edit through a dead handle, stays the likeliest cause
+    // of whatever follows.
+    if (suspect.rank == Rank::kBadCall || (changes && suspect.rank <= Rank::kLostOwner))
       damage_.push_back({Rank::kDamage, suspect.words, suspect.misuse});
     if (suspect.rank <= Rank::kDamage && !catalogue_.promises.guarded) world_.lost_track = true;
     if (changes && suspect.rank == Rank::kDeadOperand) world_.lost_track = true;

@@ -41,8 +41,7 @@ Menus::Menus(const Catalogue& catalogue, std::span<const std::string> focus)
     const Action& action = catalogue.actions[id];
     if (!action.enabled() || action.weight <= 0) continue;
     double weight = action.weight * (mentions(action, focus) ? kFocusBoost : 1);
-    if (action.discovered)
-      weight *= kDiscoveredShare / (1 - kDiscoveredShare) * written / derived;
+    if (action.discovered) weight *= kDiscoveredShare / (1 - kDiscoveredShare) * written / derived;
     all.add(id, weight);
     if (action.discovered && (focus.empty() || mentions(action, focus))) discovered.push_back(id);
     for (TypeId type = action.result; type != kNoType; type = catalogue.types[type].base)
@@ -167,7 +166,8 @@ bool Builder::add_action(ActionId action, Var subject, int depth, std::optional<
       const bool place = usable(params[i], subject) && (!placed || random_.one_in(4));
       placed = placed || place;
       if (!params[i].is_handle())
-        step.args[i] = turn && attempt == 0 ? *turn % params[i].choices.size() : pick_choice(params[i]);
+        step.args[i] =
+            turn && attempt == 0 ? *turn % params[i].choices.size() : pick_choice(params[i]);
       else
         step.args[i] = place ? subject : pick(params[i]);
     }

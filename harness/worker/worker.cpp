@@ -140,6 +140,10 @@ void Worker::prove_armed() {
         name_of({memory_}, binding_.target), binding_.target.python));
 }
 
+std::vector<std::string> Worker::degradations() const {
+  return dangle::degradations(scratch_.path() / "reports");
+}
+
 Usage Worker::usage() const {
   Usage total = usage_of(server_->pid());
   const Usage current = fork_ ? usage_of(fork_) : Usage{};

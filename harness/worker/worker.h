@@ -26,7 +26,8 @@ class Worker {
 
   Memory memory() const { return memory_; }
   Channel& channel() const { return *channel_; }
-  Usage usage() const;  // Of the server and all its forks.
+  std::vector<std::string> degradations() const;  // Why the fence has covered less than it should.
+  Usage usage() const;                            // Of the server and all its forks.
 
  private:
   std::optional<Reply> receive(double seconds);

@@ -59,7 +59,8 @@ class Calls:
     def loading(self, api: str, params: list[Param]) -> str:
         """The lines that load the callee's dialect, unless an instance shows that it is loaded."""
         loader = self.loaders.get(api.partition(".")[0])
-        if not loader or any(param.name == "self" for param in params):
+        is_cast = api.endswith("__init__")
+        if not loader or is_cast or any(param.name == "self" for param in params):
             return ""
         contexts = [f"${p.name}" for p in params if "Context" in self.families([p])]
         contexts += [f"${p.name}.context" for p in params if "Location" in self.families([p])]
