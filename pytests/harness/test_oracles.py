@@ -1,0 +1,116 @@
+"""Each oracle fires on a fault, planted through an action file or shipped in a stock build."""
+
+import json
+import subprocess
+
+import pytest
+from builds import ROOT, SAFE_MLIR, dangle, environment, stock
+
+START = "dangle-program 1\nctx = context.new\n"
+MODULE = "module = module.parse context=ctx source=nested\nop = module.child module=module\n"
+
+
+def replay(folder, steps, build=SAFE_MLIR, fault=None):
+    program, actions = folder / "program.txt", folder / "actions.toml"
+    program.write_text(START + steps)
+    actions.write_text(
+        '[imports]\natexit = "import atexit"\n[[action]]\nname = "fault"\ntakes = ["op: Operation"]\n'
+        f"python = '''{fault or 'pass'}'''\n"
+    )
+    done = dangle("repro", program, *build.flags, "--actions", actions, "--json")
+    assert done.returncode in (0, 1), done.stderr
+    return json.loads(done.stdout)["results"][0]["finding"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "then", "kind"),
+    [
+        (None, "op.name op=op\nexit\n", None),
+        ("ctypes.string_at(8)", "", "crash"),
+        ("while True: pass", "", "hang"),
+        ("ctypes.pythonapi.Py_IncRef(ctypes.py_object(ir.Block))", "", "refcount"),
+        ("ctypes.pythonapi.Py_IncRef(ctypes.py_object($op))", "", "leak"),
+        ("ctypes.pythonapi.PyMem_RawMalloc(2000)", "", "leak"),
+        ("$op.erase()", "op.name op=op\n", "stale-handle"),
+        ("$op.detach_from_parent()", "b = module.body module=module\nblock.length block=b\n", "wrong-result"),
+        ("atexit.register(ctypes.string_at, 8)", "exit\n", "crash"),
+    ],
+)  # fmt: skip
+def test_planted(tmp_path, fault, then, kind):
+    finding = replay(tmp_path, MODULE + "fault op=op\n" + then, fault=fault)
+    assert (finding and finding["kind"]) == kind
+
+
+@pytest.mark.parametrize(
+    ("build", "steps", "kind", "cause", "verdict"),
+    [
+        ("jaxlib-0.10.2", MODULE + "drop value=module\nop.print op=op\n",
+         "use-after-free", "child after Module dropped", "bug"),
+        ("jaxlib-0.10.2", MODULE + "b = op.block op=op\nop.erase op=op\nblock.count_arguments block=b\n",
+         "use-after-free", "Block after erase", "misuse"),
+        ("mlir-19.1.7", MODULE + "drop value=module\nm = module.parse context=ctx source=nested\n"
+         "new = module.child module=m\n",
+         "stale-handle", "stale entry in the live map after Module dropped", "bug"),
+        ("jaxlib-0.1.75", "t = type.parse context=ctx\nmhlo_dialect.TokenType.__init__/wrong value=t given=two\n",
+         "uninitialized", "constructor given wrong arguments", "bug"),
+    ],
+)  # fmt: skip
+def test_shipped(tmp_path, build, steps, kind, cause, verdict):
+    finding = replay(tmp_path, steps, stock(build))
+    assert (finding["kind"], finding["cause"], finding["verdict"]) == (kind, cause, verdict)
+
+
+def test_a_crash_in_the_teardown_becomes_a_line_of_the_script(tmp_path):
+    steps = MODULE + "top = module.operation module=module\nop.erase op=top\n"
+    finding = replay(tmp_path, steps, stock("jaxlib-0.10.2"))
+    assert finding["cause"] == "erase of a Module's own op"
+    assert finding["sites"]["freed"]["source"] == "op.erase()"
+    assert finding["sites"]["used"]["source"].startswith("del ")
+
+
+def test_a_malformed_program_is_status_2(tmp_path):
+    (tmp_path / "program.txt").write_text(START + "op.erase op=ctx\n")
+    done = dangle("repro", tmp_path / "program.txt")
+    assert done.returncode == 2
+    assert "line 3: op cannot be a Context" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ('name = "x"', "actions.toml:1: this entry needs 'python'"),
+        ('name = "x"\npython = "1"\ntakes = ["a: Opp"]', "actions.toml:1: unknown type 'Opp'"),
+        ('name = "x"\npython = "$a"', "uses $a, which it neither takes nor gives"),
+        ('name = "x"\npython = "1 +"', "its Python is not valid"),
+        ('name = "x"\npython = "1"\neffect = "erase"', "does not fit what it takes"),
+        ('name = "drop"\npython = "1"', "already defined"),
+        ('name = "x"\npyton = "1"', "actions.toml:3: unknown key 'pyton'"),
+    ],
+)
+def test_a_wrong_action_file_names_the_cause(tmp_path, entry, message):
+    (tmp_path / "actions.toml").write_text("[[action]]\n" + entry)
+    done = dangle("doctor", "--no-discovery", "--actions", tmp_path / "actions.toml")
+    assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        file
+        for target in ("lifetime", "pass", "adaptor")
+        for file in sorted((ROOT / "corpus" / f"{target}_fuzzer").iterdir())
+    ],
+    ids=lambda file: file.name,
+)
+def test_a_seed_is_a_valid_program_whose_script_is_safe(seed):
+    """CTest replays the seeds too, but there a step that does not parse is left out."""
+    shown = dangle("repro", seed, "--show")
+    assert shown.returncode == 0, shown.stderr
+    done = subprocess.run(
+        [SAFE_MLIR.python, "-c", shown.stdout],
+        env={**environment(), "PYTHONPATH": str(ROOT / "build" / "release" / "python")},
+        capture_output=True,
+        text=True,
+    )
+    refusal = done.stderr.strip().rpartition("\n")[2].partition(":")[0]
+    assert done.returncode == 0 or refusal in ("RuntimeError", "ValueError", "TypeError"), done
