@@ -86,9 +86,8 @@ def endurance(flags: list[str], out: Path) -> None:
             samples = [s for s in now["timeline"] if s["seconds"] > now["seconds"] - 600]
             memory = statistics.mean(sample["memory_bytes"] for sample in samples) / 2**20
             disk = subprocess.check_output(["du", "-sm", out], text=True).split()[0]
-            print(
-                f"{minute:6}  {programs / cpu:23.0f}  {memory:13.0f}  {disk:>11}  {len(now['findings']):8}"
-            )
+            found = len(now["findings"])
+            print(f"{minute:6}  {programs / cpu:23.0f}  {memory:13.0f}  {disk:>11}  {found:8}")
             before = now
         run.end(signal.SIGINT)
 

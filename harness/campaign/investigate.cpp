@@ -45,11 +45,12 @@ Laboratory::Laboratory(const Binding& binding)
   guarded_.prove_armed();
 }
 
-Case Laboratory::minimized(Worker& worker, RunOptions options, Case failing) {
+Case Laboratory::minimized(Worker& worker, RunOptions options, Case failing, bool new_forks) {
   const Catalogue& catalogue = binding_.catalogue;
   const RunResult original = failing.result;
   const double patience = original.failure->kind == Kind::kHang ? kHangPatience : 1;
   const auto still_fails = [&](const Program& candidate) {
+    if (new_forks) worker.retire();
     RunResult result = worker.run(options.abandon ? candidate : with_teardown(catalogue, candidate),
                                   options, patience);
     if (!has_same_cause(result, original)) return false;
@@ -81,8 +82,20 @@ std::optional<Case> Laboratory::reduce(const Program& program, bool measure) {
        {std::pair{&guarded_, true}, {&guarded_, false}, {&reusing_, true}}) {
     const RunOptions options{.batched = batched, .measure = measure};
     worker->retire();
-    if (RunResult result = worker->run(whole, options); result.failure)
-      return minimized(*worker, options, {program, std::move(result), worker->memory(), batched});
+    const Case failing{program, worker->run(whole, options), worker->memory(), batched};
+    if (!failing.result.failure) continue;
+    // Candidates that pass share a fork, so what they left behind may be what fails the last one.
+    Case quick = minimized(*worker, options, failing, false);
+    worker->retire();
+    const bool is_steady = quick.result.check.form == Check::Form::kSteady;
+    const RunOptions alone{.batched = batched, .measure = is_steady, .abandon = !is_steady};
+    if (failing.result.failure->kind == Kind::kHang ||
+        worker
+            ->run(is_steady ? with_teardown(binding_.catalogue, quick.program) : quick.program,
+                  alone)
+            .failure)
+      return quick;
+    return minimized(*worker, options, failing, true);
   }
   return std::nullopt;
 }
@@ -96,13 +109,16 @@ bool Laboratory::is_disguise(const Case& failing) {
   Worker& worker = failing.memory == Memory::kReuse ? reusing_ : guarded_;
   for (size_t at = 0; at < failed; ++at) {
     const Program shorter = without(binding_.catalogue, program, at, at + 1);
-    const auto is_failed_action = [&](const Step& step) { return step.action == program[failed].action; };
+    const auto is_failed_action = [&](const Step& step) {
+      return step.action == program[failed].action;
+    };
     if (std::ranges::none_of(shorter, is_failed_action)) continue;
     const RunResult result = worker.run(
         shorter, {.batched = failing.batched, .avoid = false, .abandon = true}, kHangPatience);
     if (result.failure && result.failure->kind == failing.result.failure->kind &&
-        static_cast<size_t>(result.step) < shorter.size() && is_failed_action(shorter[result.step]) &&
-        result.suspects.front().rank <= Rank::kDamage && result.suspects.front().text != failing.cause().text)
+        static_cast<size_t>(result.step) < shorter.size() &&
+        is_failed_action(shorter[result.step]) && result.suspects.front().rank <= Rank::kDamage &&
+        result.suspects.front().text != failing.cause().text)
       return true;
   }
   return false;

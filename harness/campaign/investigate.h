@@ -35,7 +35,7 @@ class Laboratory {
   bool is_disguise(const Case& failing);
 
  private:
-  Case minimized(Worker& worker, RunOptions options, Case failing);
+  Case minimized(Worker& worker, RunOptions options, Case failing, bool new_forks);
 
   const Binding& binding_;
   Worker guarded_, reusing_;

@@ -6,6 +6,7 @@ namespace dangle {
 
 void ModelAdvisor::start(Random& random) {
   model_.reset();
+  trials_.clear();
   open_.reset();
   random_ = &random;
   has_exited_ = false;
@@ -44,8 +45,24 @@ Observation ModelAdvisor::guess(const Step& step) {
   return {.returned = returns, .object = returns ? this : nullptr, .reading = forecast.reading};
 }
 
+// A hazard is a trial of its own when nothing else keeps the operand's tree or context alive.
+void ModelAdvisor::note_trials(const Step& step) {
+  const Action& action = catalogue_.actions[step.action];
+  if (action.discovered) return;
+  const World& world = model_.world();
+  const bool is_alone = std::ranges::count(world.handles, true, &Handle::held) == 1;
+  trials_.push_back(scramble(2 * step.action + step.inside + 1));
+  for (const Suspect& suspect : model_.forecast(step).suspects) {
+    if (suspect.rank >= Rank::kCall) continue;
+    trials_.push_back(scramble(suspect.hash() + is_alone));
+    if (suspect.rank < Rank::kUnusual || is_alone)
+      trials_.push_back(scramble(suspect.hash() + 2 * (step.action + 1) + is_alone));
+  }
+}
+
 void ModelAdvisor::commit(const Step& step) {
   const Action& action = catalogue_.actions[step.action];
+  note_trials(step);
   const Observation expected = guess(step);
   has_exited_ = action.effect == "exit";
   if (action.has_body && expected.returned) model_.enter_body(step, this);

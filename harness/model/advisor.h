@@ -28,8 +28,10 @@ class ModelAdvisor : public Advisor {
     allows_misuse_ = strict_;
     allows_known_ = false;
   }
+  std::span<const uint64_t> trials() const override { return trials_; }
 
  private:
+  void note_trials(const Step& step);
   Observation guess(const Step& step);
 
   const Catalogue& catalogue_;
@@ -39,6 +41,7 @@ class ModelAdvisor : public Advisor {
 
   Random* random_ = nullptr;
   bool allows_misuse_ = true, allows_known_ = false, has_exited_ = false;
+  std::vector<uint64_t> trials_;
   std::optional<Step> open_;  // The step whose body is being built.
 };
 

@@ -194,6 +194,16 @@ bool Builder::add_in_turn(ActionId action) {
   return true;
 }
 
+void Builder::isolate(Var subject) {
+  const std::optional<ActionId> drop = catalogue_.find("drop");
+  enter(false);
+  for (Var var = scope_.size(); drop && var-- > 0;) {
+    Step step{.action = *drop, .args = {var}};
+    if (var != subject && usable(Param{}, var) && consider(step) != Outlook::kPointless)
+      append(step);
+  }
+}
+
 void Builder::add_random(Var subject) {
   if (inside_ && random_.one_in(3)) enter(false);
   const Menu& menu = scope_.holds(subject) ? menus_.taking[scope_.type_of(subject)] : menus_.all;

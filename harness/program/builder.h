@@ -20,6 +20,9 @@ class Advisor {
   virtual void commit(const Step& /*step*/) {}
   virtual void leave_body() {}
   virtual bool will_exist(Var /*var*/) const { return true; }
+
+  // What the steps since `start` would try, as hashes.
+  virtual std::span<const uint64_t> trials() const { return {}; }
 };
 
 // Actions to draw from by weight.
@@ -62,6 +65,9 @@ class Builder {
 
   // Appends the action once for each of its first few choices. False if there is no room for that.
   bool add_in_turn(ActionId action);
+
+  // Drops every other variable, so that `subject` alone keeps alive whatever it needs.
+  void isolate(Var subject);
 
   Var any_variable();  // kNoVar if there is none.
   Program finish() { return std::move(program_); }

@@ -8,6 +8,8 @@
 namespace dangle {
 namespace {
 
+constexpr int kCandidates = 4;
+
 // One mutation under way: the old steps go through the builder, with a change at `at`.
 struct Edit {
   const Catalogue& catalogue;
@@ -41,6 +43,17 @@ void pester(Edit& edit) {
 void extend(Edit& edit) {
   edit.at = edit.steps.size() - 1;
   pester(edit);
+}
+
+void use_alone(Builder& builder, Random& random) {
+  const Var subject = builder.any_variable();
+  builder.isolate(subject);
+  for (size_t count = 1 + random.below(3); count > 0; --count) builder.add_random(subject);
+}
+
+void isolate(Edit& edit) {
+  edit.copy(0, edit.at + 1);
+  use_alone(edit.builder, edit.random);
 }
 
 void remove(Edit& edit) {
@@ -93,8 +106,9 @@ void move_into_body(Edit& edit) {
   insert(edit);
 }
 
-constexpr std::array kEdits = {insert, insert,        pester,     pester,    extend,        remove,
-                               remove, swap_argument, drop_early, use_later, move_into_body};
+constexpr std::array kEdits = {insert,     insert,    pester,         pester,
+                               extend,     remove,    remove,         swap_argument,
+                               drop_early, use_later, move_into_body, isolate};
 
 }  // namespace
 
@@ -102,6 +116,7 @@ Program Mutator::generate(Random& random) {
   Builder builder(menus_, advisor_, random);
   for (size_t count = 4 + random.below(16); count > 0; --count)
     builder.add_random(random.one_in(2) ? builder.any_variable() : kNoVar);
+  if (random.one_in(3)) use_alone(builder, random);
   return builder.finish();
 }
 
@@ -134,21 +149,38 @@ Program Mutator::cross(const Program& first, const Program& second, Random& rand
   return builder.finish();
 }
 
+// Making a mutant costs far less than running one, so several are made for each that is run.
+Program Mutator::most_novel(const Program& program, const Program& other, Random& random) {
+  Program best;
+  std::vector<uint64_t> best_trials;
+  double best_novelty = -1;
+  for (int candidate = 0; candidate < kCandidates; ++candidate) {
+    // libFuzzer asks for a crossover half of the time, which is more than it is worth.
+    Program mutant = random.one_in(16)                    ? generate(random)
+                     : !other.empty() && random.one_in(5) ? cross(program, other, random)
+                                                          : mutate(program, random);
+    double novelty = 0;
+    for (const uint64_t trial : advisor_.trials())
+      novelty = std::max(novelty, 1.0 / (1 + tried_[trial % tried_.size()]));
+    if (novelty <= best_novelty) continue;
+    best_novelty = novelty;
+    best = std::move(mutant);
+    best_trials.assign(advisor_.trials().begin(), advisor_.trials().end());
+  }
+  for (const uint64_t trial : best_trials)
+    if (uint8_t& count = tried_[trial % tried_.size()]; count < UINT8_MAX) ++count;
+  return best;
+}
+
 size_t Mutator::mutate_text(std::string_view text, std::string_view other, std::span<uint8_t> out,
                             unsigned seed) {
   const Catalogue& catalogue = menus_.catalogue;
   Random random(seed);
-  Program program = salvage_program(catalogue, text);
-  if (may_sweep && !menus_.discovered.empty() &&
-      random.one_in(swept_ < 2 * menus_.discovered.size() ? 5 : 64))
-    program = sweep(random);
-  else if (random.one_in(24))
-    program = generate(random);
-  else if (!other.empty() && random.one_in(5))  // libFuzzer asks half of the time: too often.
-    program = cross(program, salvage_program(catalogue, other), random);
-  else
-    program = mutate(program, random);
-
+  const bool sweeps = may_sweep && !menus_.discovered.empty() &&
+                      random.one_in(swept_ < 2 * menus_.discovered.size() ? 8 : 128);
+  const Program program = sweeps ? sweep(random)
+                                 : most_novel(salvage_program(catalogue, text),
+                                              salvage_program(catalogue, other), random);
   std::string printed = print_program(catalogue, program);
   if (printed.size() > out.size()) printed.resize(printed.substr(0, out.size()).rfind('\n') + 1);
   std::ranges::copy(printed, out.begin());

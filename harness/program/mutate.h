@@ -27,8 +27,11 @@ class Mutator {
                      unsigned seed);
 
  private:
+  Program most_novel(const Program& program, const Program& other, Random& random);
+
   Menus menus_;
   Advisor& advisor_;
+  std::vector<uint8_t> tried_ = std::vector<uint8_t>(size_t{1} << 16);  // How often, by trial.
   size_t swept_ = 0;
 };
 

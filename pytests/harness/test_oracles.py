@@ -14,7 +14,8 @@ def replay(folder, steps, build=SAFE_MLIR, fault=None):
     program, actions = folder / "program.txt", folder / "actions.toml"
     program.write_text(START + steps)
     actions.write_text(
-        '[imports]\natexit = "import atexit"\n[[action]]\nname = "fault"\ntakes = ["op: Operation"]\n'
+        '[imports]\natexit = "import atexit"\n'
+        '[[action]]\nname = "fault"\ntakes = ["op: Operation"]\n'
         f"python = '''{fault or 'pass'}'''\n"
     )
     done = dangle("repro", program, *build.flags, "--actions", actions, "--json")
@@ -32,10 +33,14 @@ def replay(folder, steps, build=SAFE_MLIR, fault=None):
         ("ctypes.pythonapi.Py_IncRef(ctypes.py_object($op))", "", "leak"),
         ("ctypes.pythonapi.PyMem_RawMalloc(2000)", "", "leak"),
         ("$op.erase()", "op.name op=op\n", "stale-handle"),
-        ("$op.detach_from_parent()", "b = module.body module=module\nblock.length block=b\n", "wrong-result"),
+        (
+            "$op.detach_from_parent()",
+            "b = module.body module=module\nblock.length block=b\n",
+            "wrong-result",
+        ),
         ("atexit.register(ctypes.string_at, 8)", "exit\n", "crash"),
     ],
-)  # fmt: skip
+)
 def test_planted(tmp_path, fault, then, kind):
     finding = replay(tmp_path, MODULE + "fault op=op\n" + then, fault=fault)
     assert (finding and finding["kind"]) == kind
@@ -44,17 +49,37 @@ def test_planted(tmp_path, fault, then, kind):
 @pytest.mark.parametrize(
     ("build", "steps", "kind", "cause", "verdict"),
     [
-        ("jaxlib-0.10.2", MODULE + "drop value=module\nop.print op=op\n",
-         "use-after-free", "child after Module dropped", "bug"),
-        ("jaxlib-0.10.2", MODULE + "b = op.block op=op\nop.erase op=op\nblock.count_arguments block=b\n",
-         "use-after-free", "Block after erase", "misuse"),
-        ("mlir-19.1.7", MODULE + "drop value=module\nm = module.parse context=ctx source=nested\n"
-         "new = module.child module=m\n",
-         "stale-handle", "stale entry in the live map after Module dropped", "bug"),
-        ("jaxlib-0.1.75", "t = type.parse context=ctx\nmhlo_dialect.TokenType.__init__/wrong value=t given=two\n",
-         "uninitialized", "constructor given wrong arguments", "bug"),
+        (
+            "jaxlib-0.10.2",
+            MODULE + "drop value=module\nop.print op=op\n",
+            "use-after-free",
+            "child after Module dropped",
+            "bug",
+        ),
+        (
+            "jaxlib-0.10.2",
+            MODULE + "b = op.block op=op\nop.erase op=op\nblock.count_arguments block=b\n",
+            "use-after-free",
+            "Block after erase",
+            "misuse",
+        ),
+        (
+            "mlir-19.1.7",
+            MODULE + "drop value=module\nm = module.parse context=ctx source=nested\n"
+            "new = module.child module=m\n",
+            "stale-handle",
+            "stale entry in the live map after Module dropped",
+            "bug",
+        ),
+        (
+            "jaxlib-0.1.75",
+            "t = type.parse context=ctx\nmhlo_dialect.TokenType.__init__/wrong value=t given=two\n",
+            "uninitialized",
+            "constructor given wrong arguments",
+            "bug",
+        ),
     ],
-)  # fmt: skip
+)
 def test_shipped(tmp_path, build, steps, kind, cause, verdict):
     finding = replay(tmp_path, steps, stock(build))
     assert (finding["kind"], finding["cause"], finding["verdict"]) == (kind, cause, verdict)

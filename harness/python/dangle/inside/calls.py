@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from .arguments import LISTS, LITERALS, Argument, Supplier
+from .arguments import LISTS, LITERALS, POSITIONS, Argument, Supplier
 from .dialects import loaders_for
 from .entries import Action, Param, choices
 from .signatures import Signature, alternatives, signatures_of
@@ -79,6 +79,9 @@ class Calls:
         if not each.in_dialect or any(param.name == "self" for param in params):
             # A subclass that defines a method again has the fault of its base's.
             bases = [base for base in each.value.__mro__[1:] if base in self.paths]
+            given = [param.choices for param in params if param.name != "self"]
+            if given and all(values in (LITERALS["int"], POSITIONS) for values in given):
+                return f"{each.path} given an unsuitable number"
             if bases and name == "__init__":
                 return f"cast to a subclass of {self.paths[bases[-1]]}"
             inherited = [base for base in bases if name in vars(base) and name[0] != "_"]

@@ -23,7 +23,8 @@ def prepare(catalogue: str) -> Callable[[str], Any]:
     resolved = json.loads(catalogue)
     namespace = namespaces.build(resolved["imports"], resolved["setup"])
     # A hook that prints would keep the last exception, and with it handles that were dropped.
-    sys.unraisablehook = threading.excepthook = lambda error: None
+    sys.unraisablehook = lambda error: None
+    threading.excepthook = lambda error: None
 
     def evaluate(source: str) -> Any:
         if not source.startswith("def step("):
