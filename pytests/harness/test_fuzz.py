@@ -1,6 +1,5 @@
 """`dangle fuzz`, `doctor` and `prune`, from the command line."""
 
-import ast
 import json
 import signal
 
@@ -34,7 +33,6 @@ def test_a_stock_build_from_first_findings_to_known_bugs(tmp_path):
 
     for finding in list(found.values())[:3]:
         script = out / "findings" / finding["id"] / "repro.py"
-        assert len(ast.parse(script.read_text()).body) <= 16
         again = dangle("repro", script, *jaxlib.flags, "--json", "--runs", 1)
         assert again.returncode == 1, again.stderr
         assert json.loads(again.stdout)["results"][0]["finding"]["id"] == finding["id"]

@@ -18,7 +18,7 @@ def replay(folder, steps, build=SAFE_MLIR, fault=None):
         '[[action]]\nname = "fault"\ntakes = ["op: Operation"]\n'
         f"python = '''{fault or 'pass'}'''\n"
     )
-    done = dangle("repro", program, *build.flags, "--actions", actions, "--json")
+    done = dangle("repro", program, *build.flags, "--actions", actions, "--json", "--out", folder)
     assert done.returncode in (0, 1), done.stderr
     return json.loads(done.stdout)["results"][0]["finding"]
 
@@ -91,6 +91,22 @@ def test_a_crash_in_the_teardown_becomes_a_line_of_the_script(tmp_path):
     assert finding["cause"] == "erase of a Module's own op"
     assert finding["sites"]["freed"]["source"] == "op.erase()"
     assert finding["sites"]["used"]["source"].startswith("del ")
+
+
+def test_steps_that_play_no_part_are_left_out_of_the_script(tmp_path):
+    noise = "l = location.unknown context=ctx\nmodule.print module=module\nr = op.region op=op\n"
+    replay(tmp_path, MODULE + noise + "drop value=module\nop.print op=op\n", stock("jaxlib-0.10.2"))
+    (script,) = tmp_path.glob("findings/*/repro.py")
+    assert script.read_text().splitlines()[2:] == [
+        "from jaxlib.mlir import ir",
+        "",
+        "ctx = ir.Context()",
+        "ctx.allow_unregistered_dialects = True",
+        """module = ir.Module.parse('%0 = "t.a"() : () -> i32', ctx)""",
+        "op = module.body.operations[0].operation",
+        "del module",
+        "str(op)",
+    ]
 
 
 def test_a_malformed_program_is_status_2(tmp_path):

@@ -81,7 +81,9 @@ class Calls:
             bases = [base for base in each.value.__mro__[1:] if base in self.paths]
             given = [param.choices for param in params if param.name != "self"]
             if given and all(values in (LITERALS["int"], POSITIONS) for values in given):
-                return f"{each.path} given an unsuitable number"
+                family = self.types.family(each.name)
+                indexed = name == "__getitem__" and family != "object"
+                return f"{family if indexed else each.path} given an unsuitable number"
             if bases and name == "__init__":
                 return f"cast to a subclass of {self.paths[bases[-1]]}"
             inherited = [base for base in bases if name in vars(base) and name[0] != "_"]
