@@ -1,9 +1,9 @@
 // Keeps a daemon thread from unwinding through the binding while the interpreter shuts down.
 //
 // Before 3.14, CPython ends such a thread with pthread_exit when it next asks for the GIL, which
-// any callback or finalizer may do. Our destructors would then release Python objects and IR with no
-// GIL. The linker routes every unwinding of our frames through here, where the thread waits for the
-// process to end instead, as CPython 3.14 makes it do.
+// any callback or finalizer may do. Our destructors would then release Python objects and IR with
+// no GIL. The linker routes every unwinding of our frames through here, where the thread waits for
+// the process to end instead, as CPython 3.14 makes it do.
 #include <unistd.h>
 #include <unwind.h>
 
