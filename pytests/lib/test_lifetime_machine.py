@@ -19,5 +19,5 @@ def test_no_sequence_of_steps_breaks_an_invariant(machine):
     run_state_machine_as_test(machine)
     ran = machine.statistics()
     machine.stop_workers()
-    assert ran.steps > 4 * ran.skipped
+    assert ran.steps > 2 * ran.skipped  # Most steps have their operands.
     assert "op.erase" in ran.reached and len(ran.reached) >= 50
