@@ -7,6 +7,7 @@
 
 #include "actions/decode.h"
 #include "actions/definitions.h"
+#include "campaign/budget.h"
 #include "model/advisor.h"
 #include "program/mutate.h"
 #include "program/teardown.h"
@@ -78,11 +79,13 @@ class Target {
     const Program written = salvage_program(catalogue, text);
     const Program program = with_teardown(catalogue, written);
     // By content, so that an artifact fails again when it is replayed.
-    channel_->options = {.measure = hash_cause(text) % 16 == 0,
+    channel_->options = {.measure = hash_cause(text) % 32 == 0,
                          .counted = static_cast<uint32_t>(written.size())};
     channel_->program.size = program.size();
     std::ranges::copy(program, channel_->program.items.begin());
+    const double began = now();
     executor_->run();
+    if (is_slow(catalogue, written)) slow_programs_.spend(now() - began);
     extra_counters = std::exchange(channel_->coverage.lifetime, {});
     if (const RunResult result = read_result(channel_->trace, program.size(), {}); result.failure)
       oracle_failed(result);
@@ -90,7 +93,7 @@ class Target {
 
   size_t mutate(std::string_view text, std::string_view other, std::span<uint8_t> out,
                 unsigned seed) {
-    advisor_->allows_slow = seed % 4 == 0;
+    advisor_->allows_slow = !slow_programs_.is_spent();
     return mutator_->mutate_text(text, other, out, seed);
   }
 
@@ -107,6 +110,7 @@ class Target {
   std::unique_ptr<Executor> executor_;
   std::unique_ptr<ModelAdvisor> advisor_;
   std::unique_ptr<Mutator> mutator_;
+  Budget slow_programs_{0.2};
 };
 
 Target* target = nullptr;  // Never destroyed, like the interpreter that it holds objects of.
@@ -145,5 +149,6 @@ extern "C" size_t LLVMFuzzerCustomCrossOver(const uint8_t* first, size_t first_s
 // Prebuilt MLIR does not keep ASan's annotations, and reads freed memory unseen unless it is
 // filled.
 extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() {
-  return "allow_user_poisoning=0:max_free_fill_size=4096";
+  return "allow_user_poisoning=0:max_free_fill_size=4096:quarantine_size_mb=32:malloc_context_size="
+         "12";
 }

@@ -67,9 +67,7 @@ class Job {
       if (at_discovered) discovered_failures_.spend(now() - began);
     } else {
       take_coverage(worker.channel().coverage);
-      if (std::ranges::any_of(
-              program, [&](const Step& step) { return catalogue_.actions[step.action].slow; }))
-        slow_programs_.spend(now() - began);
+      if (is_slow(catalogue_, program)) slow_programs_.spend(now() - began);
     }
     advisor_.allows_slow = !slow_programs_.is_spent();
     advisor_.allows_discovered = mutator_.may_sweep = !discovered_failures_.is_spent();

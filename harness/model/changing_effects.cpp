@@ -213,11 +213,18 @@ void run_pass(Call& call) {
       call.suspect(Rank::kDamage, "pass run on IR that is used from outside");
   if (!call.commit) return;
   for (const NodeId region : std::vector(forest[anchor].children)) {
-    std::vector<NodeId> still_used = forest.outside_references(region);
+    // References that cross its border may well have survived, in both directions.
+    const NodeId unknown = forest.add(Part::kRegion, anchor);
+    forest[unknown].opaque = true;
+    forest[unknown].operands = forest.outside_references(region);
+    for (NodeId user = 0; user < forest.size(); ++user)
+      for (auto* references : {&forest[user].operands, &forest[user].successors})
+        for (NodeId& target : *references)
+          if (forest.contains(region, target) && !forest.contains(region, user)) {
+            target = unknown;
+            call.world.lost_track = true;
+          }
     forest.destroy(region, Fate::kPassRun);
-    Node& unknown = forest[forest.add(Part::kRegion, anchor)];
-    unknown.opaque = true;
-    unknown.operands = std::move(still_used);
   }
 }
 

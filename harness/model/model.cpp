@@ -166,7 +166,7 @@ void Model::suspect_circumstances(const Step& step) {
   if (!has_rank(Rank::kDamage) && !is_pass(action) && !action.total &&
       std::ranges::any_of(operands_, is_foreign))
     suspects.push_back({Rank::kDamage, {"objects of two Contexts mixed"}});
-  if (callback_ && effect.change != Change::kNone)
+  if (callback_ && effect.change != Change::kNone && effect.name != "create")
     suspects.push_back({Rank::kDamage,
                         {effect.change == Change::kDestroys ? "IR destroyed" : "IR edited",
                          " inside a callback of ",
@@ -256,7 +256,8 @@ std::optional<Violation> Model::record(const Step& step, const Observation& seen
 
   const bool changes = effect.change != Change::kNone;
   for (const Suspect& suspect : forecast_.suspects) {
-    if (suspect.rank == Rank::kDamage || (changes && suspect.rank == Rank::kUnusual))
+    if (suspect.rank == Rank::kDamage || (changes && suspect.rank == Rank::kUnusual) ||
+        (effect.name == "unknown" && suspect.rank == Rank::kCall))
       damage_.push_back(suspect);
     // A bad call that was let through, or an edit through a dead handle, stays the likeliest cause
     // of whatever follows.

@@ -1,8 +1,14 @@
 #include "program/program.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace dangle {
+
+bool is_slow(const Catalogue& catalogue, const Program& program) {
+  return std::ranges::any_of(program,
+                             [&](const Step& step) { return catalogue.actions[step.action].slow; });
+}
 
 bool is_drop(const Action& action) { return action.effect == "drop"; }
 

@@ -44,6 +44,7 @@ void for_each_operand(const Catalogue& catalogue, StepType& step, Visit visit) {
     if (params[i].is_handle()) visit(step.args[i]);
 }
 
+bool is_slow(const Catalogue& catalogue, const Program& program);
 bool is_drop(const Action& action);
 
 // Follows a program step by step, knowing which variables are in scope.

@@ -123,6 +123,13 @@ bool Executor::run_once() {
   trace.of_step.size = trace.damage.size = damage_shared_ = 0;
   std::fill_n(trace.outcomes.begin(), program_.size(), StepState::kNotRun);
 
+  if (!program_.empty() && catalogue_.actions[program_.back().action].effect == "count contexts" &&
+      catalogue_.actions[program_.back().action].enabled()) {
+    const Reference count = call(program_.size() - 1);
+    contexts_before_ = count ? PyLong_AsLongLong(count.get()) : 0;
+    PyErr_Clear();
+  }
+
   fence_.begin(channel_.options.batched);
   if (channel_.options.self_test) read_freed_memory(fence_.step);
   for (size_t at = 0; at < program_.size() && !has_stopped(); ++at)
@@ -252,9 +259,7 @@ void Executor::observe(size_t at, Reference value) {
   } else if (value && action.observes && PyLong_Check(value.get())) {
     int64_t number = PyLong_AsLongLong(value.get());
     PyErr_Clear();
-    if (action.effect == "count contexts")
-      number -=
-          at + 1 == program_.size() ? std::exchange(contexts_before_, number) : contexts_before_;
+    if (action.effect == "count contexts") number = std::max<int64_t>(0, number - contexts_before_);
     seen.reading = number;
   }
   if (value && value.get() != Py_None && step.result != kNoVar && action.argument.empty()) {
