@@ -118,7 +118,14 @@ Target* target = nullptr;  // Never destroyed, like the interpreter that it hold
 }  // namespace
 }  // namespace dangle
 
-extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
+extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
+  // Python fills caches on most inputs, and for each libFuzzer would scan the whole heap. The drift
+  // oracle and the scan at exit remain, and a flag of the user's comes later and wins.
+  static std::string no_scans = "-detect_leaks=0";
+  static std::vector<char*> arguments(*argv, *argv + *argc + 1);
+  arguments.insert(arguments.begin() + 1, no_scans.data());
+  ++*argc;
+  *argv = arguments.data();
   try {
     dangle::target =
         new dangle::Target(std::filesystem::read_symlink("/proc/self/exe").parent_path());
