@@ -182,9 +182,10 @@ void Model::suspect_circumstances(const Step& step) {
         {action.is_private ? Rank::kDamage : Rank::kCall, {action.cause}, action.is_private});
   else if (action.discovered)
     suspects.push_back({Rank::kCall, {"call of ", action.api[0]}});
+  else if (is_pass(action))  // Whatever made the IR that it trips over, the fault is the pass's.
+    suspects.push_back({Rank::kAction, {"call of a pass"}});
   else if (last_change_.empty())
-    suspects.push_back(
-        {Rank::kAction, {"call of ", is_pass(action) ? std::string_view("a pass") : action.name}});
+    suspects.push_back({Rank::kAction, {"call of ", action.name}});
   else
     suspects.push_back({Rank::kCall,
                         {action.traverses ? std::string_view("traversal") : action.name, " after ",

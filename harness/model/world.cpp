@@ -39,10 +39,15 @@ bool World::is_used_from_outside(NodeId top) const {
       continue;
     if (forest.is_destroyed(user) || inside(user)) continue;
     const NodeId root = forest.root(user);
-    if (std::ranges::any_of(handles, [&](const Handle& handle) {
-          return handle.held && handle.node != kNoNode && forest.root(handle.node) == root;
-        }))
-      return true;
+    // A handle may keep alive the one that it was made from.
+    const auto keeps_tree = [&](const Handle& held) {
+      for (const Handle* handle = &held; held.held; handle = &handles[handle->source]) {
+        if (handle->node != kNoNode && forest.root(handle->node) == root) return true;
+        if (handle->node == kNoNode || handle->source == kNoVar) break;
+      }
+      return false;
+    };
+    if (std::ranges::any_of(handles, keeps_tree)) return true;
   }
   return false;
 }

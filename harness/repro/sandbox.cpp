@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <mutex>
+#include <set>
+
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -88,6 +91,12 @@ ConfinedResult Sandbox::run(const std::string& source, ScriptOptions options) co
       throw Error(fmt::format("{}\nIf the sandbox hides a file that it needs, give --share PATH",
                               harmless(error.what())));
     }
+  }
+  static std::set<std::string> said;
+  static std::mutex saying;
+  for (const std::string& why : result.degraded) {
+    const std::lock_guard lock(saying);
+    if (said.insert(why).second) fmt::print(stderr, "degraded: {}\n", one_line(why));
   }
   if (watchdog) result.stopped = watchdog->stop();
   if (!result.stopped.empty()) result.failure.reset();
