@@ -55,10 +55,15 @@ add_subdirectory(fence)
 add_subdirectory(worker/executor)
 
 # The driver runs libFuzzer as a library.
-execute_process(
-  COMMAND "${CMAKE_CXX_COMPILER}"
-          "-print-file-name=libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a"
-  OUTPUT_VARIABLE libfuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
+# Debian names the processor in the file's name, and LLVM's own layout in the folder's.
+foreach(suffix "-${CMAKE_SYSTEM_PROCESSOR}" "")
+  execute_process(
+    COMMAND "${CMAKE_CXX_COMPILER}" "-print-file-name=libclang_rt.fuzzer_no_main${suffix}.a"
+    OUTPUT_VARIABLE libfuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(EXISTS "${libfuzzer}")
+    break()
+  endif()
+endforeach()
 if(NOT EXISTS "${libfuzzer}")
   message(FATAL_ERROR "${CMAKE_CXX_COMPILER} has no libFuzzer: use clang-22 with libclang-rt-22-dev")
 endif()

@@ -9,5 +9,5 @@ function(dangle_program_fuzzer name)
   target_link_libraries(${name} PRIVATE dangle_program_target)
   # The extension modules take the sanitizer and coverage hooks from the executable.
   set_target_properties(${name} PROPERTIES ENABLE_EXPORTS ON)
-  add_dependencies(${name} runnable)
+  add_dependencies(${name} safe_mlir_python safe_mlir_dialects)
 endfunction()

@@ -1,6 +1,8 @@
 #include "embedded/program_target.h"
 
 #include <Python.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <memory>
@@ -12,6 +14,7 @@
 #include "program/mutate.h"
 #include "program/teardown.h"
 #include "program/text.h"
+#include "support/descriptor.h"
 #include "support/error.h"
 #include "worker/executor/executor.h"
 #include "worker/run_result.h"
@@ -99,13 +102,16 @@ class Target {
 
  private:
   // ClusterFuzz groups failures by this line and by the frames that abort.
-  [[noreturn, gnu::noinline]] static void oracle_failed(const RunResult& result) {
-    std::fprintf(stderr, "ASSERTION FAILED: %s: %s\n",
-                 std::string(name_of(result.failure->kind)).c_str(),
-                 result.suspects.front().text.c_str());
+  [[noreturn, gnu::noinline]] void oracle_failed(const RunResult& result) const {
+    dprintf(log_.get(), "ASSERTION FAILED: %s: %s\n",
+            std::string(name_of(result.failure->kind)).c_str(),
+            result.suspects.front().text.c_str());
     std::abort();
   }
 
+  // Standard error as it is before close_fd_mask discards it. The mask has to stay: ClusterFuzz
+  // reads no crash from a log that holds a Python traceback.
+  Descriptor log_{fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)};
   std::unique_ptr<Channel> channel_ = std::make_unique<Channel>();
   std::unique_ptr<Executor> executor_;
   std::unique_ptr<ModelAdvisor> advisor_;
