@@ -65,9 +65,9 @@ jobs:
       - if: *set-up
         run: ci/sanitize reuse
       - if: *set-up
-        run: ci/sanitize corpus
+        run: ci/sanitize corpus results
       - if: *set-up
-        run: ci/sanitize coverage
+        run: ci/sanitize coverage results
       - if: *set-up
         run: ci/check-package
       - if: *set-up
