@@ -130,7 +130,8 @@ class Job {
   // Failures that look alike and keep leading nowhere are looked into ever more rarely.
   void investigate(const Program& program, const RunResult& first) {
     uint64_t& lookalikes = lookalikes_[first.suspects.front().text];
-    if (++lookalikes > 4 && !std::has_single_bit(lookalikes)) return;
+    ++lookalikes;
+    if (lookalikes > 4 && !std::has_single_bit(lookalikes)) return;
     const double cpu_before = cpu_seconds();
     share_known_causes();
     const bool measure = first.check.form == Check::Form::kSteady;

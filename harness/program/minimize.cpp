@@ -5,6 +5,11 @@
 namespace dangle {
 namespace {
 
+bool is_look(const Action& action) {
+  return action.enabled() && action.reads && action.total &&
+         std::ranges::count_if(action.params, &Param::is_handle) == 1 && action.params[0].is_handle();
+}
+
 class Minimizer {
  public:
   Minimizer(const Catalogue& catalogue, Program program,
@@ -62,6 +67,45 @@ class Minimizer {
     return changed;
   }
 
+  // Without the step that made `var`, if nothing uses it.
+  Program without_if_unused(const Program& program, Var var) const {
+    const size_t at = std::ranges::find(program, var, &Step::result) - program.begin();
+    Program rest = without(catalogue_, program, at, at + 1);
+    return rest.size() + 1 == program.size() ? rest : program;
+  }
+
+  // Puts a plain look at one older variable in the step's place: for the last step that is the
+  // simplest use there is, and for any other it may be a shorter way to the same kind of handle.
+  bool replace_by_a_look(size_t at) {
+    const Step old = best_[at];
+    const Action& replaced = catalogue_.actions[old.action];
+    const bool is_last = at + 1 == best_.size() && !is_drop(replaced);
+    if (replaced.has_body || is_look(replaced) || (!is_last && old.result == kNoVar)) return false;
+    std::vector<Var> operands;
+    for_each_operand(catalogue_, old, [&](Var var) { operands.push_back(var); });
+    std::ranges::sort(operands, std::greater());
+    operands.erase(std::unique(operands.begin(), operands.end()), operands.end());
+    Scope scope(catalogue_);
+    for (size_t i = 0; i < at; ++i) scope.add(best_[i]);
+
+    for (size_t id = 0; id < catalogue_.actions.size(); ++id) {
+      const Action& look = catalogue_.actions[id];
+      if (!is_look(look) || (is_last ? look.traverses : look.result != replaced.result)) continue;
+      for (Var var = 0; var < scope.size(); ++var) {
+        const Step step{static_cast<ActionId>(id), look.result == kNoType ? kNoVar : scope.size(),
+                        old.inside, {var}};
+        if (!scope.type_error(step).empty() || (is_last && !std::ranges::count(operands, var)))
+          continue;
+        Program candidate = best_;
+        candidate[at] = step;
+        for (const Var operand : operands) candidate = without_if_unused(candidate, operand);
+        if ((is_last || candidate.size() < best_.size()) && attempt(std::move(candidate)))
+          return true;
+      }
+    }
+    return false;
+  }
+
   bool hoist(size_t at) {
     if (!best_[at].inside) return false;
     Program candidate = best_;
@@ -72,6 +116,7 @@ class Minimizer {
   bool simplify_steps() {
     bool changed = false;
     for (size_t at = best_.size(); at-- > 0;) {
+      if (replace_by_a_look(at)) return true;
       changed |= hoist(at);
       changed |= bypass(at) || lower_choices(at);
     }

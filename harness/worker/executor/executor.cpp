@@ -143,7 +143,8 @@ bool Executor::run_once() {
   // The teardown misses a variable whose drop was in a body that never ran.
   announce(program_.size(), {});
   bool released = false;
-  for (Var var = 0; var < std::ssize(model_.world().handles); ++var) {
+  const auto variables = static_cast<Var>(model_.world().handles.size());
+  for (Var var = 0; var < variables; ++var) {
     if (PyList_GetItem(variables_.get(), var) == Py_None) continue;
     assign(var, Reference::borrow(Py_None));
     released = true;
