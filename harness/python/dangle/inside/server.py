@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import importlib
+import io
 import json
 import os
 import struct
@@ -22,6 +23,8 @@ def prepare(catalogue: str) -> Callable[[str], Any]:
     """Imports what the actions need, and returns the function that compiles and finds for them."""
     resolved = json.loads(catalogue)
     namespace = namespaces.build(resolved["imports"], resolved["setup"])
+    # Text that waits to be written would pass for a leak.
+    sys.stdout = io.TextIOWrapper(io.FileIO(os.devnull, "w"), "utf-8", write_through=True)
     # A hook that prints would keep the last exception, and with it handles that were dropped.
     sys.unraisablehook = lambda error: None
     threading.excepthook = lambda error: None
