@@ -93,7 +93,8 @@ class Repro {
   int show() {
     const Build& build = builds_.front();
     if (input_.form == Input::Form::kProgram) {
-      fmt::print("{}", program_script(open_target(build.python, build.package), input_.text, action_files_));
+      fmt::print("{}", program_script(open_target(build.python, build.package), input_.text,
+                                      action_files_));
       return 0;
     }
     const auto scripts =

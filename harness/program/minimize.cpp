@@ -7,7 +7,8 @@ namespace {
 
 bool is_look(const Action& action) {
   return action.enabled() && action.reads && action.total &&
-         std::ranges::count_if(action.params, &Param::is_handle) == 1 && action.params[0].is_handle();
+         std::ranges::count_if(action.params, &Param::is_handle) == 1 &&
+         action.params[0].is_handle();
 }
 
 class Minimizer {
@@ -92,8 +93,10 @@ class Minimizer {
       const Action& look = catalogue_.actions[id];
       if (!is_look(look) || (is_last ? look.traverses : look.result != replaced.result)) continue;
       for (Var var = 0; var < scope.size(); ++var) {
-        const Step step{static_cast<ActionId>(id), look.result == kNoType ? kNoVar : scope.size(),
-                        old.inside, {var}};
+        const Step step{static_cast<ActionId>(id),
+                        look.result == kNoType ? kNoVar : scope.size(),
+                        old.inside,
+                        {var}};
         if (!scope.type_error(step).empty() || (is_last && !std::ranges::count(operands, var)))
           continue;
         Program candidate = best_;

@@ -30,9 +30,10 @@ Outcome outcome_of(const Target& target, std::optional<Finding> finding, std::st
 }  // namespace
 
 Outcome program_outcome(const Target& target, const std::string& program,
- const std::vector<std::string>& action_files) {
+                        const std::vector<std::string>& action_files) {
   try {
-    return outcome_of(target, replay_program(target, program, action_files), "the program ran to its end");
+    return outcome_of(target, replay_program(target, program, action_files),
+                      "the program ran to its end");
   } catch (const Error& error) {  // Another build may have the API that this one lacks.
     Outcome outcome = outcome_of(target, std::nullopt, one_line(error.what()));
     outcome.state = Outcome::State::kCannotRun;

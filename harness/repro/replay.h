@@ -9,7 +9,7 @@
 namespace dangle {
 
 Outcome program_outcome(const Target& target, const std::string& program,
- const std::vector<std::string>& action_files);
+                        const std::vector<std::string>& action_files);
 
 // On the first of the input's fuzz targets that fails.
 Outcome artifact_outcome(const Input& input, const Pressure& pressure);
