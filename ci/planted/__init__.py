@@ -1,0 +1,1 @@
+"""Faults for lib/ as patches, and the command that measures how soon each is found."""

@@ -1,0 +1,64 @@
+"""Runs the Hypothesis state machine on a planted fault, in a process that sees the faulty build."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import hypothesis
+from dangle.machine import BindingFailure, BindingMachine
+from hypothesis.stateful import run_state_machine_as_test
+
+from .faults import Finding, load
+from .usage import tree_usage
+
+
+class Finished(BaseException):
+    """Passes through Hypothesis, which would replay an ordinary failure."""
+
+
+def cpu_seconds() -> float:
+    return tree_usage(os.getpid()).seconds
+
+
+def main() -> None:
+    patch, seed, limit, result = sys.argv[2:]
+    fault = load(Path(patch))
+
+    class Machine(BindingMachine):
+        out = Path(result).parent
+        # Start-up and the triage of failures, which `dangle fuzz` does not count either.
+        apart = 0.0
+
+        def __init__(self) -> None:
+            super().__init__()
+            self.clock = cpu_seconds()  # Too slow to read at every step.
+            if self.clock - Machine.apart >= float(limit):
+                raise Finished
+
+        def _examine(self, moves: list[dict[str, object]], thorough: bool) -> dict[str, Any]:
+            try:
+                return super()._examine(moves, thorough)
+            except BindingFailure as failure:
+                kind = self._server.ask(report=failure.cause)["kind"]
+                before, self.clock = self.clock, cpu_seconds()
+                Machine.apart += self.clock - before
+                if fault.is_named_by(Finding(kind, failure.cause)):
+                    raise Finished from None
+                return {"excused": True}
+
+    Machine.statistics()  # Starts the workers.
+    Machine.apart = cpu_seconds()
+    settings = hypothesis.settings(
+        max_examples=10**9,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    with contextlib.suppress(Finished, KeyboardInterrupt):
+        run_state_machine_as_test(hypothesis.seed(int(seed))(Machine), settings=settings)
+    Path(result).write_text(json.dumps({"cpu_seconds": cpu_seconds() - Machine.apart}))
