@@ -49,9 +49,10 @@ class Job {
     // Each of these costs speed, and sees what the others cannot.
     const bool reuse = programs_++ / 32 % 8 == 7;
     const double began = now();
+    // Measuring repeats a program only while some count drifts, which is rare in a guarded build.
     const RunOptions options{.batched = !random_.one_in(128),
                              .avoid = known_causes_.is_spent(),
-                             .measure = random_.one_in(32),
+                             .measure = catalogue_.promises.guarded || random_.one_in(32),
                              .counted = static_cast<uint32_t>(program.size())};
     Worker& worker = reuse ? laboratory_.reusing() : laboratory_.guarded();
     worker.channel().coverage = {};
