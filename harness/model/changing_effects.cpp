@@ -171,8 +171,12 @@ void add_argument(Call& call) {
 }
 
 void erase_argument(Call& call) {
-  const NodeId value = at_index(call.forest[call.node(0)].values, call.number("index"));
-  call.forecast.succeeds = call.number("index") >= 0;
+  const Node& given = call.forest[call.node(0)];
+  const bool is_value = call.operands[0]->family == Family::kValue;
+  const NodeId value = is_value ? call.node(0) : at_index(given.values, call.number("index"));
+  call.forecast.succeeds =
+      is_value ? given.parent != kNoNode && call.forest[given.parent].part == Part::kBlock
+               : call.number("index") >= 0;
   if (!call.forecast.succeeds) return;
   if (value == kNoNode)
     call.suspect(Rank::kDamage, "erase_argument out of range");
@@ -278,7 +282,7 @@ constexpr std::array<Effect, 20> kEffects = {{
     {"add block", "n", kEdits, add_block},
     {"move block", "br", kEdits, move_block},
     {"add argument", "b", kEdits, add_argument},
-    {"erase argument", "b", kDestroys, erase_argument},
+    {"erase argument", "n", kDestroys, erase_argument},
     {"set reference", "on", kEdits, set_reference},
     {"replace uses", "vv", kEdits, replace_uses},
     {"pass", "o", kDestroys, run_pass},

@@ -184,6 +184,9 @@ void Model::suspect_circumstances(const Step& step) {
     suspects.push_back({Rank::kCall, {"call of ", action.api[0]}});
   else if (is_pass(action))  // Whatever made the IR that it trips over, the fault is the pass's.
     suspects.push_back({Rank::kAction, {"call of a pass"}});
+  else if (last_change_.empty() && last_death_ != Fate::kAlive)
+    suspects.push_back(
+        {Rank::kAction, {action.name, " after ", kFateNames[static_cast<int>(last_death_)]}});
   else if (last_change_.empty())
     suspects.push_back({Rank::kAction, {"call of ", action.name}});
   else
