@@ -170,6 +170,27 @@ void add_argument(Call& call) {
   if (call.commit) call.result.node = call.forest.add(Part::kValue, call.node(0));
 }
 
+// Moves an op into a new Module, or a block into a new op, and gives that new owner.
+void rehome(Call& call) {
+  Forest& forest = call.forest;
+  const NodeId moved = call.node(0), from = forest[moved].parent;
+  const bool is_op = call.operands[0]->family != Family::kBlock;
+  const NodeId owner = from == kNoNode ? kNoNode : forest[from].parent;
+  if (forest[moved].is_module)
+    call.suspect(Rank::kDamage, "Module's own op put in a block");
+  else if (!is_op && owner != kNoNode && forest[owner].name == "builtin.module")
+    call.suspect(Rank::kDamage, "body taken from a module");
+  else if (!is_op)
+    call.suspect(Rank::kUnusual, "block moved to another region");
+  if (!call.commit) return;
+  const NodeId home = call.result.node = forest.add_root(call.result.context);
+  const NodeId region = forest.add(Part::kRegion, home);
+  if (!is_op) return forest.link(moved, region, kNoNode);
+  forest[home].name = "builtin.module";
+  forest[home].is_module = true;
+  put(call, moved, {forest.add(Part::kBlock, region)});
+}
+
 void erase_argument(Call& call) {
   const Node& given = call.forest[call.node(0)];
   const bool is_value = call.operands[0]->family == Family::kValue;
@@ -270,7 +291,7 @@ void unknown(Call& call) {
 }
 
 constexpr Change kEdits = Change::kEdits, kDestroys = Change::kDestroys;
-constexpr std::array<Effect, 20> kEffects = {{
+constexpr std::array<Effect, 21> kEffects = {{
     {"create", "*", kEdits, create},
     {"append", "bo", kEdits, append},
     {"insert", "po", kEdits, insert},
@@ -281,6 +302,7 @@ constexpr std::array<Effect, 20> kEffects = {{
     {"insert symbol", "so", kEdits, insert_symbol},
     {"add block", "n", kEdits, add_block},
     {"move block", "br", kEdits, move_block},
+    {"rehome", "n", kEdits, rehome},
     {"add argument", "b", kEdits, add_argument},
     {"erase argument", "n", kDestroys, erase_argument},
     {"set reference", "on", kEdits, set_reference},

@@ -94,6 +94,25 @@ void use_later(Edit& edit) {
   edit.copy_rest();
 }
 
+// Fetches an object again after an upheaval, releases its old handle and uses the new one.
+void renew(Edit& edit) {
+  const Var renewed = edit.steps[edit.at].result;
+  const std::optional<ActionId> drop = edit.catalogue.find("drop");
+  const std::optional<ActionId> clear = edit.catalogue.find("context.clear");
+  if (renewed == kNoVar || !drop) return insert(edit);
+  edit.copy(0, edit.at + 1);
+  std::vector<Var> old = edit.renamed;
+  if (clear && edit.random.one_in(2))
+    edit.builder.add(*clear);
+  else
+    edit.builder.add_random(old[renewed]);
+  edit.copy(edit.at, edit.at + 1);
+  const Step release{.action = *drop, .inside = edit.steps[edit.at].inside, .args = {renewed}};
+  edit.builder.copy({&release, 1}, old);
+  edit.builder.add_random(edit.renamed[renewed]);
+  edit.copy_rest(edit.at + 1);
+}
+
 // Moves the step that follows a body into it.
 void move_into_body(Edit& edit) {
   for (size_t i = edit.at; i + 1 < edit.steps.size(); ++i) {
@@ -106,9 +125,9 @@ void move_into_body(Edit& edit) {
   insert(edit);
 }
 
-constexpr std::array kEdits = {insert,     insert,    pester,         pester,
-                               extend,     remove,    remove,         swap_argument,
-                               drop_early, use_later, move_into_body, isolate};
+constexpr std::array kEdits = {insert,         insert,  pester,        pester,     extend,
+                               remove,         remove,  swap_argument, drop_early, use_later,
+                               move_into_body, isolate, renew};
 
 }  // namespace
 
