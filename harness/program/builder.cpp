@@ -7,6 +7,7 @@ namespace {
 
 constexpr double kDiscoveredShare = 0.2;  // Of all draws, however many such actions there are.
 constexpr double kFocusBoost = 8;
+constexpr double kLeastOwnWeight = 8;  // Of the actions written for a type, given a handle of it.
 constexpr int kDeepestSupply = 5;
 constexpr size_t kMostTurns = 5;
 
@@ -17,6 +18,24 @@ bool mentions(const Action& action, std::span<const std::string> focus) {
     };
     return has_word(action.name) || std::ranges::any_of(action.api, has_word);
   });
+}
+
+bool is_written_for(const Catalogue& catalogue, const Action& action, TypeId type) {
+  return !action.discovered && std::ranges::any_of(action.params, [&](const Param& param) {
+    return !param.types.empty() && catalogue.accepts(param, type);
+  });
+}
+
+// A rare type has light actions, which those that take any handle would otherwise drown.
+std::vector<double> own_boosts(const Catalogue& catalogue) {
+  std::vector<double> boosts;
+  for (size_t type = 0; type < catalogue.types.size(); ++type) {
+    double own = 0;
+    for (const Action& action : catalogue.actions)
+      if (action.enabled() && is_written_for(catalogue, action, type)) own += action.weight;
+    boosts.push_back(own > 0 ? std::max(1.0, kLeastOwnWeight / own) : 1);
+  }
+  return boosts;
 }
 
 }  // namespace
@@ -33,6 +52,7 @@ ActionId Menu::draw(Random& random) const {
 
 Menus::Menus(const Catalogue& catalogue, std::span<const std::string> focus)
     : catalogue(catalogue), giving(catalogue.types.size()), taking(catalogue.types.size()) {
+  const std::vector<double> boosts = own_boosts(catalogue);
   double written = 0, derived = 0;
   for (const Action& action : catalogue.actions)
     if (action.enabled()) (action.discovered ? derived : written) += action.weight;
@@ -49,7 +69,7 @@ Menus::Menus(const Catalogue& catalogue, std::span<const std::string> focus)
     for (size_t type = 0; type < taking.size(); ++type)
       if (std::ranges::any_of(action.params,
                               [&](const Param& param) { return catalogue.accepts(param, type); }))
-        taking[type].add(id, weight);
+        taking[type].add(id, weight * (is_written_for(catalogue, action, type) ? boosts[type] : 1));
   }
 }
 
