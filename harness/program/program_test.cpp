@@ -94,7 +94,7 @@ TEST(Program, MinimizeKeepsOnlyWhatThePredicateNeeds) {
   EXPECT_GT(tried, 50);
 }
 
-TEST(Script, PrintsCallbacksRefusalsAndChecks) {
+TEST(ScriptPrinter, PrintsCallbacksRefusalsAndChecks) {
   const Program program = parse_program(catalogue, kStart +
                                                        "v2 = module.operation module=v1\n"
                                                        "v3 = op.walk op=v2\n"
