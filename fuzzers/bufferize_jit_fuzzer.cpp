@@ -5,6 +5,12 @@
 
 #include "bufferize_jit/oracles.h"
 #include "bufferize_jit/program.h"
+#include "defaults.h"
+
+extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
+  skip_leak_scans(argc, argv);
+  return 0;
+}
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace bufferize_jit;

@@ -10,6 +10,7 @@
 #include "actions/decode.h"
 #include "actions/definitions.h"
 #include "campaign/budget.h"
+#include "defaults.h"
 #include "model/advisor.h"
 #include "program/mutate.h"
 #include "program/teardown.h"
@@ -125,13 +126,7 @@ Target* target = nullptr;  // Never destroyed, like the interpreter that it hold
 }  // namespace dangle
 
 extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
-  // Python fills caches on most inputs, and for each libFuzzer would scan the whole heap. The drift
-  // oracle and the scan at exit remain, and a flag of the user's comes later and wins.
-  static std::string no_scans = "-detect_leaks=0";
-  static std::vector<char*> arguments(*argv, *argv + *argc + 1);
-  arguments.insert(arguments.begin() + 1, no_scans.data());
-  ++*argc;
-  *argv = arguments.data();
+  skip_leak_scans(argc, argv);
   try {
     dangle::target =
         new dangle::Target(std::filesystem::read_symlink("/proc/self/exe").parent_path());
@@ -157,11 +152,4 @@ extern "C" size_t LLVMFuzzerCustomCrossOver(const uint8_t* first, size_t first_s
                                             size_t max_size, unsigned seed) {
   return dangle::target->mutate(dangle::as_text(first, first_size),
                                 dangle::as_text(second, second_size), {out, max_size}, seed);
-}
-
-// Prebuilt MLIR does not keep ASan's annotations, and reads freed memory unseen unless it is
-// filled.
-extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() {
-  return "allow_user_poisoning=0:max_free_fill_size=4096:quarantine_size_mb=32:malloc_context_size="
-         "12";
 }
