@@ -21,6 +21,7 @@ ACTION = """
 name = "mine.{name}"
 takes = ["module: Module"]
 python = "$module and {python}"
+cause = "a planted {name}"
 weight = 10
 """
 
