@@ -6,6 +6,7 @@ import argparse
 import ast
 import json
 import random
+import re
 import resource
 import signal
 import statistics
@@ -92,21 +93,28 @@ def endurance(flags: list[str], out: Path) -> None:
         run.end(signal.SIGINT)
 
 
-def independent_evidence(python: str, script: Path) -> str:
+def independent_evidence(python: str, script: Path, kind: str) -> str:
     """Of a memory error, from tools that share nothing with the fence."""
-    for name, prefix, settings in (
-        ("plain crash", [], {}),
-        ("valgrind", ["valgrind", "--quiet"], {"PYTHONMALLOC": "malloc"}),
-    ):
+    sign = "free'd" if kind in ("use-after-free", "double-free") else "Invalid (read|write)"
+    if kind == "uninitialized":
+        sign = "uninitialised value"
+    for name, prefix in (("plain crash", []), ("valgrind", ["valgrind", "--quiet"])):
         done = subprocess.run(
-            ["timeout", "-sKILL", "300", *prefix, python, script],
-            env={**environment(), **settings, "OPENBLAS_NUM_THREADS": "1"},
+            ["timeout", "-sKILL", "300" if prefix else "20", *prefix, python, script],
+            env={**environment(), "OPENBLAS_NUM_THREADS": "1"}
+            | ({"PYTHONMALLOC": "malloc"} if prefix else {}),
             capture_output=True,
             text=True,
             errors="replace",
         )
-        died = done.returncode < 0 and done.returncode != -signal.SIGKILL
-        if died or (prefix and "inside a block" in done.stderr and "free'd" in done.stderr):
+        # Only reports from the binding's own code count: Python and the loader have some too.
+        reports = re.split(r"==\d+== \n", done.stderr) if prefix else []
+        ours = [
+            text
+            for text in reports
+            if re.search(sign, text) and re.search(r"(?i)mlir::|_mlir\.|libmlir|libjax", text)
+        ]
+        if ours or (done.returncode < 0 and done.returncode != -signal.SIGKILL):
             return name
     return "NOT CONFIRMED"
 
@@ -126,7 +134,8 @@ def findings(folders: list[Path]) -> None:
         for finding in found:
             key = finding["python"], finding["id"]
             if finding["kind"] in MEMORY_KINDS and key not in seen:
-                seen[key] = independent_evidence(finding["python"], scripts[finding["id"]])
+                script = scripts[finding["id"]]
+                seen[key] = independent_evidence(finding["python"], script, finding["kind"])
                 print(f"  {seen[key]:14}{finding['title']}", flush=True)
     print({how: list(seen.values()).count(how) for how in set(seen.values())})
 

@@ -37,6 +37,9 @@ void put(Call& call, NodeId op, Place place) {
   else if (forest[op].is_module)
     call.suspect(Rank::kDamage, "Module's own op put in a block");
   check_contexts(call, op, place.block);
+  for (const Handle* operand : call.operands)
+    if (operand->node == op && operand->took_ownership && forest[op].parent != kNoNode)
+      call.suspect(Rank::kDamage, kTwins);
   if (!call.commit) return;
   for (const Handle* operand : call.operands)
     for (Handle& handle : call.world.handles)

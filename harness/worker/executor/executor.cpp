@@ -330,7 +330,8 @@ void Executor::report_drift(std::string_view kind, const Check& check) {
     share(kind == "leak" ? leak : drift, blamed);
   }
   trace.of_step = blamed;
-  trace.damage.size = 0;
+  // A guarded build takes what the model calls damage in its stride.
+  if (catalogue_.promises.guarded) trace.damage.size = 0;
   report(kind, check);
 }
 
