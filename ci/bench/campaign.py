@@ -50,7 +50,8 @@ def scaling(flags: list[str], out: Path) -> None:
     print(f"{programs}: two jobs run {programs[2] / programs[1]:.2f} times the programs of one")
 
 
-def kills(flags: list[str], out: Path) -> None:
+def kills(stock_flags: list[str], out: Path) -> None:
+    """A stock build mostly writes findings, and safe_mlir corpus entries."""
     chance = random.Random(1)
     kept: dict[Path, bytes] = {}
     causes: set[str] = set()
@@ -59,8 +60,9 @@ def kills(flags: list[str], out: Path) -> None:
         folder = out / str(kill // 10)
         if kill % 10 == 0:
             causes = set()
+        flags = [] if kill // 10 % 2 else stock_flags
         with Run(folder, *flags, "--no-discovery", "--jobs", 1, "--contract", "strict") as run:
-            time.sleep(chance.uniform(0, 12))
+            time.sleep(chance.uniform(0, 8))
             assert run.end(signal.SIGKILL) == -signal.SIGKILL, run.err
             wait_until(lambda: not run.survivors(), 10)
         assert causes <= findings_in(folder).keys()

@@ -73,12 +73,12 @@ class Campaign {
   explicit Campaign(const CampaignOptions& options)
       : options_(options),
         work_(options.out),
-        new_inputs_(work_.path() / "inputs"),
+        new_inputs_(work_.new_programs()),
         earlier_(load_summary(options.out).value_or(Summary{})) {
     if (!earlier_.package.empty() && earlier_.package != options.target.package)
       throw Error(fmt::format("{} holds results for {}; give {} another --out",
                               options.out.string(), earlier_.package, options.target.package));
-    for (const fs::path& folder : {new_inputs_, options.out / "corpus", options.out / "findings"})
+    for (const fs::path& folder : {options.out / "corpus", options.out / "findings", new_inputs_})
       make_folders(folder);
     binding_ = probe_binding(options.target, options.action_files, options.discover);
     introduce();

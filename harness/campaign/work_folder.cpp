@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "campaign/corpus.h"
+
 namespace dangle {
 
 WorkFolder::WorkFolder(const fs::path& out) : lock_(out), path_(fs::absolute(out) / ".work") {
   std::error_code ignored;
+  if (fs::exists(new_programs())) publish_inputs(new_programs(), out / "corpus");
   fs::remove_all(path_, ignored);
   make_folders(path_);
   if (const char* folder = std::getenv("TMPDIR")) previous_ = folder;

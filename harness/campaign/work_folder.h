@@ -18,6 +18,8 @@ class WorkFolder {
   WorkFolder& operator=(const WorkFolder&) = delete;
 
   const fs::path& path() const { return path_; }
+  // Where libFuzzer writes. What a killed run left there joins the corpus.
+  fs::path new_programs() const { return path_ / "programs"; }
 
  private:
   FolderLock lock_;
