@@ -95,11 +95,9 @@ def endurance(flags: list[str], out: Path) -> None:
         run.end(signal.SIGINT)
 
 
-def independent_evidence(python: str, script: Path, kind: str) -> str:
+def independent_evidence(python: str, script: Path) -> str:
     """Of a memory error, from tools that share nothing with the fence."""
-    sign = "free'd" if kind in ("use-after-free", "double-free") else "Invalid (read|write)"
-    if kind == "uninitialized":
-        sign = "uninitialised value"
+    sign = "Invalid (read|write|free)|Use of uninitialised value"
     for name, prefix in (("plain crash", []), ("valgrind", ["valgrind", "--quiet"])):
         done = subprocess.run(
             ["timeout", "-sKILL", "300" if prefix else "20", *prefix, python, script],
@@ -136,8 +134,7 @@ def findings(folders: list[Path]) -> None:
         for finding in found:
             key = finding["python"], finding["id"]
             if finding["kind"] in MEMORY_KINDS and key not in seen:
-                script = scripts[finding["id"]]
-                seen[key] = independent_evidence(finding["python"], script, finding["kind"])
+                seen[key] = independent_evidence(finding["python"], scripts[finding["id"]])
                 print(f"  {seen[key]:14}{finding['title']}", flush=True)
     print({how: list(seen.values()).count(how) for how in set(seen.values())})
 

@@ -187,7 +187,9 @@ def test_the_interpreter_exits_quietly_with_objects_alive(tree, keepers, ending,
     ],
     ids=["walk", "pass", "handler", "argument"],
 )
-def test_the_interpreter_exits_quietly_while_a_daemon_is_in_a_callback(call):
+def test_the_interpreter_exits_quietly_while_a_daemon_is_in_a_callback(call, monkeypatch):
+    # Python ends the daemon in mid-call, so what its own frames hold is never released.
+    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
     # The global's finalizer gives the daemon time to ask for the GIL during the shutdown.
     script = f"""
 import time
