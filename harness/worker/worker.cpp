@@ -35,8 +35,8 @@ Worker::Worker(const Binding& binding, Memory memory)
       {kSpawnRequests, spawn.reader.get()}, {kRunRequests, run.reader.get()},
       {kReplies, reply.writer.get()}};
   // Stacks come from the script later, and a program frees far less than this quarantine holds.
-  std::string& asan = launch.environment["ASAN_OPTIONS"];
-  asan = "malloc_context_size=0:quarantine_size_mb=16:" + asan;
+  launch.environment["ASAN_OPTIONS"] +=
+      ":malloc_context_size=0:quarantine_size_mb=16:thread_local_quarantine_size_kb=256";
   arm_worker(launch.environment, binding.target, memory, scratch_.path() / "reports");
   launch.environment["PYTHONHASHSEED"] = "0";
   spare_idle_threads(launch.environment);
