@@ -10,6 +10,7 @@ class Budget {
   explicit Budget(double share) : share_(share) {}
 
   void spend(double seconds) { spent_ += seconds; }
+  void leave_out(double seconds) { began_ += seconds; }  // They earn no share.
   bool is_spent() const { return spent_ > share_ * (now() - began_); }
 
  private:

@@ -1,6 +1,7 @@
 #include "campaign/campaign.h"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -23,6 +24,25 @@ namespace {
 
 constexpr double kCheckpointSeconds = 3;
 constexpr size_t kMaxSamples = 1000;
+
+// The others stay in the catalogue, since the teardown and stored programs use them.
+void draw_only(Catalogue& catalogue, const std::vector<std::string>& patterns) {
+  if (patterns.empty()) return;
+  const auto fits = [](const std::string& pattern, const Action& action) {
+    return fnmatch(pattern.c_str(), action.name.c_str(), 0) == 0;
+  };
+  for (const std::string& pattern : patterns)
+    if (std::ranges::none_of(catalogue.actions, [&](auto& each) { return fits(pattern, each); }))
+      throw Error(fmt::format("--only '{}' matches the name of no action", one_line(pattern)));
+  for (Action& action : catalogue.actions)
+    if (std::ranges::none_of(patterns, [&](auto& each) { return fits(each, action); }))
+      action.weight = 0;
+  if (std::ranges::none_of(catalogue.actions, [](const Action& action) {
+        return action.enabled() && action.weight > 0 &&
+               std::ranges::none_of(action.params, &Param::is_handle);
+      }))
+    throw Error("no program can start with the actions of --only; add --only context.new");
+}
 
 // The forked jobs. None outlives this object, or this process.
 class Jobs {
@@ -81,6 +101,7 @@ class Campaign {
     for (const fs::path& folder : {options.out / "corpus", options.out / "findings", new_inputs_})
       make_folders(folder);
     binding_ = probe_binding(options.target, options.action_files, options.discover);
+    draw_only(binding_.catalogue, options.only);
     introduce();
     for (Finding& finding : recheck(options, InterruptTrap::interrupted))
       take_over(std::move(finding));

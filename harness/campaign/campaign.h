@@ -16,6 +16,8 @@ struct CampaignOptions {
   uint64_t jobs = 1, seed = 0;
   bool strict = true;
   fs::path out;
+  fs::path record;                 // For a sample of the programs that pass; may be empty.
+  std::vector<std::string> only;   // Shell patterns for the actions to draw; empty: all.
   std::vector<std::string> focus;  // Python API names to favour, such as "erase".
   std::vector<std::string> action_files;
   std::vector<fs::path> seed_folders;

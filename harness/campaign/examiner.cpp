@@ -94,6 +94,11 @@ const Case* Examiner::attribute(const Program& program, const RunResult& result)
   return &shortest;
 }
 
+std::string Examiner::name(const Program& program) {
+  const std::optional<Case> failing = laboratory_.reduce(program, false);
+  return failing ? failing->cause().text : "";
+}
+
 bool Examiner::is_excused(const Cause& cause) const {
   return (cause.misuse && !options_.strict) ||
          std::ranges::count(options_.known, finding_id(cause.text), &KnownBug::id) > 0;

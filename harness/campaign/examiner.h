@@ -43,6 +43,9 @@ class Examiner {
   // Runs the program and its teardown. `thorough` uses the slow detectors instead of the quick one.
   Ruling examine(const Program& program, bool thorough);
 
+  // Minimises a program, whatever has been seen before, and gives its cause. Empty if it passes.
+  std::string name(const Program& program);
+
   // For the cause of a ruling: replays its shortest script, which takes seconds, and saves it.
   Finding report(const std::string& cause) const;
 

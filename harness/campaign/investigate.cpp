@@ -12,7 +12,7 @@ namespace dangle {
 namespace {
 
 constexpr double kHangPatience = 0.1;  // Once a hang is certain, to see whether it is still there.
-constexpr double kHangSeconds = 2, kScriptSeconds = 20;
+constexpr double kHangSeconds = 1, kScriptSeconds = 20;
 constexpr int kFlakyReplays = 10;
 
 // The steps up to the one that failed, with all of the body that it has or is in.

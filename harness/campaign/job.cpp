@@ -9,6 +9,7 @@
 #include "campaign/budget.h"
 #include "campaign/coverage.h"
 #include "campaign/investigate.h"
+#include "campaign/record.h"
 #include "model/advisor.h"
 #include "program/mutate.h"
 #include "program/teardown.h"
@@ -37,6 +38,7 @@ class Job {
                  [this](uint64_t cause) { return std::ranges::binary_search(avoided_, cause); }),
         mutator_(catalogue_, advisor_, setting.options.focus),
         random_(setting.options.seed + setting.number),
+        record_(catalogue_, setting.options.record, setting.number),
         cpu_apart_(cpu_seconds()) {
     ++ledger_.started;
   }
@@ -50,14 +52,17 @@ class Job {
     const bool reuse = programs_++ / 32 % 8 == 7;
     const double began = now();
     // Measuring repeats a program only while some count drifts, which is rare in a guarded build.
-    const RunOptions options{.batched = !random_.one_in(128),
+    const RunOptions options{.batched = reuse || exact_programs_.is_spent() || !random_.one_in(32),
                              .avoid = known_causes_.is_spent(),
                              .measure = catalogue_.promises.guarded || random_.one_in(32),
+                             .relay = !random_.one_in(16),
                              .counted = static_cast<uint32_t>(program.size())};
     Worker& worker = reuse ? laboratory_.reusing() : laboratory_.guarded();
     worker.channel().coverage = {};
-    const RunResult result = worker.run(with_teardown(catalogue_, program), options, kPatience);
+    const Program whole = with_teardown(catalogue_, program);
+    const RunResult result = worker.run(whole, options, kPatience);
 
+    if (!options.batched) exact_programs_.spend(now() - began);
     if (result.failure) {
       ++crashes_;
       const bool is_known = count_as_known(result);
@@ -68,6 +73,7 @@ class Job {
       if (at_discovered) discovered_failures_.spend(now() - began);
     } else {
       take_coverage(worker.channel().coverage);
+      if (!worker.channel().trace.exiting) record_.offer(whole, worker.channel().trace);
       if (is_slow(catalogue_, program)) slow_programs_.spend(now() - began);
     }
     advisor_.allows_slow = !slow_programs_.is_spent();
@@ -133,13 +139,13 @@ class Job {
     uint64_t& lookalikes = lookalikes_[first.suspects.front().text];
     ++lookalikes;
     if (lookalikes > 4 && !std::has_single_bit(lookalikes)) return;
-    const double cpu_before = cpu_seconds();
+    const double began = now(), cpu_before = cpu_seconds();
     share_known_causes();
     const bool measure = first.check.form == Check::Form::kSteady;
     if (const std::optional<Case> failing = laboratory_.reduce(program, measure)) {
       if (Ledger::Entry* entry = ledger_.claim(failing->cause().text)) {
         ++entry->hits;
-        const bool found = !laboratory_.is_disguise(*failing) && record(*failing);
+        const bool found = !laboratory_.is_disguise(*failing) && save(*failing, began);
         ledger_.settle(*entry, found ? Ledger::State::kFound
                                : ++entry->attempts < kAttemptsToConfirm
                                    ? Ledger::State::kOpen
@@ -149,11 +155,13 @@ class Job {
         count_as_known(failing->result);
       }
     }
+    for (Budget* budget : {&known_causes_, &slow_programs_, &exact_programs_})
+      budget->leave_out(now() - began);
     cpu_apart_ += cpu_seconds() - cpu_before;
   }
 
   // False if its script passes.
-  bool record(const Case& failing) const {
+  bool save(const Case& failing, double began) const {
     const fs::path& out = setting_.options.out;
     const std::string id = finding_id(failing.cause().text);
     const fs::path doubt = out / "unconfirmed" / (id + ".txt");
@@ -166,6 +174,7 @@ class Job {
                                  one_line(failing.result.failure->detail)));
       return false;
     }
+    finding->triage_seconds = now() - began;
     finding->found_at = now() - setting_.campaign_began;
     if (fs::exists(out / "findings" / id)) {  // It was thought to be fixed.
       const Finding earlier = load_finding(out / "findings" / id);
@@ -185,6 +194,7 @@ class Job {
   ModelAdvisor advisor_;
   Mutator mutator_;
   Random random_;
+  Record record_;
 
   std::vector<uint64_t> avoided_;
   uint64_t generation_ = 0, programs_ = 0, crashes_ = 0;
@@ -193,6 +203,7 @@ class Job {
   double published_ = 0;
   Budget known_causes_{0.01};  // To count their hits.
   Budget slow_programs_{0.1};
+  Budget exact_programs_{0.05};
   // A build can have hundreds of unchecked arguments, which must not crowd out the search.
   Budget discovered_failures_{0.3};
 };

@@ -41,10 +41,14 @@ class Fuzz {
         {"--all-targets", "", "Share the time with every executable of fuzzers/", &all_targets_},
         {"--focus", "WORD", "Favour actions with this in their name or API; may be repeated",
          &run_.focus},
+        {"--only", "PATTERN", "Draw only actions of this name, such as 'op.*'; may be repeated",
+         &run_.only},
         {"--seeds", "DIR", "Start from these programs, not the built-in ones; may be repeated",
          &seeds_},
         {"--no-seeds", "", "Start from the corpus in --out alone", &no_seeds_},
         {"--no-feedback", "", "Ignore coverage, to measure what it is worth", &no_feedback_},
+        {"--record", "DIR", "Keep the Python of 1 in 32 passing programs, for benchmarks",
+         &record_},
     };
     target_.add_to(options);
     return options;
@@ -54,6 +58,7 @@ class Fuzz {
     run_.target = target_.open();
     run_.strict = contract_.empty() ? target_.package == "safe_mlir" : contract_ == "strict";
     run_.out = out_;
+    run_.record = record_;
     run_.action_files = target_.action_files;
     run_.discover = !target_.no_discovery;
     run_.feedback = !no_feedback_;
@@ -100,7 +105,7 @@ class Fuzz {
 
   TargetOptions target_;
   CampaignOptions run_{.jobs = usable_cores(), .seed = kAnySeed};
-  std::string contract_, known_, out_ = "dangle-out";
+  std::string contract_, known_, record_, out_ = "dangle-out";
   std::vector<std::string> seeds_;
   bool no_seeds_ = false, no_feedback_ = false, all_targets_ = false;
 };

@@ -5,6 +5,8 @@
 //   answer    {"handles", "cause", "excused"}
 //   request   {"report": CAUSE}
 //   answer    finding.json, with {"script", "program", "description"}
+//   request   {"name": PROGRAM}, whose unreadable lines are left out
+//   answer    {"cause"}
 //   request   {"tally": true}
 //   answer    {"steps", "skipped", "avoided", "reached"}
 //
@@ -17,6 +19,7 @@
 
 #include "campaign/examiner.h"
 #include "cli/target_options.h"
+#include "program/text.h"
 
 namespace dangle {
 namespace {
@@ -77,6 +80,9 @@ Json report(const Finding& finding) {
 Json answer(const Catalogue& catalogue, Examiner& examiner, const Json& request) {
   if (request.contains("tally")) return tally_of(catalogue, examiner.tally());
   if (request.contains("report")) return report(examiner.report(request["report"]));
+  if (request.contains("name"))
+    return {
+        {"cause", examiner.name(salvage_program(catalogue, request["name"].get<std::string>()))}};
   return play(catalogue, examiner, request);
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "fence/basics.h"
 
@@ -114,6 +115,8 @@ Place current_place_or_none() {
 }
 
 [[gnu::noinline]] Event current_event() {
+  static const bool is_wanted = !std::getenv("DANGLE_NO_STACKS");
+  if (!is_wanted) return {current_place_or_none()};
   const auto* pointer = static_cast<const uintptr_t*>(__builtin_dwarf_cfa());
   Stack stack;
   read_or_give_up([&] {

@@ -118,7 +118,8 @@ Outlook Builder::consider(Step& step) {
   const Action& action = catalogue_.actions[step.action];
   step.inside = inside_;
   step.result = action.result == kNoType ? kNoVar : scope_.size();
-  if (program_.size() >= longest_ || !action.enabled()) return Outlook::kPointless;
+  if (program_.size() >= longest_ || !action.enabled() || action.weight <= 0)
+    return Outlook::kPointless;
   return advisor_.consider(step);
 }
 

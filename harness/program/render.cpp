@@ -33,8 +33,7 @@ std::string indent(std::string_view lines) {
   return substitute("    $lines", [&](std::string_view) { return std::string(lines); });
 }
 
-std::string render_step(const Action& action, std::string_view python, const Step& step,
-                        const Names& names) {
+std::string render_step(const Action& action, bool fast, const Step& step, const Names& names) {
   const auto variable = [&](std::string_view name) {
     if (name == "out" && action.result != kNoType) return names.result;
     if (name == "body") return names.body;
@@ -44,6 +43,7 @@ std::string render_step(const Action& action, std::string_view python, const Ste
                   ", which it neither takes nor gives");
     return names.operand(at);
   };
+  const std::string& python = fast && !action.fast.empty() ? action.fast : action.python;
   return substitute(python, [&](std::string_view name) {
     const int at = action.param_named(name);
     if (at < 0 || action.params[at].is_handle()) return variable(name);
@@ -58,8 +58,7 @@ std::string render_function(const Action& action, const Step& step) {
   std::string header = "def step(_body, _v";
   for (size_t i = 0; i < action.params.size(); ++i)
     if (action.params[i].is_handle()) header += ", _" + std::to_string(i);
-  std::string code =
-      render_step(action, action.fast.empty() ? action.python : action.fast, step, names);
+  std::string code = render_step(action, true, step, names);
   if (action.observes) code = "return " + code;
   if (action.result != kNoType && action.argument.empty()) code += "\nreturn _out";
   return header + "):\n" + indent(code) + "\n";

@@ -22,8 +22,7 @@ struct Names {
 };
 
 // `python` is the action's own or its fast form.
-std::string render_step(const Action& action, std::string_view python, const Step& step,
-                        const Names& names);
+std::string render_step(const Action& action, bool fast, const Step& step, const Names& names);
 
 // The step as a Python function `step(_body, _v, operands...)`, which returns the result. Operands
 // are places in the list `_v`, so that the call holds no reference that a script would not.

@@ -112,7 +112,7 @@ class Printer {
     const Names names{.operand = [&](int param) { return names_[step.args[param]]; },
                       .result = step.result == kNoVar ? "" : names_[step.result],
                       .body = action(step).has_body ? body(at, preamble) : ""};
-    std::string code = preamble + render_step(action(step), action(step).python, step, names);
+    std::string code = preamble + render_step(action(step), plan_.fast, step, names);
 
     const Check& check = plan_.check;
     const std::string message = python_string(check.message);

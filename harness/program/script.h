@@ -30,6 +30,7 @@ struct ScriptPlan {
   std::span<const StepState> outcomes;  // Of a run; if empty, every step is taken to return.
   Check check;
   bool with_setup = true;
+  bool fast = false;  // Uses the actions' `fast` forms, which need a worker's helpers.
 };
 
 std::string print_script(const Catalogue& catalogue, const Program& program,

@@ -87,6 +87,7 @@ Finding finding_from_json(const Json& json) {
   get(json, "hits", finding.hits);
   get(json, "detail", finding.failure.detail);
   get(json, "found_at", finding.found_at);
+  get(json, "triage_seconds", finding.triage_seconds);
   for (const auto& [key, member] : kTextFields) get(json, key, finding.*member);
   if (const Json* reproduced = field(json, "reproduced")) {
     get(*reproduced, "runs", finding.runs);
@@ -182,6 +183,7 @@ Json to_json(const Finding& finding) {
   json["flaky"] = finding.flaky();
   json["detail"] = finding.failure.detail;
   json["found_at"] = finding.found_at;
+  json["triage_seconds"] = finding.triage_seconds;
   for (const auto& [key, member] : kTextFields) json[key] = finding.*member;
   for (const Role& role : kRoles)
     json["sites"][role.name] = site_to_json(finding.failure.sites.*role.site);

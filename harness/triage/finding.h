@@ -28,6 +28,7 @@ struct Finding {
   uint64_t hits = 1;
   int runs = 0, failures = 0;  // Replays of the script. Flaky when they differ.
   double found_at = 0;         // Seconds into the campaign.
+  double triage_seconds = 0;   // From the first failure to the last replay of its script.
   std::string known;           // The reason given in the known-bug file, if it is listed there.
   std::string python, package;
   std::string detector;  // The one that the script fails under, such as "fence".

@@ -53,6 +53,7 @@ struct RunOptions {
   bool avoid = true;       // Leave out steps that have a known cause among their suspects.
   bool measure = false;    // Repeat the program while reference counts or the heap drift.
   bool abandon = false;    // Release nothing at the end: the worker will be killed.
+  bool relay = false;      // Contexts may come from earlier programs, and go to later ones.
   bool self_test = false;  // Read freed memory instead, which the detector must notice.
   uint32_t counted = 0;    // The first steps, which count in the tally.
 };

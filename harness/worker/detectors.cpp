@@ -58,13 +58,15 @@ void arm(Environment& environment, const Target& target, Memory memory, bool sym
   make_folders(reports);
   for (const auto& [name, value] : target.environment) environment[name] = value;
   // Left by a dangle that runs this one.
-  for (const char* name : {"DANGLE_GUARD", "DANGLE_WATCH", "DANGLE_HOOK", "DANGLE_SWITCH"})
+  for (const char* name :
+       {"DANGLE_GUARD", "DANGLE_WATCH", "DANGLE_HOOK", "DANGLE_SWITCH", "DANGLE_NO_STACKS"})
     environment.erase(name);
   const bool asan = !target.asan_runtime.empty();
   const std::string library = preloadable(
       package_folder() / "native" / (asan ? "libdangle_asan_lines.so" : "libdangle_fence.so"),
       reports);
   prepend_path(environment, "LD_PRELOAD", library);
+  if (!symbolize) environment["DANGLE_NO_STACKS"] = "1";
   environment["DANGLE_LIBRARY"] = library;
   environment["DANGLE_REPORTS"] = fs::absolute(reports);
   if (asan) {

@@ -1,7 +1,8 @@
 # The executor, as a library for fuzzers/ and as a module for any CPython from 3.9 on.
 
 # The decoder is compiled again, since its library would bring fmt and the shared libstdc++.
-add_library(dangle_executor STATIC executor.cpp feedback.cpp gauges.cpp ../../actions/decode.cpp)
+add_library(dangle_executor STATIC executor.cpp feedback.cpp gauges.cpp relay.cpp
+  ../../actions/decode.cpp)
 target_compile_definitions(dangle_executor PRIVATE Py_LIMITED_API=0x03090000)
 target_link_libraries(dangle_executor PUBLIC dangle_model nlohmann_json::nlohmann_json Python::Module)
 

@@ -130,6 +130,8 @@ bool Executor::run_once() {
     PyErr_Clear();
   }
 
+  relay_.begin(program_.first(channel_.options.counted),
+               channel_.options.relay && !channel_.options.measure);
   fence_.begin(channel_.options.batched);
   if (channel_.options.self_test) read_freed_memory(fence_.step);
   for (size_t at = 0; at < program_.size() && !has_stopped(); ++at)
@@ -209,12 +211,15 @@ void Executor::run_step(size_t at) {
       assign(step.args[0], Reference::borrow(Py_None));
       model_.abandon(step.args[0]);
       kept_a_variable_ = true;
+      relay_.spoil();
     }
     return tally(at, StepState::kAvoided);
   }
 
   const Features features(catalogue_, model_, step, forecast, last_change_);
   announce(at, forecast);
+  // A context that is handed on is no call of the binding, and so is not counted.
+  if (Reference context = relay_.take(step)) return observe(at, std::move(context));
   tally(at, StepState::kRunning);
   body_calls_[at] = 0;
   observe(at, call(at));
@@ -224,6 +229,7 @@ void Executor::run_step(size_t at) {
 Reference Executor::call(size_t at) {
   const Step& step = program_[at];
   if (is_drop(catalogue_.actions[step.action])) {
+    relay_.offer(step.args[0], PyList_GetItem(variables_.get(), step.args[0]));
     assign(step.args[0], Reference::borrow(Py_None));
     return Reference::borrow(Py_None);
   }
@@ -260,7 +266,9 @@ void Executor::observe(size_t at, Reference value) {
   } else if (value && action.observes && PyLong_Check(value.get())) {
     int64_t number = PyLong_AsLongLong(value.get());
     PyErr_Clear();
-    if (action.effect == "count contexts") number = std::max<int64_t>(0, number - contexts_before_);
+    if (action.effect == "count contexts")
+      number = std::max<int64_t>(0, number - contexts_before_ - relay_.gain());
+    if (action.effect == "count live" && number != 0) relay_.spoil();
     seen.reading = number;
   }
   if (value && value.get() != Py_None && step.result != kNoVar && action.argument.empty()) {

@@ -7,6 +7,7 @@
 #include "worker/channel.h"
 #include "worker/executor/gauges.h"
 #include "worker/executor/reference.h"
+#include "worker/executor/relay.h"
 
 namespace dangle {
 
@@ -53,6 +54,7 @@ class Executor {
   Reference evaluate_;
   Channel& channel_;
   Gauges gauges_;
+  Relay relay_{catalogue_, model_};
   Fence fence_;
   Reference variables_;                                // A list, by variable.
   std::vector<Reference> bodies_;                      // By step: what its `$body` calls.

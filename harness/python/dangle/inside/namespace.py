@@ -48,6 +48,12 @@ def finish(namespace: Namespace) -> None:
     namespace.update(_lazy_context=_lazy_context(namespace), _load_dialects_in=load_dialects_in)
 
 
+def new_context(namespace: Namespace) -> Any:
+    context = namespace["_lazy_context"]()
+    context.allow_unregistered_dialects = True
+    return context
+
+
 def build(imports: dict[str, str], setup: str) -> Namespace:
     namespace: Namespace = {"__name__": "actions"}
     for statement in imports.values():

@@ -9,8 +9,8 @@ from typing import Any
 
 from . import namespace as namespaces
 from .discovery import discover
-from .entries import MAX_PARAMS, Action, Choice, DefinitionError, Param, Types
-from .shapes import shape_of
+from .entries import MAX_PARAMS, Action, DefinitionError, Param, Types
+from .shapes import read_shapes
 
 TRAITS = {"observes", "reads", "total", "traverses", "private", "slow"}
 WORD = re.compile(r"[^\s=#]+")
@@ -46,20 +46,7 @@ class Resolver:
                 raise DefinitionError(f"{entry['where']}: {error}") from None
 
     def context(self) -> Any:
-        context = self.namespace["_lazy_context"]()
-        context.allow_unregistered_dialects = True
-        return context
-
-    def add_shapes(self, sources: list[Choice]) -> None:
-        context = self.context()
-        for source in sources:
-            try:
-                text = eval(source["python"], self.namespace)
-                module = self.namespace["ir"].Module.parse(text, context)
-            except Exception:
-                source["enabled"] = False
-            else:
-                source["shape"] = shape_of(module)
+        return namespaces.new_context(self.namespace)
 
     def param(self, text: str) -> Param:
         name, colon, kind = (part.strip() for part in text.partition(":"))
@@ -70,7 +57,7 @@ class Resolver:
             return Param(name, types=[self.types[each.strip()] for each in kinds])
         if name == "source" and kind not in self.shaped:
             self.shaped.add(kind)
-            self.add_shapes(self.choices[kind])
+            read_shapes(self.choices[kind], self.namespace)
         return Param(name, choices=self.choices[kind])
 
     def lacks(self, need: str) -> bool:

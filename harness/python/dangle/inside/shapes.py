@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from .entries import Choice
+from .namespace import Namespace, new_context
+
 OPERATION, REGION, BLOCK, VALUE = range(4)
 
 
@@ -42,3 +45,15 @@ def shape_of(module: Any) -> list[dict[str, Any]]:
             node["operands"] = [find(VALUE, value) for value in op.operands]
             node["successors"] = [find(BLOCK, block) for block in getattr(op, "successors", ())]
     return nodes
+
+
+def read_shapes(sources: list[Choice], namespace: Namespace) -> None:
+    """Gives each sample text its shape, or switches it off if the binding cannot parse it."""
+    context = new_context(namespace)
+    for source in sources:
+        try:
+            module = namespace["ir"].Module.parse(eval(source["python"], namespace), context)
+        except Exception:
+            source["enabled"] = False
+        else:
+            source["shape"] = shape_of(module)
