@@ -39,7 +39,7 @@ Pruned prune_corpus(const Binding& binding, const fs::path& corpus) {
     const RunOptions options{.counted = static_cast<uint32_t>(program.size())};
     bool keep = worker.run(with_teardown(binding.catalogue, program), options).failure.has_value();
     if (!keep)
-      for_each_counter(worker.channel().coverage, [&](size_t counter) {
+      take_counters(worker.channel().coverage, [&](size_t counter) {
         keep = keep || !seen[counter];
         seen.set(counter);
       });

@@ -48,7 +48,9 @@ Program Examiner::build(std::span<const Move> moves) {
   for (const Move& move : moves) {
     // A move has a generator of its own, so that removing one leaves the others much as they were.
     random_ = Random(scramble(move.variant) + move.action.value_or(-1));
-    if (move.action)
+    if (move.action && move.tries_out)
+      builder.try_out(*move.action);
+    else if (move.action)
       builder.add(*move.action);
     else
       builder.add_random(move.subject);

@@ -16,7 +16,8 @@ namespace dangle {
 struct Move {
   std::optional<ActionId> action;  // If there is none, any action that takes `subject`.
   Var subject = kNoVar;
-  uint64_t variant = 0;  // Decides whatever else is open.
+  uint64_t variant = 0;    // Decides whatever else is open.
+  bool tries_out = false;  // As Builder::try_out does.
 };
 
 struct ExaminerOptions {
@@ -49,7 +50,7 @@ class Examiner {
   // For the cause of a ruling: replays its shortest script, which takes seconds, and saves it.
   Finding report(const std::string& cause) const;
 
-  const Menu& menu() const { return menus_.all; }
+  const Menus& menus() const { return menus_; }
   const Tally& tally() { return laboratory_.guarded().channel().tally; }  // Of thorough runs.
 
  private:

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <bitset>
+
+#include "model/model.h"
 #include "program/minimize.h"
 #include "program/teardown.h"
 #include "program/text.h"
@@ -36,6 +39,28 @@ bool has_same_cause(const RunResult& candidate, const RunResult& original) {
   if (is_drift(candidate) && is_drift(original)) return true;
   return candidate.check.form == original.check.form &&
          (cause.rank >= Rank::kCall || candidate.check.form != Check::Form::kNone);
+}
+
+// A minimal program keeps a call whose result it never uses only for some harm that the call does.
+// That names the cause better than the innocent step which then failed.
+Case blame_idle_call(const Catalogue& catalogue, Case failing) {
+  const Program& program = failing.program;
+  const size_t failed = std::min<size_t>(failing.result.step, program.size());
+  if (failing.cause().rank < Rank::kUnusual || is_drift(failing.result) ||
+      (failed < program.size() && own_suspect(catalogue.actions[program[failed].action])))
+    return failing;
+  std::bitset<kMaxSteps> used;
+  for (const Step& step : program)
+    if (!is_drop(catalogue.actions[step.action]))
+      for_each_operand(catalogue, step, [&](Var var) { used.set(var); });
+  for (size_t at = failed; at-- > 0;) {
+    const std::optional<Suspect> own = own_suspect(catalogue.actions[program[at].action]);
+    if (!own || (program[at].result != kNoVar && used[program[at].result])) continue;
+    std::vector<Cause>& suspects = failing.result.suspects;
+    suspects.insert(suspects.begin(), {own->cause(), own->rank, own->misuse});
+    break;
+  }
+  return failing;
 }
 
 }  // namespace
@@ -94,8 +119,8 @@ std::optional<Case> Laboratory::reduce(const Program& program, bool measure) {
             ->run(is_steady ? with_teardown(binding_.catalogue, quick.program) : quick.program,
                   alone)
             .failure)
-      return quick;
-    return minimized(*worker, options, failing, true);
+      return blame_idle_call(binding_.catalogue, quick);
+    return blame_idle_call(binding_.catalogue, minimized(*worker, options, failing, true));
   }
   return std::nullopt;
 }

@@ -23,9 +23,10 @@ namespace {
 constexpr int kKeep = 0, kReject = -1;  // What libFuzzer may do with an input.
 constexpr int kAttemptsToConfirm = 3;
 constexpr double kPatience = 0.5;
+constexpr uint16_t kCommon = 256;  // Hits, past which libFuzzer's schedule ignores a feature.
 
 [[gnu::section("__libfuzzer_extra_counters"),
-  gnu::used]] alignas(64) std::array<uint8_t, sizeof(Coverage)> extra_counters;
+  gnu::used]] alignas(64) std::array<uint8_t, 1 << 15> extra_counters;
 
 class Job {
  public:
@@ -58,7 +59,6 @@ class Job {
                              .relay = !random_.one_in(16),
                              .counted = static_cast<uint32_t>(program.size())};
     Worker& worker = reuse ? laboratory_.reusing() : laboratory_.guarded();
-    worker.channel().coverage = {};
     const Program whole = with_teardown(catalogue_, program);
     const RunResult result = worker.run(whole, options, kPatience);
 
@@ -71,6 +71,7 @@ class Job {
       if (!is_known) investigate(program, result);
       if (!options.avoid && is_known) known_causes_.spend(now() - began);
       if (at_discovered) discovered_failures_.spend(now() - began);
+      laboratory_.guarded().channel().coverage = laboratory_.reusing().channel().coverage = {};
     } else {
       take_coverage(worker.channel().coverage);
       if (!worker.channel().trace.exiting) record_.offer(whole, worker.channel().trace);
@@ -116,10 +117,14 @@ class Job {
     }
   }
 
-  // Counts are flattened: more of the same is a longer program, not a better one.
-  void take_coverage(const Coverage& coverage) {
-    for_each_counter(coverage, [&](size_t counter) {
-      if (setting_.options.feedback) extra_counters[counter] = 1;
+  // Counts are flattened: more of the same is a longer program, not a better one. libFuzzer pays
+  // for every counter in every run, so it gets them closely numbered, and only while they are rare.
+  void take_coverage(Coverage& coverage) {
+    take_counters(coverage, [&](size_t counter) {
+      Feature& feature = features_[counter];
+      if (feature.hits == kCommon) return;
+      if (feature.hits++ == 0) feature.number = ++numbered_ % extra_counters.size();
+      if (setting_.options.feedback) extra_counters[feature.number] = 1;
       if (!ledger_.covered[counter] && !ledger_.covered[counter].exchange(true)) ++ledger_.coverage;
     });
     extra_counters[0] = 1;  // libFuzzer gives up on a target that shows no coverage at all.
@@ -195,6 +200,12 @@ class Job {
   Mutator mutator_;
   Random random_;
   Record record_;
+
+  struct Feature {
+    uint16_t hits, number;
+  };
+  std::vector<Feature> features_ = std::vector<Feature>(sizeof(Coverage));  // By counter.
+  size_t numbered_ = 0;
 
   std::vector<uint64_t> avoided_;
   uint64_t generation_ = 0, programs_ = 0, crashes_ = 0;

@@ -1,7 +1,8 @@
 // dangle serve: answers dangle.machine, one line of JSON for each line that it sends.
 //
-//   first     {"format", "actions", "running_total"}: what may be drawn, and the summed weights
-//   request   {"moves": [{"action" or "handle", "variant"}...], "thorough"}
+//   first     {"format", "actions", "running_total", "written"}: what may be drawn, the summed
+//             weights, and the actions that were not discovered
+//   request   {"moves": [{"action" or "handle", "variant", "try_out"}...], "thorough"}
 //   answer    {"handles", "cause", "excused"}
 //   request   {"report": CAUSE}
 //   answer    finding.json, with {"script", "program", "description"}
@@ -32,10 +33,16 @@ void send(const Json& message) {
   std::cout << message.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n' << std::flush;
 }
 
-Json greeting(const Catalogue& catalogue, const Menu& menu) {
-  Json names = Json::array();
-  for (const ActionId action : menu.actions()) names.push_back(catalogue.actions[action].name);
-  return {{"format", kFormat}, {"actions", names}, {"running_total", menu.running_total()}};
+Json greeting(const Catalogue& catalogue, const Menus& menus) {
+  const auto names_of = [&](const std::vector<ActionId>& actions) {
+    Json names = Json::array();
+    for (const ActionId action : actions) names.push_back(catalogue.actions[action].name);
+    return names;
+  };
+  return {{"format", kFormat},
+          {"actions", names_of(menus.all.actions())},
+          {"running_total", menus.all.running_total()},
+          {"written", names_of(menus.written)}};
 }
 
 Json tally_of(const Catalogue& catalogue, const Tally& tally) {
@@ -49,7 +56,9 @@ Json tally_of(const Catalogue& catalogue, const Tally& tally) {
 }
 
 Move read_move(const Catalogue& catalogue, const Json& json) {
-  Move move{.subject = json.value("handle", kNoVar), .variant = json.at("variant")};
+  Move move{.subject = json.value("handle", kNoVar),
+            .variant = json.at("variant"),
+            .tries_out = json.value("try_out", false)};
   if (!json.contains("action")) return move;
   const std::string name = json.at("action");
   move.action = catalogue.find(name);
@@ -106,7 +115,7 @@ class Serve {
     if (!known_.empty()) options.known = load_known(known_);
     const Binding binding = target_.probe();
     Examiner examiner(binding, std::move(options));
-    send(greeting(binding.catalogue, examiner.menu()));
+    send(greeting(binding.catalogue, examiner.menus()));
     for (std::string line; std::getline(std::cin, line);)
       send(answer(binding.catalogue, examiner, Json::parse(line)));
     return 0;

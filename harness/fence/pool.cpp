@@ -11,6 +11,10 @@ namespace {
 
 // Each run of protected pages costs two of the process's 65,530 mappings.
 constexpr size_t kMaxRuns = 8192, kWords = kPages / 64;
+// A program starts at two words with at most so many pages taken, if there are such in the first
+// few.
+constexpr int kSparse = 8;
+constexpr size_t kStartWords = 128;
 
 struct Page {
   uint32_t size;
@@ -22,9 +26,13 @@ struct Page {
 };
 std::array<Page, kPages> pages;
 
-// A bit a page. A taken page is live or dead; a dead page is protected unless it is pending.
+// A bit a page. A taken page is live or dead. A dead page is pending, protected, or a gap that a
+// step left between its blocks.
 std::array<uint64_t, kWords> taken, dead, pending;
-size_t first_open_word = 0;  // The lowest free page goes first, which keeps the pool compact.
+
+// Each step takes the lowest free pages above those of the step before. What it makes then lies
+// together, and since it mostly dies together too, few system calls protect it.
+size_t step_begin = 0, step_end = 0, first_open_word = 0;
 
 struct Words {
   size_t begin = kWords, end = 0;
@@ -45,6 +53,7 @@ size_t find_room(size_t count) {
   while (first_open_word < kWords && !~taken[first_open_word]) ++first_open_word;
   for (size_t word = first_open_word; word < kWords; ++word) {
     uint64_t starts = ~taken[word];
+    if (word == step_begin / 64) starts &= ~uint64_t{0} << (step_begin % 64);
     for (size_t i = 1; i < count && starts; ++i) starts &= starts >> 1;
     if (starts) return word * 64 + std::countr_zero(starts);
   }
@@ -57,9 +66,29 @@ void protect(size_t begin, size_t end) {
     degraded("a program freed more separate blocks than the fence can protect");
 }
 
+bool has(const std::array<uint64_t, kWords>& bitmap, size_t page) {
+  return (bitmap[page / 64] >> (page % 64) & 1) != 0;
+}
+
 bool all_dead(size_t begin, size_t end) {
-  while (begin < end && (dead[begin / 64] >> (begin % 64) & 1)) ++begin;
+  while (begin < end && has(dead, begin)) ++begin;
   return begin == end;
+}
+
+void start_step_at(size_t page) {
+  step_begin = step_end = page;
+  first_open_word = page / 64;
+}
+
+void close_gaps() {
+  while (step_end > step_begin && !has(taken, step_end - 1)) --step_end;
+  for (size_t page = step_begin; page < step_end; ++page) {
+    if (has(taken, page)) continue;
+    taken[page / 64] |= bits_for(page, 1);
+    dead[page / 64] |= bits_for(page, 1);
+    dead_words.include(page / 64);
+  }
+  start_step_at(step_end);
 }
 
 }  // namespace
@@ -71,6 +100,7 @@ void* allocate(size_t size, size_t alignment) {
     return nullptr;
   }
   taken[first / 64] |= bits_for(first, count);
+  step_end = std::max(step_end, first + count);
   live += count;
   const size_t offset = offset_in_page(first, size, alignment);
   pages[first] = {.size = static_cast<uint32_t>(size),
@@ -95,7 +125,7 @@ bool release(void* start) {
   // What earlier programs left, such as the caches of dead contexts, is none of this one's doing.
   if (!in_program || page.epoch - first_epoch >= epoch - first_epoch) {
     taken[word] &= ~bits;
-    first_open_word = std::min(first_open_word, word);
+    first_open_word = std::clamp(word, step_begin / 64, first_open_word);
   } else {
     dead[word] |= bits;
     pending[word] |= bits;
@@ -120,10 +150,16 @@ void begin_program() {
   if (!base) base = reserve<char>(kPages * kPage);
   in_program = true;
   first_epoch = ++epoch;
+  size_t word = 0;
+  while (word < kStartWords &&
+         std::popcount(taken[word]) + std::popcount(taken[word + 1]) > kSparse)
+    ++word;
+  start_step_at(word % kStartWords * 64);
 }
 
 void next_step() {
   ++epoch;
+  close_gaps();
   size_t begin = 0, end = 0;
   for (size_t word = pending_words.begin; word < pending_words.end; ++word) {
     for (uint64_t& bits = pending[word]; bits; bits &= bits - 1) {
@@ -149,7 +185,6 @@ void end_program() {
     taken[word] &= ~dead[word];
     dead[word] = pending[word] = 0;
   }
-  first_open_word = std::min(first_open_word, dead_words.begin);
   dead_words = pending_words = {};
   runs = 0;
 }

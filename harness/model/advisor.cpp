@@ -9,15 +9,15 @@ void ModelAdvisor::start(Random& random) {
   trials_.clear();
   open_.reset();
   random_ = &random;
-  has_exited_ = false;
+  has_exited_ = is_patient_ = false;
   allows_misuse_ = strict_ || random.one_in(8);
   allows_known_ = random.one_in(32);
 }
 
 Outlook ModelAdvisor::consider(const Step& step) {
   const Action& action = catalogue_.actions[step.action];
-  if (has_exited_ || (step.inside && action.effect == "exit") || (action.slow && !allows_slow) ||
-      (action.discovered && !allows_discovered))
+  if (has_exited_ || (step.inside && action.effect == "exit") ||
+      (action.slow && !allows_slow && !is_patient_) || (action.discovered && !allows_discovered))
     return Outlook::kPointless;
   const Forecast& forecast = model_.forecast(step);
   // An unguarded build fails here in the ways it does anywhere, but their causes could not be told.

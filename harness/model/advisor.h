@@ -21,6 +21,7 @@ class ModelAdvisor : public Advisor {
   Outlook consider(const Step& step) override;
   void commit(const Step& step) override;
   void leave_body() override;
+  void spare_no_time() override { is_patient_ = true; }
   bool will_exist(Var var) const override { return model_.exists(var); }
 
   // After `start`: this program is not one of the few that try misuse or a known cause anyway.
@@ -40,7 +41,7 @@ class ModelAdvisor : public Advisor {
   std::function<bool(uint64_t)> is_known_;
 
   Random* random_ = nullptr;
-  bool allows_misuse_ = true, allows_known_ = false, has_exited_ = false;
+  bool allows_misuse_ = true, allows_known_ = false, has_exited_ = false, is_patient_ = false;
   std::vector<uint64_t> trials_;
   std::optional<Step> open_;  // The step whose body is being built.
 };

@@ -34,6 +34,14 @@ std::vector<Hop> parse_path(const Action& action) {
 
 }  // namespace
 
+std::optional<Suspect> own_suspect(const Action& action) {
+  if (!action.cause.empty())
+    return Suspect{
+        action.is_private ? Rank::kDamage : Rank::kCall, {action.cause}, action.is_private};
+  if (action.discovered) return Suspect{Rank::kCall, {"call of ", action.api[0]}};
+  return std::nullopt;
+}
+
 Model::Model(const Catalogue& catalogue) : catalogue_(catalogue) {
   for (const Type& type : catalogue.types) {
     const auto family = std::ranges::find(kFamilyNames, type.family);
@@ -117,7 +125,8 @@ void Model::suspect_operand(const Handle& handle) {
   if (handle.origin) return suspects.push_back(*handle.origin);
   const bool is_op = handle.family == Family::kOperation;
   std::string_view kind = kFamilyNames[static_cast<int>(handle.family)];
-  if (handle.family == Family::kObject) kind = catalogue_.types[handle.type].name;
+  if (handle.family == Family::kObject || catalogue_.types[handle.type].name == "Capsule")
+    kind = catalogue_.types[handle.type].name;
   const auto add = [&](Rank rank, std::string_view what, Fate fate) {
     suspects.push_back(
         {rank, {what, " after ", kFateNames[static_cast<int>(fate)]}, rank == Rank::kDeadOperand});
@@ -177,11 +186,8 @@ void Model::suspect_circumstances(const Step& step) {
       !world_.forest.outside_references(world_.forest.root(operands_[0]->node)).empty())
     suspects.push_back({Rank::kUnusual, {"traversal of IR that refers to another tree"}});
 
-  if (!action.cause.empty())
-    suspects.push_back(
-        {action.is_private ? Rank::kDamage : Rank::kCall, {action.cause}, action.is_private});
-  else if (action.discovered)
-    suspects.push_back({Rank::kCall, {"call of ", action.api[0]}});
+  if (const std::optional<Suspect> own = own_suspect(action))
+    suspects.push_back(*own);
   else if (is_pass(action))  // Whatever made the IR that it trips over, the fault is the pass's.
     suspects.push_back({Rank::kAction, {"call of a pass"}});
   else if (last_change_.empty() && last_death_ != Fate::kAlive)

@@ -23,6 +23,9 @@ struct Violation {
   std::optional<Suspect> cause;  // Nothing for a leak, which any step may have caused.
 };
 
+// The cause of a failure in this action that nothing else explains, if that is always the same.
+std::optional<Suspect> own_suspect(const Action& action);
+
 class Model {
  public:
   // Throws Error if an action's effect is unknown, or does not fit what the action takes.

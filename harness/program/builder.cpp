@@ -10,6 +10,7 @@ constexpr double kFocusBoost = 8;
 constexpr double kLeastOwnWeight = 8;  // Of the actions written for a type, given a handle of it.
 constexpr int kDeepestSupply = 5;
 constexpr size_t kMostTurns = 5;
+constexpr int kUsesAlone = 6;
 
 bool mentions(const Action& action, std::span<const std::string> focus) {
   return std::ranges::any_of(focus, [&](const std::string& word) {
@@ -51,25 +52,29 @@ ActionId Menu::draw(Random& random) const {
 }
 
 Menus::Menus(const Catalogue& catalogue, std::span<const std::string> focus)
-    : catalogue(catalogue), giving(catalogue.types.size()), taking(catalogue.types.size()) {
+    : catalogue(catalogue), giving(catalogue.types.size()), taking(giving), written_for(giving) {
   const std::vector<double> boosts = own_boosts(catalogue);
-  double written = 0, derived = 0;
+  double by_hand = 0, derived = 0;
   for (const Action& action : catalogue.actions)
-    if (action.enabled()) (action.discovered ? derived : written) += action.weight;
+    if (action.enabled()) (action.discovered ? derived : by_hand) += action.weight;
 
   for (size_t id = 0; id < catalogue.actions.size(); ++id) {
     const Action& action = catalogue.actions[id];
     if (!action.enabled() || action.weight <= 0) continue;
     double weight = action.weight * (mentions(action, focus) ? kFocusBoost : 1);
-    if (action.discovered) weight *= kDiscoveredShare / (1 - kDiscoveredShare) * written / derived;
+    if (action.discovered) weight *= kDiscoveredShare / (1 - kDiscoveredShare) * by_hand / derived;
     all.add(id, weight);
-    if (action.discovered && (focus.empty() || mentions(action, focus))) discovered.push_back(id);
+    if (focus.empty() || mentions(action, focus))
+      (action.discovered ? discovered : written).push_back(id);
     for (TypeId type = action.result; type != kNoType; type = catalogue.types[type].base)
       giving[type].add(id, weight);
-    for (size_t type = 0; type < taking.size(); ++type)
-      if (std::ranges::any_of(action.params,
-                              [&](const Param& param) { return catalogue.accepts(param, type); }))
-        taking[type].add(id, weight * (is_written_for(catalogue, action, type) ? boosts[type] : 1));
+    for (size_t type = 0; type < taking.size(); ++type) {
+      const auto takes_it = [&](const Param& param) { return catalogue.accepts(param, type); };
+      if (std::ranges::none_of(action.params, takes_it)) continue;
+      const bool is_own = is_written_for(catalogue, action, type);
+      taking[type].add(id, weight * (is_own ? boosts[type] : 1));
+      if (is_own) written_for[type].add(id, 1);
+    }
   }
 }
 
@@ -206,13 +211,24 @@ void Builder::add(ActionId action) {
   add_action(action, kNoVar, 0);
 }
 
-bool Builder::add_in_turn(ActionId action) {
+bool Builder::add_in_turn(ActionId action, size_t first_choice) {
   size_t turns = 1;
   for (const Param& param : catalogue_.actions[action].params)
     turns = std::clamp(param.choices.size(), turns, kMostTurns);
   if (program_.size() + turns + kDeepestSupply > kLongest) return false;
-  for (size_t turn = 0; turn < turns; ++turn) add_action(action, kNoVar, 0, turn);
+  for (size_t turn = 0; turn < turns; ++turn) add_action(action, kNoVar, 0, first_choice + turn);
   return true;
+}
+
+void Builder::try_out(ActionId action) {
+  add_in_turn(action, random_.below(kLongest));
+  if (program_.empty() || program_.back().action != action || program_.back().result == kNoVar)
+    return;
+  const Var subject = program_.back().result;
+  isolate(subject);
+  const Menu& menu = menus_.written_for[scope_.type_of(subject)];
+  for (int use = 0; use < kUsesAlone && !menu.empty(); ++use)
+    add_action(menu.draw(random_), subject, 0);
 }
 
 void Builder::isolate(Var subject) {

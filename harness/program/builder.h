@@ -19,6 +19,7 @@ class Advisor {
   virtual Outlook consider(const Step& /*step*/) { return Outlook::kPlain; }
   virtual void commit(const Step& /*step*/) {}
   virtual void leave_body() {}
+  virtual void spare_no_time() {}  // Until the next start, a step is not pointless for being slow.
   virtual bool will_exist(Var /*var*/) const { return true; }
 
   // What the steps since `start` would try, as hashes.
@@ -45,8 +46,8 @@ struct Menus {
 
   const Catalogue& catalogue;
   Menu all;
-  std::vector<ActionId> discovered;
-  std::vector<Menu> giving, taking;  // By type.
+  std::vector<ActionId> written, discovered;
+  std::vector<Menu> giving, taking, written_for;  // By type.
 };
 
 class Builder {
@@ -64,12 +65,16 @@ class Builder {
   void add(ActionId action);  // The same, for a given action.
 
   // Appends the action once for each of its first few choices. False if there is no room for that.
-  bool add_in_turn(ActionId action);
+  bool add_in_turn(ActionId action, size_t first_choice = 0);
+
+  // Appends the action in turn. Then leaves only its result alive, if it has one, and uses that.
+  void try_out(ActionId action);
 
   // Drops every other variable, so that `subject` alone keeps alive whatever it needs.
   void isolate(Var subject);
 
   Var any_variable();  // kNoVar if there is none.
+  size_t size() const { return program_.size(); }
   Program finish() { return std::move(program_); }
 
  private:

@@ -9,6 +9,15 @@ namespace dangle {
 namespace {
 
 constexpr int kCandidates = 4;
+constexpr size_t kShortest = 16;
+constexpr size_t kEagerRounds = 3;  // Of tours; later ones are rare.
+
+// Shuffles as it goes, anew in each round.
+ActionId in_turn(std::vector<ActionId>& order, size_t turn, Random& random) {
+  const size_t at = turn % order.size();
+  std::swap(order[at], order[at + random.below(order.size() - at)]);
+  return order[at];
+}
 
 // One mutation under way: the old steps go through the builder, with a change at `at`.
 struct Edit {
@@ -142,11 +151,15 @@ Program Mutator::generate(Random& random) {
 Program Mutator::sweep(Random& random) {
   Builder builder(menus_, advisor_, random);
   std::vector<ActionId>& order = menus_.discovered;
-  for (size_t tried = 0; tried < std::min(order.size(), Builder::kLongest); ++tried, ++swept_) {
-    const size_t at = swept_ % order.size();  // Shuffled as it goes, anew in each round.
-    std::swap(order[at], order[at + random.below(order.size() - at)]);
-    if (!builder.add_in_turn(order[at])) break;
-  }
+  for (size_t tried = 0; tried < std::min(order.size(), Builder::kLongest); ++tried, ++swept_)
+    if (!builder.add_in_turn(in_turn(order, swept_, random))) break;
+  return builder.finish();
+}
+
+Program Mutator::tour(Random& random) {
+  Builder builder(menus_, advisor_, random);
+  if (toured_ < kEagerRounds * menus_.written.size()) advisor_.spare_no_time();
+  builder.try_out(in_turn(menus_.written, toured_++, random));
   return builder.finish();
 }
 
@@ -157,6 +170,9 @@ Program Mutator::mutate(const Program& program, Random& random) {
   // Long programs are slow, and find little that short ones do not.
   const bool is_long = program.size() > Builder::kLongest / 2 + random.below(Builder::kLongest / 2);
   (is_long ? remove : kEdits[random.below(kEdits.size())])(edit);
+  // A short one spends its time on starting and ending.
+  for (size_t size = builder.size(); size < kShortest; ++size)
+    builder.add_random(random.one_in(2) ? builder.any_variable() : kNoVar);
   return builder.finish();
 }
 
@@ -197,9 +213,12 @@ size_t Mutator::mutate_text(std::string_view text, std::string_view other, std::
   Random random(seed);
   const bool sweeps = may_sweep && !menus_.discovered.empty() &&
                       random.one_in(swept_ < 2 * menus_.discovered.size() ? 8 : 128);
-  const Program program = sweeps ? sweep(random)
-                                 : most_novel(salvage_program(catalogue, text),
-                                              salvage_program(catalogue, other), random);
+  const bool tours = !menus_.written.empty() &&
+                     random.one_in(toured_ < kEagerRounds * menus_.written.size() ? 3 : 64);
+  const Program program = sweeps  ? sweep(random)
+                          : tours ? tour(random)
+                                  : most_novel(salvage_program(catalogue, text),
+                                               salvage_program(catalogue, other), random);
   std::string printed = print_program(catalogue, program);
   if (printed.size() > out.size()) printed.resize(printed.substr(0, out.size()).rfind('\n') + 1);
   std::ranges::copy(printed, out.begin());

@@ -17,6 +17,8 @@ class Mutator {
   // The next few discovered actions. There are too many to leave to chance which are ever tried.
   Program sweep(Random& random);
   bool may_sweep = true;
+  // The next written action, tried out on its own. However light, none waits long for its turn.
+  Program tour(Random& random);
 
   Program mutate(const Program& program, Random& random);
   Program cross(const Program& first, const Program& second, Random& random);
@@ -32,7 +34,7 @@ class Mutator {
   Menus menus_;
   Advisor& advisor_;
   std::vector<uint8_t> tried_ = std::vector<uint8_t>(size_t{1} << 16);  // How often, by trial.
-  size_t swept_ = 0;
+  size_t swept_ = 0, toured_ = 0;
 };
 
 }  // namespace dangle

@@ -88,7 +88,16 @@ def _action_for(machine: BindingMachine, ticket: int) -> str:
     return name
 
 
-_actions = st.tuples(st.runner(), st.integers(0, _TICKETS - 1)).map(lambda pair: _action_for(*pair))
+def _written_action_for(machine: BindingMachine, ticket: int) -> str:
+    """Draws evenly, so that the lightest action has its turn."""
+    menu = machine._server.greeting
+    names: list[str] = menu["written"] or menu["actions"]
+    return names[ticket * _STRIDE % _TICKETS * len(names) // _TICKETS]
+
+
+_draws = st.tuples(st.runner(), st.integers(0, _TICKETS - 1))
+_actions = _draws.map(lambda pair: _action_for(*pair))
+_written_actions = _draws.map(lambda pair: _written_action_for(*pair))
 
 
 class BindingMachine(RuleBasedStateMachine):
@@ -149,6 +158,11 @@ class BindingMachine(RuleBasedStateMachine):
     def use(self, handle: int, variant: int) -> MultipleResults[int]:
         """Runs an action that takes the handle, whatever has become of its object."""
         return self._play(handle=handle, variant=variant)
+
+    @rule(action=_written_actions, variant=st.integers(0, 255))
+    def try_out(self, action: str, variant: int) -> None:
+        """In a program of its own: runs an action, leaves only its result alive, and uses that."""
+        self._examine([{"action": action, "variant": variant, "try_out": True}], thorough=True)
 
     def teardown(self) -> None:
         """Runs the whole example under the slow detectors: address reuse, and drift on repeats."""
