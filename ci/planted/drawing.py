@@ -7,7 +7,7 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import hypothesis
 from dangle.machine import BindingFailure, BindingMachine
@@ -15,10 +15,6 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from .faults import Finding, load
 from .usage import tree_usage
-
-
-class Finished(BaseException):
-    """Passes through Hypothesis, which would replay an ordinary failure."""
 
 
 def cpu_seconds() -> float:
@@ -29,6 +25,12 @@ def main() -> None:
     patch, seed, limit, result = sys.argv[2:]
     fault = load(Path(patch))
 
+    def finish() -> NoReturn:
+        """An exception would not do: Hypothesis replays it, or calls the test flaky."""
+        Path(result).write_text(json.dumps({"cpu_seconds": cpu_seconds() - Machine.apart}))
+        Machine.stop_workers()
+        os._exit(0)
+
     class Machine(BindingMachine):
         out = Path(result).parent
         # Start-up and the triage of failures, which `dangle fuzz` does not count either.
@@ -38,7 +40,7 @@ def main() -> None:
             super().__init__()
             self.clock = cpu_seconds()  # Too slow to read at every step.
             if self.clock - Machine.apart >= float(limit):
-                raise Finished
+                finish()
 
         def _examine(self, moves: list[dict[str, object]], thorough: bool) -> dict[str, Any]:
             try:
@@ -48,7 +50,7 @@ def main() -> None:
                 before, self.clock = self.clock, cpu_seconds()
                 Machine.apart += self.clock - before
                 if fault.is_named_by(Finding(kind, failure.cause)):
-                    raise Finished from None
+                    finish()
                 return {"excused": True}
 
     Machine.statistics()  # Starts the workers.
@@ -59,6 +61,6 @@ def main() -> None:
         deadline=None,
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    with contextlib.suppress(Finished, KeyboardInterrupt):
+    with contextlib.suppress(KeyboardInterrupt):
         run_state_machine_as_test(hypothesis.seed(int(seed))(Machine), settings=settings)
-    Path(result).write_text(json.dumps({"cpu_seconds": cpu_seconds() - Machine.apart}))
+    finish()

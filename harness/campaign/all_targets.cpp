@@ -14,7 +14,6 @@
 #include "campaign/work_folder.h"
 #include "support/error.h"
 #include "support/usage.h"
-#include "triage/log.h"
 #include "triage/summary.h"
 
 namespace dangle {
@@ -53,7 +52,7 @@ class Turn {
 
   std::string log_tail() const {
     const std::string text = read_file(log(), SIZE_MAX);
-    return harmless(text.substr(text.size() - std::min<size_t>(text.size(), 2000)));
+    return harmless(tail_of(text, 2000));
   }
 
   Launch launch(double seconds, uint64_t seed) const {

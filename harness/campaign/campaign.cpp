@@ -236,7 +236,7 @@ class Campaign {
     std::string logs;
     for (const fs::directory_entry& entry : fs::directory_iterator(work_.path()))
       if (entry.path().extension() == ".log") logs += read_file(entry.path());
-    return harmless(logs.substr(logs.size() - std::min<size_t>(logs.size(), 3000)));
+    return harmless(tail_of(logs, 3000));
   }
 
   const CampaignOptions& options_;

@@ -35,10 +35,7 @@ Examiner::Examiner(const Binding& binding, ExaminerOptions options)
       advisor_(binding.catalogue, options_.strict,
                [this](uint64_t cause) { return std::ranges::binary_search(avoided_, cause); }),
       laboratory_(binding) {
-  for (const Worker* worker : {&laboratory_.guarded(), &laboratory_.reusing()}) {
-    worker->channel().known.size = avoided_.size();
-    std::ranges::copy(avoided_, worker->channel().known.items.begin());
-  }
+  laboratory_.avoid(avoided_);
   if (!options_.out.empty()) make_folders(options_.out / "corpus");
 }
 
@@ -48,7 +45,9 @@ Program Examiner::build(std::span<const Move> moves) {
   for (const Move& move : moves) {
     // A move has a generator of its own, so that removing one leaves the others much as they were.
     random_ = Random(scramble(move.variant) + move.action.value_or(-1));
-    if (move.action && move.tries_out)
+    if (move.action && move.tries_out && binding_.catalogue.actions[*move.action].discovered)
+      builder.add_in_turn(*move.action);
+    else if (move.action && move.tries_out)
       builder.try_out(*move.action);
     else if (move.action)
       builder.add(*move.action);
@@ -80,8 +79,7 @@ Ruling Examiner::examine(const Program& program, bool thorough) {
 // Only a minimised program names its cause for certain. That is slow, so a failure that suspects an
 // established cause counts as that one, unless it may yield a shorter script.
 const Case* Examiner::attribute(const Program& program, const RunResult& result) {
-  for (const Cause& suspect : result.suspects) {
-    if (suspect.rank == Rank::kAction && &suspect != &result.suspects.front()) continue;
+  for (const Cause& suspect : result.telling_suspects()) {
     const auto found = shortest_.find(suspect.text);
     if (found != shortest_.end() && hangs(result) == hangs(found->second.result) &&
         static_cast<size_t>(result.step) + 1 >= found->second.program.size())

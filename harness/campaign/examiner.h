@@ -17,7 +17,7 @@ struct Move {
   std::optional<ActionId> action;  // If there is none, any action that takes `subject`.
   Var subject = kNoVar;
   uint64_t variant = 0;    // Decides whatever else is open.
-  bool tries_out = false;  // As Builder::try_out does.
+  bool tries_out = false;  // As a tour does, or a sweep if the action was discovered.
 };
 
 struct ExaminerOptions {

@@ -81,11 +81,9 @@ std::optional<Finding> run_fuzz_target(const fs::path& executable, std::string_v
   const std::string name = executable.filename();
   std::optional<Failure> failure = parse_log(done.err);
   if (!failure && done.timed_out) failure = Failure{.kind = Kind::kHang, .detail = "never ended"};
-  if (!failure) {
-    const size_t shown = std::min<size_t>(done.err.size(), 300);
-    throw Error(fmt::format("{} failed without a report: {}", name,
-                            one_line(done.err.substr(done.err.size() - shown))));
-  }
+  if (!failure)
+    throw Error(
+        fmt::format("{} failed without a report: {}", name, one_line(tail_of(done.err, 300))));
   Finding finding{.cause = cause_of(name, *failure, done.err), .runs = 1, .failures = 1};
   finding.id = finding_id(finding.cause);
   finding.title = finding.cause;

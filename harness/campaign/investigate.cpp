@@ -70,6 +70,13 @@ Laboratory::Laboratory(const Binding& binding)
   guarded_.prove_armed();
 }
 
+void Laboratory::avoid(std::span<const uint64_t> causes) {
+  for (const Worker* worker : {&guarded_, &reusing_}) {
+    worker->channel().known.size = causes.size();
+    std::ranges::copy(causes, worker->channel().known.items.begin());
+  }
+}
+
 Case Laboratory::minimized(Worker& worker, RunOptions options, Case failing, bool new_forks) {
   const Catalogue& catalogue = binding_.catalogue;
   const RunResult original = failing.result;
@@ -140,10 +147,14 @@ bool Laboratory::is_disguise(const Case& failing) {
     if (std::ranges::none_of(shorter, is_failed_action)) continue;
     const RunResult result = worker.run(
         shorter, {.batched = failing.batched, .avoid = false, .abandon = true}, kHangPatience);
-    if (result.failure && result.failure->kind == failing.result.failure->kind &&
-        static_cast<size_t>(result.step) < shorter.size() &&
-        is_failed_action(shorter[result.step]) && result.suspects.front().rank <= Rank::kDamage &&
-        result.suspects.front().text != failing.cause().text)
+    if (!result.failure || result.failure->kind != failing.result.failure->kind ||
+        static_cast<size_t>(result.step) >= shorter.size() ||
+        !is_failed_action(shorter[result.step]))
+      continue;
+    const Cause& other = result.suspects.front();
+    const bool is_known =
+        std::ranges::binary_search(worker.channel().known.view(), hash_cause(other.text));
+    if (other.text != failing.cause().text && (other.rank <= Rank::kDamage || is_known))
       return true;
   }
   return false;

@@ -26,12 +26,14 @@ class Laboratory {
   Worker& guarded() { return guarded_; }
   Worker& reusing() { return reusing_; }
 
+  void avoid(std::span<const uint64_t> causes);  // Their hashes, sorted.
+
   // Nothing if the program passes in new forks. It does not include its teardown; the case's does,
   // as far as the failure needs it. With `measure`, drift counts as a failure.
   std::optional<Case> reduce(const Program& program, bool measure);
 
-  // Whether the same step fails in the same way with a step left out, but then for another cause.
-  // That step only hid the other cause from the model.
+  // Whether the same step fails in the same way with a step left out, but then for another cause,
+  // which is a better one or is known. That step only hid the other cause from the model.
   bool is_disguise(const Case& failing);
 
  private:

@@ -22,6 +22,7 @@ namespace {
 
 constexpr int kKeep = 0, kReject = -1;  // What libFuzzer may do with an input.
 constexpr int kAttemptsToConfirm = 3;
+constexpr uint64_t kLookalikesToGiveUp = 32;
 constexpr double kPatience = 0.5;
 constexpr uint16_t kCommon = 256;  // Hits, past which libFuzzer's schedule ignores a feature.
 
@@ -55,20 +56,23 @@ class Job {
     // Measuring repeats a program only while some count drifts, which is rare in a guarded build.
     const RunOptions options{.batched = reuse || exact_programs_.is_spent() || !random_.one_in(32),
                              .avoid = known_causes_.is_spent(),
-                             .measure = catalogue_.promises.guarded || random_.one_in(32),
-                             .relay = !random_.one_in(16),
+                             .measure = catalogue_.promises.guarded ||
+                                        (!measured_programs_.is_spent() && random_.one_in(16)),
+                             .relay = !random_.one_in(64),
                              .counted = static_cast<uint32_t>(program.size())};
     Worker& worker = reuse ? laboratory_.reusing() : laboratory_.guarded();
     const Program whole = with_teardown(catalogue_, program);
     const RunResult result = worker.run(whole, options, kPatience);
 
     if (!options.batched) exact_programs_.spend(now() - began);
+    if (options.measure) measured_programs_.spend(now() - began);
     if (result.failure) {
       ++crashes_;
       const bool is_known = count_as_known(result);
       const bool at_discovered = static_cast<size_t>(result.step) < program.size() &&
                                  catalogue_.actions[program[result.step].action].discovered;
-      if (!is_known) investigate(program, result);
+      // The name of a whole action fits many faults, and must not hide those still unknown.
+      if (!is_known || result.suspects.front().rank == Rank::kAction) investigate(program, result);
       if (!options.avoid && is_known) known_causes_.spend(now() - began);
       if (at_discovered) discovered_failures_.spend(now() - began);
       laboratory_.guarded().channel().coverage = laboratory_.reusing().channel().coverage = {};
@@ -111,10 +115,7 @@ class Job {
     if (generation_ == ledger_.generation()) return;
     generation_ = ledger_.generation();
     avoided_ = ledger_.avoided();
-    for (const Worker* worker : {&laboratory_.guarded(), &laboratory_.reusing()}) {
-      worker->channel().known.size = avoided_.size();
-      std::ranges::copy(avoided_, worker->channel().known.items.begin());
-    }
+    laboratory_.avoid(avoided_);
   }
 
   // Counts are flattened: more of the same is a longer program, not a better one. libFuzzer pays
@@ -131,8 +132,7 @@ class Job {
   }
 
   bool count_as_known(const RunResult& result) {
-    return std::ranges::any_of(result.suspects, [&](const Cause& cause) {
-      if (cause.rank == Rank::kAction && &cause != &result.suspects.front()) return false;
+    return std::ranges::any_of(result.telling_suspects(), [&](const Cause& cause) {
       Ledger::Entry* entry = ledger_.find(hash_cause(cause.text));
       if (entry) ++entry->hits;
       return entry != nullptr;
@@ -159,24 +159,42 @@ class Job {
       } else {
         count_as_known(failing->result);
       }
+    } else if (lookalikes >= kLookalikesToGiveUp) {
+      give_up_on({program, first});
     }
-    for (Budget* budget : {&known_causes_, &slow_programs_, &exact_programs_})
+    for (Budget* budget : {&known_causes_, &slow_programs_, &exact_programs_, &measured_programs_})
       budget->leave_out(now() - began);
     cpu_apart_ += cpu_seconds() - cpu_before;
+  }
+
+  fs::path doubt_file(const Case& failing) const {
+    return setting_.options.out / "unconfirmed" / (finding_id(failing.cause().text) + ".txt");
+  }
+
+  void save_doubt(const Case& failing) const {
+    make_folders(doubt_file(failing).parent_path());
+    write_file(doubt_file(failing),
+               print_program(catalogue_, failing.program) +
+                   fmt::format("# In a worker: {}: {}\n", name_of(failing.result.failure->kind),
+                               one_line(failing.result.failure->detail)));
+  }
+
+  // It fails only after other programs. If it names a hazard, that is worth a note and avoiding.
+  void give_up_on(const Case& failing) {
+    if (failing.cause().rank > Rank::kDamage) return;
+    Ledger::Entry* entry = ledger_.claim(failing.cause().text);
+    if (!entry) return;
+    save_doubt(failing);
+    ledger_.settle(*entry, Ledger::State::kUnconfirmed);
   }
 
   // False if its script passes.
   bool save(const Case& failing, double began) const {
     const fs::path& out = setting_.options.out;
     const std::string id = finding_id(failing.cause().text);
-    const fs::path doubt = out / "unconfirmed" / (id + ".txt");
     std::optional<Finding> finding = confirm(setting_.binding, failing);
     if (!finding) {
-      make_folders(doubt.parent_path());
-      write_file(doubt,
-                 print_program(catalogue_, failing.program) +
-                     fmt::format("# In a worker: {}: {}\n", name_of(failing.result.failure->kind),
-                                 one_line(failing.result.failure->detail)));
+      save_doubt(failing);
       return false;
     }
     finding->triage_seconds = now() - began;
@@ -188,7 +206,7 @@ class Job {
       finding->hits += earlier.hits;
     }
     save_finding(out, *finding);
-    fs::remove(doubt);
+    fs::remove(doubt_file(failing));
     return true;
   }
 
@@ -214,7 +232,7 @@ class Job {
   double published_ = 0;
   Budget known_causes_{0.01};  // To count their hits.
   Budget slow_programs_{0.1};
-  Budget exact_programs_{0.05};
+  Budget exact_programs_{0.04}, measured_programs_{0.04};
   // A build can have hundreds of unchecked arguments, which must not crowd out the search.
   Budget discovered_failures_{0.3};
 };
@@ -264,6 +282,7 @@ void run_job(const JobSetting& setting) {
       "-verbosity=0",
       "-reload=10",
       "-reduce_inputs=0",
+      "-entropic_scale_per_exec_time=1",
       "-handle_int=0",
       "-handle_term=0",
       "-handle_xfsz=0",

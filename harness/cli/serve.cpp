@@ -1,7 +1,7 @@
 // dangle serve: answers dangle.machine, one line of JSON for each line that it sends.
 //
-//   first     {"format", "actions", "running_total", "written"}: what may be drawn, the summed
-//             weights, and the actions that were not discovered
+//   first     {"format", "actions", "running_total", "written", "discovered"}: what may be drawn,
+//             the summed weights, and the actions in focus of each origin
 //   request   {"moves": [{"action" or "handle", "variant", "try_out"}...], "thorough"}
 //   answer    {"handles", "cause", "excused"}
 //   request   {"report": CAUSE}
@@ -42,7 +42,8 @@ Json greeting(const Catalogue& catalogue, const Menus& menus) {
   return {{"format", kFormat},
           {"actions", names_of(menus.all.actions())},
           {"running_total", menus.all.running_total()},
-          {"written", names_of(menus.written)}};
+          {"written", names_of(menus.written)},
+          {"discovered", names_of(menus.discovered)}};
 }
 
 Json tally_of(const Catalogue& catalogue, const Tally& tally) {

@@ -287,8 +287,6 @@ void drop(Call& call) {
   if (call.commit) call.forest[root].fate = is_module ? Fate::kModuleDropped : Fate::kOwnerDropped;
 }
 
-void leave_structure(Call& /*call*/) {}
-
 void unknown(Call& call) {
   if (call.commit) call.world.lost_track = true;
 }
@@ -314,7 +312,7 @@ constexpr std::array<Effect, 21> kEffects = {{
     {"named pass", "o", kDestroys, run_named_pass},
     {"clear", "c", Change::kNone, clear},
     {"drop", "*", Change::kNone, drop},
-    {"edit", "", kEdits, leave_structure},
+    {"edit", "", kEdits, nothing},
     {"unknown", "", kEdits, unknown},
 }};
 

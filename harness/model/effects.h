@@ -43,6 +43,8 @@ struct Call {
   void suspect(Rank rank, std::string_view cause) const;
 };
 
+inline void nothing(Call& /*call*/) {}  // For effects that leave the model as it is.
+
 enum class Change : uint8_t { kNone, kEdits, kDestroys };
 
 struct Effect {

@@ -186,7 +186,15 @@ void Model::suspect_circumstances(const Step& step) {
       !world_.forest.outside_references(world_.forest.root(operands_[0]->node)).empty())
     suspects.push_back({Rank::kUnusual, {"traversal of IR that refers to another tree"}});
 
-  if (const std::optional<Suspect> own = own_suspect(action))
+  const std::optional<Suspect> own = own_suspect(action);
+  if (!own && !is_drop(action))
+    for (const Handle* operand : operands_)
+      if (operand->source != kNoVar && !world_.handles[operand->source].held)
+        suspects.push_back(
+            {Rank::kCall,
+             {catalogue_.types[operand->type].name, " after ",
+              catalogue_.types[world_.handles[operand->source].type].name, " dropped"}});
+  if (own)
     suspects.push_back(*own);
   else if (is_pass(action))  // Whatever made the IR that it trips over, the fault is the pass's.
     suspects.push_back({Rank::kAction, {"call of a pass"}});

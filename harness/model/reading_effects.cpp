@@ -6,8 +6,6 @@
 namespace dangle {
 namespace {
 
-void nothing(Call& /*call*/) {}
-
 void new_context(Call& call) {
   if (!call.commit) return;
   call.result.context = static_cast<int>(call.world.epochs.size());

@@ -4,23 +4,18 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <nlohmann/json.hpp>
 
 #include "support/error.h"
+#include "support/usage.h"
 #include "triage/cause.h"
 
 namespace dangle {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using Json = nlohmann::json;
 
 constexpr int kMostTries = 8;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 // Talks to dangle.reduce, in one line of JSON each way.
 class Proposer {
@@ -66,7 +61,7 @@ int line_in_script(const std::optional<Site>& site) {
 
 Reduction reduce(const Sandbox& sandbox, const Outcome& failing, const Pressure& pressure,
                  double seconds, const std::function<void(const Reduction&)>& on_smaller) {
-  const Clock::time_point start = Clock::now();
+  const double start = now();
   const Finding& original = *failing.finding;
   // A flaky failure gets as many chances as make a miss unlikely.
   const int tries =
@@ -80,9 +75,9 @@ Reduction reduce(const Sandbox& sandbox, const Outcome& failing, const Pressure&
   // a statement, so its run sets the goal.
   Json proposal = proposer.ask({{"script", original.script}});
   best.statements = best.statements_before = proposal.at("statements");
-  while (proposal.contains("script") && seconds_since(start) < seconds) {
+  while (proposal.contains("script") && now() - start < seconds) {
     const std::string script = proposal.at("script");
-    const Clock::time_point before = Clock::now();
+    const double before = now();
     std::optional<Failure> failure;
     options.symbolize = goal.empty();
     for (int i = 0; i < tries && !failure; ++i, ++best.runs) {
@@ -94,7 +89,7 @@ Reduction reduce(const Sandbox& sandbox, const Outcome& failing, const Pressure&
       }
       goal = signature_of(*failure, script);
       // Removing a statement can make a loop endless.
-      options.seconds = std::min(pressure.seconds, 1 + 3 * seconds_since(before));
+      options.seconds = std::min(pressure.seconds, 1 + 3 * (now() - before));
     }
     Json reply{{"fails", failure && signature_of(*failure, script) == goal}};
     if (reply["fails"]) {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <future>
 #include <sstream>
 #include <thread>
 
+#include "support/usage.h"
 #include "triage/cause.h"
 #include "triage/log_line.h"
 
@@ -119,8 +119,7 @@ class Attempt {
 
   bool wants_more(uint64_t done, uint64_t fewest) const {
     if (pressure_.runs > 0) return done < pressure_.runs;
-    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start_;
-    return done < fewest || (done < kUsualRuns && spent.count() < kQuickSeconds);
+    return done < fewest || (done < kUsualRuns && now() - start_ < kQuickSeconds);
   }
 
   // `runs` counts those made under these detectors so far, of which the last failed.
@@ -147,7 +146,7 @@ class Attempt {
   const Sandbox& sandbox_;
   const PastedScript& script_;
   const Pressure& pressure_;
-  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  const double start_ = now();
 };
 
 }  // namespace

@@ -4,12 +4,12 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <set>
 
 #include "support/error.h"
+#include "support/usage.h"
 
 namespace dangle {
 namespace {
@@ -96,7 +96,7 @@ void warn_of_weak_checks(const StressOptions& options, const fs::path& reports) 
 }  // namespace
 
 int stress(const StressOptions& options, uint64_t repeats, std::optional<uint64_t> seed) {
-  const auto start = std::chrono::steady_clock::now();
+  const double start = now();
   const ScratchFolder reports;
   StressTriage triage(options, reports.path());
   Launch launch{.argv = options.command,
@@ -120,9 +120,7 @@ int stress(const StressOptions& options, uint64_t repeats, std::optional<uint64_
         fmt::print("\n{}\n", describe(finding, false, Palette(STDOUT_FILENO)));
     std::fflush(stdout);
   }
-  triage.summarize(runs,
-                   std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
-                   children_cpu_seconds());
+  triage.summarize(runs, now() - start, children_cpu_seconds());
   warn_of_weak_checks(options, reports.path());
   if (outcome.has_new) return 1;
   if (stop_signal) throw Error("interrupted; no lifetime bug was seen until then");

@@ -85,6 +85,10 @@ std::string one_line(std::string_view text, size_t max_characters) {
   return line;
 }
 
+std::string_view tail_of(std::string_view log, size_t bytes) {
+  return log.substr(log.size() - std::min(log.size(), bytes));
+}
+
 Palette::Palette(int descriptor)
     : colour_(isatty(descriptor) && variable("NO_COLOR").empty() && variable("TERM") != "dumb") {}
 

@@ -16,6 +16,9 @@ std::string harmless(std::string_view text);
 // Harmless, on one line, and cut with "..." to at most `max_characters`.
 std::string one_line(std::string_view text, size_t max_characters = 400);
 
+// The end of a log, where the reason for a failure usually stands.
+std::string_view tail_of(std::string_view log, size_t bytes);
+
 enum class Style { kBold = 1, kFaint = 2, kRed = 31, kGreen = 32, kYellow = 33, kCyan = 36 };
 
 class Palette {

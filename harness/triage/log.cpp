@@ -5,6 +5,7 @@
 #include <array>
 #include <utility>
 
+#include "support/terminal.h"
 #include "triage/log_line.h"
 
 namespace dangle {
@@ -175,7 +176,7 @@ std::optional<Failure> parse_log(std::string_view text) {
   reader.feed(text);
   std::optional<CrashLog> log = reader.finish();
   if (!log) return std::nullopt;
-  if (text.size() > kLogTail) text.remove_prefix(text.size() - kLogTail);
+  text = tail_of(text, kLogTail);
   while (!text.empty()) {
     const size_t end = std::min(text.find('\n'), text.size() - 1) + 1;
     log->failure.log += log_line::clean(text.substr(0, end)) + '\n';

@@ -9,6 +9,7 @@
 
 #include "support/elf.h"
 #include "support/error.h"
+#include "support/terminal.h"
 #include "triage/log.h"
 #include "worker/detectors.h"
 
@@ -112,10 +113,6 @@ std::optional<Failure> failure_of_signal(int status) {
       .detail = name ? fmt::format("SIG{}", name) : fmt::format("signal {}", WTERMSIG(status))};
 }
 
-std::string_view tail_of(std::string_view log) {
-  return log.substr(log.size() - std::min(log.size(), kLogTail));
-}
-
 }  // namespace
 
 std::vector<Failure> take_reports(const fs::path& reports, bool symbolize) {
@@ -139,7 +136,7 @@ std::optional<Failure> collect_failure(const fs::path& reports, int status, std:
   if (!failures.empty()) failure = std::move(failures.front());
 
   // An abort says nothing of itself; the assertion or the allocator's complaint before it does.
-  log = tail_of(log);
+  log = tail_of(log, kLogTail);
   if (!failure) failure = failure_of_signal(status);
   if (failure && failure->kind == Kind::kAbort) {
     if (const auto said = parse_log(log); said && said->kind != Kind::kCrash) {

@@ -2,6 +2,11 @@
 
 namespace dangle {
 
+std::span<const Cause> RunResult::telling_suspects() const {
+  return {suspects.begin(),
+          std::ranges::find(suspects.begin() + 1, suspects.end(), Rank::kAction, &Cause::rank)};
+}
+
 RunResult read_result(const Trace& trace, size_t steps, std::optional<Failure> death) {
   RunResult result{.failure = std::move(death)};
   if (!result.failure && trace.violation.size == 0) return result;

@@ -22,6 +22,9 @@ struct RunResult {
   std::vector<StepState> outcomes;
   std::vector<Cause> suspects;  // The likeliest first; never empty.
   Check check;
+
+  // Without those that name a whole action, unless there is no other.
+  std::span<const Cause> telling_suspects() const;
 };
 
 // `death` is what a detector saw, if the process died.

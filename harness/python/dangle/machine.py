@@ -37,6 +37,7 @@ _Path = Union[str, "os.PathLike[str]"]
 
 _TICKETS = 1 << 20
 _STRIDE = 648_055  # Odd, and near the golden section: it spreads any run of tickets evenly.
+_TOURS, _SWEEPS, _SWEEP_LENGTH = 4, 3, 8  # For each call of try_out.
 
 
 class BindingFailure(AssertionError):
@@ -88,16 +89,14 @@ def _action_for(machine: BindingMachine, ticket: int) -> str:
     return name
 
 
-def _written_action_for(machine: BindingMachine, ticket: int) -> str:
-    """Draws evenly, so that the lightest action has its turn."""
-    menu = machine._server.greeting
-    names: list[str] = menu["written"] or menu["actions"]
-    return names[ticket * _STRIDE % _TICKETS * len(names) // _TICKETS]
+def _in_turn(names: list[str], ticket: int, count: int) -> list[str]:
+    """Draws evenly, and takes the following names too, since Hypothesis repeats most draws."""
+    first = ticket * _STRIDE % _TICKETS * len(names) // _TICKETS
+    return (names[first:] + names[:first])[:count]
 
 
-_draws = st.tuples(st.runner(), st.integers(0, _TICKETS - 1))
-_actions = _draws.map(lambda pair: _action_for(*pair))
-_written_actions = _draws.map(lambda pair: _written_action_for(*pair))
+_tickets = st.integers(0, _TICKETS - 1)
+_actions = st.tuples(st.runner(), _tickets).map(lambda pair: _action_for(*pair))
 
 
 class BindingMachine(RuleBasedStateMachine):
@@ -154,15 +153,21 @@ class BindingMachine(RuleBasedStateMachine):
         """Runs an action. `variant` picks its operands, which are made first if there are none."""
         return self._play(action=action, variant=variant)
 
-    @rule(target=handles, handle=handles, variant=st.integers(0, _TICKETS - 1))
+    @rule(target=handles, handle=handles, variant=_tickets)
     def use(self, handle: int, variant: int) -> MultipleResults[int]:
         """Runs an action that takes the handle, whatever has become of its object."""
         return self._play(handle=handle, variant=variant)
 
-    @rule(action=_written_actions, variant=st.integers(0, 255))
-    def try_out(self, action: str, variant: int) -> None:
-        """In a program of its own: runs an action, leaves only its result alive, and uses that."""
-        self._examine([{"action": action, "variant": variant, "try_out": True}], thorough=True)
+    @rule(ticket=_tickets)
+    def try_out(self, ticket: int) -> None:
+        """Gives a few actions, however light, short programs of their own."""
+        menu = self._server.greeting
+        swept = _in_turn(menu["discovered"], ticket, _SWEEPS * _SWEEP_LENGTH)
+        programs = [[name] for name in _in_turn(menu["written"], ticket, _TOURS)]
+        programs += [swept[at : at + _SWEEP_LENGTH] for at in range(0, len(swept), _SWEEP_LENGTH)]
+        for names in programs:
+            moves = [{"action": name, "variant": ticket, "try_out": True} for name in names]
+            self._examine(moves, thorough=True)
 
     def teardown(self) -> None:
         """Runs the whole example under the slow detectors: address reuse, and drift on repeats."""

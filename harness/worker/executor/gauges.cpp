@@ -8,6 +8,9 @@ namespace dangle {
 namespace {
 
 constexpr int kRepeats = 12;  // Caches fill and tables grow, but not this often in a row.
+// References that are never released. A count that sinks then shows as drift in the guilty call,
+// and not as a crash in some later program.
+constexpr int kBallast = 10000;
 
 }  // namespace
 
@@ -15,6 +18,7 @@ Gauges::Gauges(const Catalogue& catalogue, const Reference& evaluate)
     : clear_type_cache_(evaluate("getattr(sys, '_clear_type_cache', lambda: None)")) {
   for (const std::string& name : catalogue.watched) {
     PyObject* object = watched_.emplace_back(evaluate(name)).get();
+    for (int i = 0; i < kBallast; ++i) Py_IncRef(object);
     gauges_.push_back({"refcount", "the reference count of " + name + " drifts",
                        "sys.getrefcount(" + name + ")", [object] { return Py_REFCNT(object); }});
   }

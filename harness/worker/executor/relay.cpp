@@ -15,6 +15,7 @@ bool Relay::is_plain_context(const Step& step) const {
 
 // For an action that takes a context. One that makes IR, a type or the like only reads it.
 bool Relay::may_reconfigure(const Action& action) const {
+  if (action.discovered) return action.api[0].starts_with("ir.Context.");
   if (action.result == kNoType) return !action.total && !action.has_body;
   return model_.family_of(action.result) == Family::kObject;
 }
