@@ -7,11 +7,12 @@ import math
 import shutil
 import statistics
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .engines import ENGINES, Trial
 from .faults import ROOT, Error, Fault, select
-from .scratch import apply, open_scratch
+from .scratch import Scratch, apply, open_scratch
 
 
 def positive(text: str) -> int:
@@ -33,6 +34,7 @@ def parse_options() -> argparse.Namespace:
     add("--engine", action="append", choices=list(ENGINES), help="may be repeated (default: both)")
     add("--seed", action="append", type=positive, help="may be repeated (default: 1, 2 and 3)")
     add("--limit", type=positive, default=60, help="CPU-seconds for each search (default: 60)")
+    add("--jobs", type=positive, default=1, help="faults at once, each in its own tree")
     add("--work", type=Path, default=ROOT / "build" / "planted", help="default: build/planted")
     add("--list", action="store_true", help="only say what each fault breaks")
     add("--check", action="store_true", help="only check that each patch applies")
@@ -49,23 +51,39 @@ def search(engine: str, trial: Trial) -> float:
     outcome = "right" if right else "other cause" if others else "missed"
     shown = next(iter(right or result.findings), "")
     cells = (trial.fault.name, engine, trial.seed, f"{result.seconds:.1f}", outcome, shown, others)
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+    print(f"| {' | '.join(map(str, cells))} |\n", end="", flush=True)
     return result.seconds if right else math.inf
 
 
 def measure(faults: list[Fault], options: argparse.Namespace) -> bool:
     times: dict[str, list[float]] = {engine: [] for engine in options.engine or ENGINES}
     work = options.work.resolve()
-    with open_scratch(work) as scratch:
-        print("| fault | engine | seed | CPU-seconds | outcome | finding | other findings |")
-        print("|---|---|---|---|---|---|---|", flush=True)
-        for fault in faults:
-            print(f"Building {fault.name}", file=sys.stderr)
-            scratch.plant(fault)
-            for engine, seconds in times.items():
-                for seed in options.seed or (1, 2, 3):
-                    out = work / "runs" / f"{fault.name}-{engine}-{seed}"
-                    seconds.append(search(engine, Trial(scratch, fault, seed, options.limit, out)))
+    waiting = list(faults)
+
+    def plant_and_search(scratch: Scratch, fault: Fault) -> None:
+        print(f"Building {fault.name}", file=sys.stderr)
+        scratch.plant(fault)
+        for engine, seconds in times.items():
+            for seed in options.seed or (1, 2, 3):
+                out = work / "runs" / f"{fault.name}-{engine}-{seed}"
+                seconds.append(search(engine, Trial(scratch, fault, seed, options.limit, out)))
+
+    def job(number: int) -> None:
+        try:
+            with open_scratch(work / f"job-{number}" if number else work) as scratch:
+                while fault := next(queue, None):
+                    plant_and_search(scratch, fault)
+        finally:
+            waiting.clear()  # An error ends the other jobs too.
+
+    queue = iter(waiting)
+    print("| fault | engine | seed | CPU-seconds | outcome | finding | other findings |")
+    print("|---|---|---|---|---|---|---|", flush=True)
+    with ThreadPoolExecutor(options.jobs) as pool:
+        try:
+            list(pool.map(job, range(min(options.jobs, len(faults)))))
+        finally:
+            waiting.clear()
     print()
     for engine, seconds in times.items():
         found, median = sum(map(math.isfinite, seconds)), statistics.median(seconds)

@@ -46,10 +46,11 @@ def main() -> None:
             try:
                 return super()._examine(moves, thorough)
             except BindingFailure as failure:
-                kind = self._server.ask(report=failure.cause)["kind"]
+                found = self._server.ask(report=failure.cause)
                 before, self.clock = self.clock, cpu_seconds()
                 Machine.apart += self.clock - before
-                if fault.is_named_by(Finding(kind, failure.cause)):
+                is_confirmed = found["reproduced"]["failures"] > 0
+                if is_confirmed and fault.is_named_by(Finding(found["kind"], failure.cause)):
                     finish()
                 return {"excused": True}
 

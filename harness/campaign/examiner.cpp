@@ -81,7 +81,8 @@ Ruling Examiner::examine(const Program& program, bool thorough) {
 const Case* Examiner::attribute(const Program& program, const RunResult& result) {
   for (const Cause& suspect : result.telling_suspects()) {
     const auto found = shortest_.find(suspect.text);
-    if (found != shortest_.end() && hangs(result) == hangs(found->second.result) &&
+    if (found != shortest_.end() && suspect.rank != Rank::kAction &&
+        hangs(result) == hangs(found->second.result) &&
         static_cast<size_t>(result.step) + 1 >= found->second.program.size())
       return &found->second;
   }

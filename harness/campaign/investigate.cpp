@@ -163,7 +163,10 @@ bool Laboratory::is_disguise(const Case& failing) {
 std::optional<Finding> replay_script(const Target& target, const std::string& script,
                                      std::span<const Memory> detectors, bool hangs, int replays) {
   ScriptOptions options{.seconds = hangs ? kHangSeconds : kScriptSeconds};
-  options.confine = [](Launch& launch, const fs::path&) { spare_idle_threads(launch.environment); };
+  options.confine = [&](Launch& launch, const fs::path&) {
+    spare_idle_threads(launch.environment);
+    if (!options.symbolize) spare_stacks(launch.environment);
+  };
   for (const Memory memory : detectors) {
     options.detectors.memory = memory;
     const std::optional<Failure> failure = run_script(target, script, options).failure;

@@ -4,12 +4,17 @@
 
 namespace dangle {
 
-void ModelAdvisor::start(Random& random) {
+void ModelAdvisor::rewind() {
   model_.reset();
   trials_.clear();
   open_.reset();
+  has_exited_ = false;
+}
+
+void ModelAdvisor::start(Random& random) {
+  rewind();
   random_ = &random;
-  has_exited_ = is_patient_ = false;
+  is_patient_ = false;
   allows_misuse_ = strict_ || random.one_in(8);
   allows_known_ = random.one_in(32);
 }

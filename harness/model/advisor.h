@@ -18,6 +18,7 @@ class ModelAdvisor : public Advisor {
   bool allows_slow = true, allows_discovered = true;
 
   void start(Random& random) override;
+  void rewind() override;
   Outlook consider(const Step& step) override;
   void commit(const Step& step) override;
   void leave_body() override;

@@ -186,15 +186,7 @@ void Model::suspect_circumstances(const Step& step) {
       !world_.forest.outside_references(world_.forest.root(operands_[0]->node)).empty())
     suspects.push_back({Rank::kUnusual, {"traversal of IR that refers to another tree"}});
 
-  const std::optional<Suspect> own = own_suspect(action);
-  if (!own && !is_drop(action))
-    for (const Handle* operand : operands_)
-      if (operand->source != kNoVar && !world_.handles[operand->source].held)
-        suspects.push_back(
-            {Rank::kCall,
-             {catalogue_.types[operand->type].name, " after ",
-              catalogue_.types[world_.handles[operand->source].type].name, " dropped"}});
-  if (own)
+  if (const std::optional<Suspect> own = own_suspect(action))
     suspects.push_back(*own);
   else if (is_pass(action))  // Whatever made the IR that it trips over, the fault is the pass's.
     suspects.push_back({Rank::kAction, {"call of a pass"}});
@@ -207,6 +199,19 @@ void Model::suspect_circumstances(const Step& step) {
     suspects.push_back({Rank::kCall,
                         {action.traverses ? std::string_view("traversal") : action.name, " after ",
                          last_change_}});
+}
+
+// A handle may have relied on the one that it was made from, although that owns nothing.
+void Model::suspect_dropped_sources(const Action& action) {
+  if (is_drop(action) || own_suspect(action)) return;
+  for (const Handle* operand : operands_) {
+    if (operand->source == kNoVar || world_.handles[operand->source].held) continue;
+    const Suspect suspect{
+        Rank::kCall,
+        {catalogue_.types[operand->type].name, " after ",
+         catalogue_.types[world_.handles[operand->source].type].name, " dropped"}};
+    forecast_.suspects.push_back(suspect);
+  }
 }
 
 const Forecast& Model::forecast(const Step& step) {
@@ -223,6 +228,7 @@ const Forecast& Model::forecast(const Step& step) {
         return operand->node != kNoNode && world_.forest[operand->node].opaque;
       });
   suspect_circumstances(step);
+  suspect_dropped_sources(catalogue_.actions[step.action]);
   return forecast_;
 }
 

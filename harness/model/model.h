@@ -63,6 +63,7 @@ class Model {
   void run_effect(const Step& step, bool commit);
   void suspect_operand(const Handle& handle);
   void suspect_circumstances(const Step& step);
+  void suspect_dropped_sources(const Action& action);
   void bind_result(const Step& step, const void* object);
   bool is_sure(const Handle& handle) const;
   std::optional<Violation> judge(const Step& step, const Observation& seen) const;

@@ -10,7 +10,7 @@ constexpr double kFocusBoost = 8;
 constexpr double kLeastOwnWeight = 8;  // Of the actions written for a type, given a handle of it.
 constexpr int kDeepestSupply = 5;
 constexpr size_t kMostTurns = 5;
-constexpr int kUsesAlone = 6;
+constexpr int kBystanders = 3, kUsesAlone = 6, kAttemptsToSucceed = 64;
 
 bool mentions(const Action& action, std::span<const std::string> focus) {
   return std::ranges::any_of(focus, [&](const std::string& word) {
@@ -66,6 +66,7 @@ Menus::Menus(const Catalogue& catalogue, std::span<const std::string> focus)
     all.add(id, weight);
     if (focus.empty() || mentions(action, focus))
       (action.discovered ? discovered : written).push_back(id);
+    if (action.result != kNoType) giving_any.add(id, weight);
     for (TypeId type = action.result; type != kNoType; type = catalogue.types[type].base)
       giving[type].add(id, weight);
     for (size_t type = 0; type < taking.size(); ++type) {
@@ -163,8 +164,10 @@ void Builder::copy(std::span<const Step> steps, std::vector<Var>& renamed) {
 
 bool Builder::supply(const Param& param, int depth) {
   for (int attempt = 0; attempt < 3 && pick(param) == kNoVar; ++attempt) {
-    if (depth >= kDeepestSupply || param.types.empty()) return false;
-    const Menu& menu = menus_.giving[param.types[random_.below(param.types.size())]];
+    if (depth >= kDeepestSupply) return false;
+    const Menu& menu = param.types.empty()
+                           ? menus_.giving_any
+                           : menus_.giving[param.types[random_.below(param.types.size())]];
     if (menu.empty()) continue;
     // Best is an action that has its operands already; any other may lead in a circle.
     ActionId action = menu.draw(random_);
@@ -200,6 +203,7 @@ bool Builder::add_action(ActionId action, Var subject, int depth, std::optional<
     const Outlook outlook = consider(step);
     if (outlook == Outlook::kPointless || (depth > 0 && outlook == Outlook::kRisky)) continue;
     best = step;
+    if (outlook == Outlook::kPlain) last_plain_ = action;
     if (!wants_risk || outlook == Outlook::kRisky) break;
   }
   if (best) append(*best);
@@ -220,25 +224,65 @@ bool Builder::add_in_turn(ActionId action, size_t first_choice) {
   return true;
 }
 
-void Builder::try_out(ActionId action) {
-  add_in_turn(action, random_.below(kLongest));
-  if (program_.empty() || program_.back().action != action || program_.back().result == kNoVar)
-    return;
-  const Var subject = program_.back().result;
-  isolate(subject);
+void Builder::use(Var subject) {
+  if (!usable(Param{}, subject)) return;
   const Menu& menu = menus_.written_for[scope_.type_of(subject)];
-  for (int use = 0; use < kUsesAlone && !menu.empty(); ++use)
-    add_action(menu.draw(random_), subject, 0);
+  if (!menu.empty()) add_action(menu.draw(random_), subject, 0);
+}
+
+void Builder::release(Var var) {
+  const std::optional<ActionId> drop = catalogue_.find("drop");
+  if (!drop || !usable(Param{}, var)) return;
+  if (Step step{.action = *drop, .args = {var}}; consider(step) != Outlook::kPointless)
+    append(step);
+}
+
+// From the last, so that each step still has its operands.
+void Builder::revisit(size_t steps) {
+  while (steps-- > 0) {
+    Step step = program_[steps];
+    const Var old = step.result;
+    use(old);
+    enter(false);
+    bool is_complete = old != kNoVar;
+    for_each_operand(catalogue_, step, [&](Var var) { is_complete &= usable(Param{}, var); });
+    if (!is_complete || consider(step) == Outlook::kPointless) continue;
+    const Var again = append(step);
+    release(old);
+    use(again);
+  }
+}
+
+void Builder::try_out(ActionId action) {
+  size_t scenery = 0;
+  last_plain_.reset();
+  for (int attempt = 0; attempt < kAttemptsToSucceed && last_plain_ != action; ++attempt) {
+    advisor_.rewind();
+    scope_ = Scope(catalogue_);
+    program_.clear();
+    inside_ = false;
+    for (int made = 0; made < kBystanders && !menus_.giving_any.empty(); ++made)
+      add_action(menus_.giving_any.draw(random_), kNoVar, 1);
+    enter(false);
+    scenery = program_.size();
+    add_in_turn(action, random_.below(kLongest));
+  }
+  if (program_.empty()) return;
+  const Step last = program_.back();
+  enter(false);
+  // The one left alive is the result, or else an operand, which the action may have moved.
+  Var survivor = last.result;
+  if (survivor == kNoVar ? random_.one_in(3) : random_.one_in(4))
+    for_each_operand(catalogue_, last, [&](Var var) { survivor = var; });
+  if (survivor == kNoVar || random_.one_in(6)) return revisit(scenery);
+  isolate(survivor);
+  for (int uses = 0; uses < kUsesAlone; ++uses) use(survivor);
 }
 
 void Builder::isolate(Var subject) {
-  const std::optional<ActionId> drop = catalogue_.find("drop");
   enter(false);
-  for (Var var = scope_.size(); drop && var-- > 0;) {
-    Step step{.action = *drop, .args = {var}};
-    if (var != subject && usable(Param{}, var) && consider(step) != Outlook::kPointless)
-      append(step);
-  }
+  for (Var var = scope_.size(); var-- > 0;)
+    if (var != subject) release(var);
 }
 
 void Builder::add_random(Var subject) {

@@ -16,6 +16,7 @@ class Advisor {
  public:
   virtual ~Advisor() = default;
   virtual void start(Random& /*random*/) {}
+  virtual void rewind() {}  // Forgets the steps since `start`.
   virtual Outlook consider(const Step& /*step*/) { return Outlook::kPlain; }
   virtual void commit(const Step& /*step*/) {}
   virtual void leave_body() {}
@@ -45,7 +46,7 @@ struct Menus {
   explicit Menus(const Catalogue& catalogue, std::span<const std::string> focus = {});
 
   const Catalogue& catalogue;
-  Menu all;
+  Menu all, giving_any;
   std::vector<ActionId> written, discovered;
   std::vector<Menu> giving, taking, written_for;  // By type.
 };
@@ -67,7 +68,8 @@ class Builder {
   // Appends the action once for each of its first few choices. False if there is no room for that.
   bool add_in_turn(ActionId action, size_t first_choice = 0);
 
-  // Appends the action in turn. Then leaves only its result alive, if it has one, and uses that.
+  // Starts afresh with a few handles and the action in turn, on operands that let it succeed if
+  // there are such. Then revisits those handles, or leaves one variable alive and uses that.
   void try_out(ActionId action);
 
   // Drops every other variable, so that `subject` alone keeps alive whatever it needs.
@@ -83,6 +85,10 @@ class Builder {
   int16_t pick_choice(const Param& param);
   bool add_action(ActionId action, Var subject, int depth, std::optional<size_t> turn = {});
   bool supply(const Param& param, int depth);
+  void use(Var subject);  // By an action that was written for its type.
+  void release(Var var);
+  // Uses the result of each of the first steps, fetches it again, and uses that without the old.
+  void revisit(size_t steps);
   void enter(bool inside);
   Var append(Step step);
   Outlook consider(Step& step);
@@ -94,7 +100,8 @@ class Builder {
   size_t longest_;
   Scope scope_;
   Program program_;
-  bool inside_ = false;  // The next step goes into an open body.
+  std::optional<ActionId> last_plain_;  // The last action added with a plain outlook.
+  bool inside_ = false;                 // The next step goes into an open body.
 };
 
 }  // namespace dangle

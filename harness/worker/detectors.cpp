@@ -66,7 +66,6 @@ void arm(Environment& environment, const Target& target, Memory memory, bool sym
       package_folder() / "native" / (asan ? "libdangle_asan_lines.so" : "libdangle_fence.so"),
       reports);
   prepend_path(environment, "LD_PRELOAD", library);
-  if (!symbolize) environment["DANGLE_NO_STACKS"] = "1";
   environment["DANGLE_LIBRARY"] = library;
   environment["DANGLE_REPORTS"] = fs::absolute(reports);
   if (asan) {
@@ -89,6 +88,8 @@ std::string name_of(const Detectors& detectors, const Target& target) {
   return detectors.collect == Collect::kOff ? memory
                                             : memory + ", gc " + name_of(detectors.collect);
 }
+
+void spare_stacks(Environment& environment) { environment["DANGLE_NO_STACKS"] = "1"; }
 
 void arm_worker(Environment& environment, const Target& target, Memory memory,
                 const fs::path& reports) {

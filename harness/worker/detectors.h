@@ -31,6 +31,9 @@ std::string name_of(const Detectors& detectors, const Target& target);
 void arm_worker(Environment& environment, const Target& target, Memory memory,
                 const fs::path& reports);
 
+// After arming: the fence notes no native frames for allocations and frees, which is faster.
+void spare_stacks(Environment& environment);
+
 // What the Python hook does in each interpreter that it finds itself in.
 struct Hook {
   Detectors detectors;

@@ -40,6 +40,7 @@ Worker::Worker(const Binding& binding, Memory memory)
   arm_worker(launch.environment, binding.target, memory, scratch_.path() / "reports");
   launch.environment["PYTHONHASHSEED"] = "0";
   spare_idle_threads(launch.environment);
+  spare_stacks(launch.environment);
   server_.emplace(launch);
   spawn_requests_ = std::move(spawn.writer);
   run_requests_ = std::move(run.writer);

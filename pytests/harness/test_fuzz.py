@@ -32,6 +32,7 @@ def test_a_stock_build_from_first_findings_to_known_bugs(tmp_path):
     assert sorted(finding["id"] for finding in found.values()) == summary_of(out)["findings"]
 
     for finding in list(found.values())[:3]:
+        assert finding["triage_seconds"] > 0
         script = out / "findings" / finding["id"] / "repro.py"
         again = dangle("repro", script, *jaxlib.flags, "--json", "--runs", 1)
         assert again.returncode == 1, again.stderr
@@ -87,6 +88,17 @@ def test_a_finding_is_fixed_then_back_again_and_known_ones_do_not_fail(tmp_path)
     assert resume("--known", tmp_path / "known.toml") == (0, "still-failing")
 
 
+def test_only_the_chosen_actions_are_drawn_and_recorded(tmp_path):
+    out, record = tmp_path / "out", tmp_path / "record"
+    only = ["--only", "context.new", "--only", "location.u*", "--no-seeds", "--record", record]
+    with Run(out, *QUICK, *only) as run:
+        run.wait_until(lambda: len(list(record.glob("program-*.py"))) >= 3)
+        assert run.end(signal.SIGINT) == 0
+    steps = [line for file in out.glob("corpus/*") for line in file.read_text().splitlines()[1:]]
+    assert {step.split()[2] for step in steps} == {"context.new", "location.unknown"}
+    assert any("ir.Location.unknown(" in file.read_text() for file in record.iterdir())
+
+
 def test_every_fuzz_target_gets_a_turn(tmp_path):
     done = dangle("fuzz", "--all-targets", "--time", 1, *QUICK, "--out", tmp_path, preset="asan")
     assert done.returncode == 0, done.stdout + done.stderr
@@ -104,6 +116,8 @@ def test_every_fuzz_target_gets_a_turn(tmp_path):
         (["--jobs", "0"], "--jobs must be from 1"),
         (["--time", "-1"], "negative"),
         (["--known", "/no/such.toml"], "/no/such.toml"),
+        (["--no-discovery", "--only", "op.frob*"], "'op.frob*' matches the name of no action"),
+        (["--no-discovery", "--only", "op.erase"], "add --only context.new"),
     ],
 )
 def test_a_broken_set_up_is_status_2(tmp_path, arguments, message):

@@ -155,3 +155,16 @@ def test_a_seed_is_a_valid_program_whose_script_is_safe(seed):
     )
     refusal = done.stderr.strip().rpartition("\n")[2].partition(":")[0]
     assert done.returncode == 0 or refusal in ("RuntimeError", "ValueError", "TypeError"), done
+
+
+def test_a_crash_in_a_rehearsal_is_no_finding(tmp_path):
+    pipeline = '"builtin.module(func.func(convert-to-llvm))"'
+    fault = f"""module = ir.Module.parse("func.func @f() {{ return }}", $op.context)
+try:
+    passmanager.PassManager.parse({pipeline}, $op.context).run(module.operation)
+except ir.MLIRError as error:
+    assert "crashes MLIR" in str(error)
+else:
+    ctypes.string_at(8)
+del module"""
+    assert replay(tmp_path, MODULE + "fault op=op\nexit\n", fault=fault) is None

@@ -80,8 +80,8 @@ def function_and_results(chosen, inputs):
     return "\n".join([head, *lines]), [value.tolist() for value in values[-2:]]
 
 
-@given(steps, vectors, vectors, options, st.sampled_from(["on", "later", "off"]), st.integers(0, 3))
-def test_results_and_frees(chosen, first, second, options, deallocation, level):
+@given(steps, vectors, vectors, options, st.sampled_from(["on", "later", "off"]))
+def test_results_and_frees(chosen, first, second, options, deallocation):
     inputs = [np.array(values, np.int32) for values in (first, second)]
     text, expected = function_and_results(chosen, inputs)
     module = parse(text)
@@ -89,12 +89,12 @@ def test_results_and_frees(chosen, first, second, options, deallocation, level):
     if deallocation == "later":
         bufferization.insert_deallocations(module)
     bufferization.lower_to_llvm(module)
-    engine = ExecutionEngine(module, opt_level=level)
-
-    assert [result.tolist() for result in engine.invoke("main", *inputs, 3)] == expected
-    counts = engine.buffer_counts
-    assert counts.invalid_frees == 0
-    if deallocation == "off":
-        assert counts.freed == 0
-    else:
-        assert (counts.live, counts.returned) == (0, 2)
+    for level in range(4):
+        engine = ExecutionEngine(module, opt_level=level)
+        assert [result.tolist() for result in engine.invoke("main", *inputs, 3)] == expected
+        counts = engine.buffer_counts
+        assert counts.invalid_frees == 0
+        if deallocation == "off":
+            assert counts.freed == 0
+        else:
+            assert (counts.live, counts.returned) == (0, 2)

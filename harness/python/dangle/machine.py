@@ -37,7 +37,7 @@ _Path = Union[str, "os.PathLike[str]"]
 
 _TICKETS = 1 << 20
 _STRIDE = 648_055  # Odd, and near the golden section: it spreads any run of tickets evenly.
-_TOURS, _SWEEPS, _SWEEP_LENGTH = 4, 3, 8  # For each call of try_out.
+_TOURS, _SWEEPS, _SWEEP_LENGTH = 24, 10, 8  # After each example.
 
 
 class BindingFailure(AssertionError):
@@ -90,7 +90,7 @@ def _action_for(machine: BindingMachine, ticket: int) -> str:
 
 
 def _in_turn(names: list[str], ticket: int, count: int) -> list[str]:
-    """Draws evenly, and takes the following names too, since Hypothesis repeats most draws."""
+    """Draws evenly, and takes the following names too."""
     first = ticket * _STRIDE % _TICKETS * len(names) // _TICKETS
     return (names[first:] + names[:first])[:count]
 
@@ -119,6 +119,7 @@ class BindingMachine(RuleBasedStateMachine):
         self._moves: list[dict[str, object]] = []
         self._bundled: set[int] = set()
         self._has_stopped = False
+        self._variant: int | None = None  # Of `start`.
 
     @classmethod
     def _connect(cls) -> client.Client:
@@ -146,6 +147,7 @@ class BindingMachine(RuleBasedStateMachine):
     @initialize(target=handles, variant=st.integers(0, 255))
     def start(self, variant: int) -> MultipleResults[int]:
         """Parses one of the catalogue's modules."""
+        self._variant = variant
         return self._play(action="module.parse", variant=variant)
 
     @rule(target=handles, action=_actions, variant=st.integers(0, 255))
@@ -158,21 +160,25 @@ class BindingMachine(RuleBasedStateMachine):
         """Runs an action that takes the handle, whatever has become of its object."""
         return self._play(handle=handle, variant=variant)
 
-    @rule(ticket=_tickets)
-    def try_out(self, ticket: int) -> None:
-        """Gives a few actions, however light, short programs of their own."""
-        menu = self._server.greeting
-        swept = _in_turn(menu["discovered"], ticket, _SWEEPS * _SWEEP_LENGTH)
-        programs = [[name] for name in _in_turn(menu["written"], ticket, _TOURS)]
-        programs += [swept[at : at + _SWEEP_LENGTH] for at in range(0, len(swept), _SWEEP_LENGTH)]
-        for names in programs:
-            moves = [{"action": name, "variant": ticket, "try_out": True} for name in names]
-            self._examine(moves, thorough=True)
-
     def teardown(self) -> None:
         """Runs the whole example under the slow detectors: address reuse, and drift on repeats."""
         if not self._has_stopped:
             self._examine(self._moves, thorough=True)
+            if self._variant is not None:
+                self._try_out(self._variant)
+
+    def _try_out(self, variant: int) -> None:
+        """Gives some actions, however light, short programs of their own.
+
+        As a rule it would make shrinking slow, since every new draw would run them all.
+        """
+        menu = self._server.greeting
+        swept = _in_turn(menu["discovered"], variant, _SWEEPS * _SWEEP_LENGTH)
+        programs = [[name] for name in _in_turn(menu["written"], variant, _TOURS)]
+        programs += [swept[at : at + _SWEEP_LENGTH] for at in range(0, len(swept), _SWEEP_LENGTH)]
+        for names in programs:
+            moves = [{"action": name, "variant": variant, "try_out": True} for name in names]
+            self._examine(moves, thorough=True)
 
     def _play(self, **move: object) -> MultipleResults[int]:
         answer = self._examine([*self._moves, move], thorough=False)

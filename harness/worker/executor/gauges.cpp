@@ -56,8 +56,11 @@ const Gauge* Gauges::find_drift(const std::function<bool()>& run) {
     read(after_);
     for (size_t i = 0; i < gauges_.size(); ++i) {
       const int direction = (after_[i] > before_[i]) - (after_[i] < before_[i]);
-      const bool keeps_on = repeat == 0 || direction == direction_[i];
-      direction_[i] = keeps_on && (direction > 0 || gauges_[i].kind != "leak") ? direction : 0;
+      // The first run only has to move the count: it may free more of a warm-up than it leaks.
+      const bool keeps_on =
+          repeat == 0 || (repeat == 1 ? direction_[i] != 0 : direction == direction_[i]);
+      const bool is_bad = repeat == 0 || direction > 0 || gauges_[i].kind != "leak";
+      direction_[i] = keeps_on && is_bad ? direction : 0;
     }
     if (std::ranges::count(direction_, 0) == std::ssize(direction_)) return nullptr;
   }

@@ -1,0 +1,1 @@
+"""Compares dangle with Atheris and Hypothesis; docs/benchmarks.md has the method."""

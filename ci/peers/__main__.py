@@ -1,0 +1,153 @@
+"""The command ci/benchmark: runs every tool on every build, and prints one table."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from dangle.client import SetupError
+from planted.faults import ROOT, Error
+
+from . import baselines, causes, ours
+from .builds import BUILDS, Build, install
+from .translate import SAFE_ACTIONS, UNSAFE_ACTIONS
+
+Figures = dict[str, float]
+_SPEED_SHARE = 1 / 6  # Of the time, for the runs that only measure speed.
+
+
+def count(tool: str, signatures: set[str], out: Path) -> Figures:
+    folded = causes.fold(signatures)
+    lists = {"causes": sorted(folded), "signatures": sorted(signatures)}
+    (out / "causes.json").write_text(json.dumps(lists, indent=1))
+    return {f"causes: {tool}": len(folded), f"signatures: {tool}": len(signatures)}
+
+
+def baseline(tool: str) -> Callable[[Build, int, float, Path], Figures]:
+    def measure(build: Build, seed: int, seconds: float, out: Path) -> Figures:
+        traces = baselines.crashes(tool.lower(), build, seed, seconds, out)
+        signatures = causes.signatures_of(build, traces)
+        return {**count(tool, signatures, out), f"crashes: {tool}": len(traces)}
+
+    return measure
+
+
+def speed(name: str, build: Build, campaign: ours.Campaign, out: Path) -> Figures:
+    bare = ours.bare_seconds(build, out / "record")
+    return {
+        f"steps for each CPU-second: {name}": campaign.steps / campaign.seconds,
+        f"steps in a program: {name}": campaign.steps / campaign.programs,
+        f"time over a bare replay: {name}": campaign.seconds / campaign.programs / bare,
+    }
+
+
+def whole(build: Build, seed: int, seconds: float, out: Path) -> Figures:
+    campaign = ours.fuzz(build, seed, seconds, out, f"--record={out / 'record'}")
+    triage = campaign.triage_seconds or [math.nan]
+    return {
+        **count("dangle", campaign.signatures, out),
+        **speed("dangle", build, campaign, out),
+        "seconds to a verified script: first crash": triage[0],
+        "seconds to a verified script: median finding": statistics.median(triage),
+        "seconds to a verified script: slowest finding": max(triage),
+    }
+
+
+def same_actions(build: Build, seed: int, seconds: float, out: Path) -> Figures:
+    campaign = ours.fuzz(build, seed, seconds, out, *ours.only(SAFE_ACTIONS + UNSAFE_ACTIONS))
+    return count("dangle, the baselines' actions", campaign.signatures, out)
+
+
+def no_feedback(build: Build, seed: int, seconds: float, out: Path) -> Figures:
+    campaign = ours.fuzz(build, seed, seconds, out, "--no-feedback")
+    return count("dangle, feedback off", campaign.signatures, out)
+
+
+def safe_actions(build: Build, seed: int, seconds: float, out: Path) -> Figures:
+    seconds *= _SPEED_SHARE
+    flags = (*ours.only(SAFE_ACTIONS), f"--record={out / 'record'}")
+    campaign = ours.fuzz(build, seed, seconds, out, *flags)
+    atheris = baselines.steps_per_second(build, seed, seconds, out / "atheris")
+    return {
+        **speed("dangle, safe actions", build, campaign, out),
+        "steps for each CPU-second: Atheris, safe actions": atheris,
+    }
+
+
+RUNS = {
+    "atheris": baseline("Atheris"),
+    "hypothesis": baseline("Hypothesis"),
+    "dangle": whole,
+    "same-actions": same_actions,
+    "no-feedback": no_feedback,
+    "safe-actions": safe_actions,
+}
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="ci/benchmark", description="Compares dangle with Atheris and Hypothesis."
+    )
+    add = parser.add_argument
+    add("--build", action="append", choices=[b.name for b in BUILDS], help="default: both")
+    add("--run", action="append", choices=list(RUNS), help="may be repeated (default: all)")
+    add("--seed", action="append", type=int, help="may be repeated (default: 1, 2 and 3)")
+    add("--seconds", type=float, default=90, help="of CPU, for each campaign (default: 90)")
+    add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="default: one a core")
+    add("--work", type=Path, default=ROOT / "build" / "benchmark", help="default: build/benchmark")
+    options = parser.parse_args()
+    if not 10 <= options.seconds < 1e6 or min(options.jobs, *(options.seed or [1])) < 1:
+        parser.error("--seconds must be from 10 to a million, and --jobs and --seed at least 1")
+    return options
+
+
+def cell(values: list[float]) -> str:
+    def show(value: float) -> str:
+        return f"{value:,.0f}" if value >= 100 or value % 1 == 0 else f"{value:.1f}"
+
+    return f"{show(statistics.median(values))} ({', '.join(map(show, values))})"
+
+
+def main() -> None:
+    options = parse_options()
+    builds = [build for build in BUILDS if build.name in (options.build or [build.name])]
+    versions = install(builds)
+
+    def measure(task: tuple[int, Build, str]) -> Figures:
+        seed, build, run = task
+        out = options.work.resolve() / f"{build.name}-{run}-{seed}"
+        shutil.rmtree(out, ignore_errors=True)
+        figures = RUNS[run](build, seed, options.seconds, out)
+        print(f"{out.name}: {figures}", file=sys.stderr, flush=True)
+        return figures
+
+    seeds, runs = (dict.fromkeys(each) for each in (options.seed or (1, 2, 3), options.run or RUNS))
+    tasks = [(seed, build, run) for seed in seeds for build in builds for run in runs]
+    table: dict[str, dict[Build, list[float]]] = {}
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for (_, build, _), figures in zip(tasks, pool.map(measure, tasks)):
+            for row, value in figures.items():
+                table.setdefault(row, {}).setdefault(build, []).append(value)
+    print(f"{versions}; {options.seconds:g} CPU-seconds; the median, then each seed\n")
+    print("| figure |", " | ".join(build.name for build in builds), "|")
+    print("|---" * (1 + len(builds)) + "|")
+    for row in sorted(table):
+        print(f"| {row} |", " | ".join(cell(table[row][build]) for build in builds), "|")
+
+
+try:
+    main()
+except (Error, SetupError, OSError, subprocess.CalledProcessError) as error:
+    print(f"ci/benchmark: {error}", file=sys.stderr)
+    sys.exit(2)
+except KeyboardInterrupt:
+    sys.exit(130)

@@ -1,0 +1,70 @@
+"""Runs dangle for a given CPU time, start-up and triage included."""
+
+from __future__ import annotations
+
+import json
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dangle.__main__ import COMMAND
+from planted.faults import Error
+from planted.usage import tree_usage
+
+from .builds import FOLDER, Build
+
+_POLL_SECONDS = 0.25
+_WALL_PER_CPU = 10
+_MOST_MEMORY = 6 << 30
+
+
+@dataclass(frozen=True)
+class Campaign:
+    signatures: set[str]
+    triage_seconds: list[float]  # In the order found.
+    steps: int
+    programs: int
+    seconds: float  # Of CPU, while fuzzing.
+
+
+def only(actions: Sequence[str]) -> list[str]:
+    files = [f"--actions={FOLDER / 'actions.toml'}", "--no-discovery"]
+    return files + [f"--only={action}" for action in actions]
+
+
+def fuzz(build: Build, seed: int, seconds: float, out: Path, *flags: str) -> Campaign:
+    out.mkdir(parents=True)
+    fixed = ("--no-seeds", "--jobs=1", "--contract=strict", f"--time={seconds * _WALL_PER_CPU}")
+    command = [str(COMMAND), "fuzz", *build.flags, *fixed, f"--seed={seed}", f"--out={out}", *flags]
+    with (out / "log").open("wb") as log, subprocess.Popen(command, stdout=log, stderr=log) as run:
+        try:
+            while run.poll() is None and (used := tree_usage(run.pid)).seconds < seconds:
+                if used.memory > _MOST_MEMORY:
+                    raise Error(f"dangle ran out of memory; see {out}")
+                time.sleep(_POLL_SECONDS)
+            in_time = list(out.glob("findings/*/finding.json"))
+        finally:
+            run.send_signal(signal.SIGINT)
+    if run.returncode not in (0, 1):
+        raise Error(f"dangle fuzz failed:\n{(out / 'log').read_text(errors='replace')[-3000:]}")
+    findings = sorted((json.loads(p.read_text()) for p in in_time), key=lambda f: f["found_at"])
+    summary = json.loads((out / "summary.json").read_text())
+    return Campaign(
+        {finding["cause"] for finding in findings},
+        [finding["triage_seconds"] for finding in findings],
+        summary["steps"],
+        summary["programs"],
+        summary["cpu_seconds"],
+    )
+
+
+def bare_seconds(build: Build, record: Path) -> float:
+    """The mean CPU time of the recorded programs in a plain interpreter."""
+    inside = Path(COMMAND).parents[1] / "inside"
+    command = list(
+        map(str, (build.python, "-B", FOLDER / "bare.py", inside, build.package, record))
+    )
+    return float(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
