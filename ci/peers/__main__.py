@@ -77,7 +77,11 @@ def safe_actions(build: Build, seed: int, seconds: float, out: Path) -> Figures:
     flags = (*ours.only(SAFE_ACTIONS), f"--record={out / 'record'}")
     campaign = ours.fuzz(build, seed, seconds, out, *flags)
     atheris = baselines.steps_per_second(build, seed, seconds, out / "atheris")
+    warm = ours.bare_seconds(build, out / "record", "reused")
     return {
+        "time over a bare replay that reuses contexts: dangle, safe actions": (
+            campaign.seconds / campaign.programs / warm
+        ),
         **speed("dangle, safe actions", build, campaign, out),
         "steps for each CPU-second: Atheris, safe actions": atheris,
     }

@@ -8,6 +8,7 @@ from __future__ import annotations
 import ast
 import gc
 import importlib
+import itertools
 import os
 import sys
 import time
@@ -16,6 +17,7 @@ from types import CodeType
 from typing import Any
 
 ROUNDS = 2
+REUSED_CONTEXTS = 4  # As many as a worker keeps.
 
 
 def load(record: Path, namespace: dict[str, Any]) -> list[CodeType]:
@@ -29,12 +31,15 @@ def load(record: Path, namespace: dict[str, Any]) -> list[CodeType]:
     return programs
 
 
-def main(inside: str, package: str, record: str) -> None:
+def main(inside: str, package: str, record: str, contexts: str) -> None:
     sys.path[0] = inside
     namespace: dict[str, Any] = {}
     exec(f"from {package} import ir, _mlir_libs", namespace)
     exec(Path(record, "setup.py").read_text(), namespace)
     importlib.import_module("namespace").finish(namespace)
+    if contexts == "reused":
+        made = [namespace["_lazy_context"]() for _ in range(REUSED_CONTEXTS)]
+        namespace["_lazy_context"] = itertools.cycle(made).__next__
     programs = load(Path(record), namespace)
     answer = os.fdopen(os.dup(1), "w")
     for descriptor in (1, 2):
@@ -67,6 +72,8 @@ def main(inside: str, package: str, record: str) -> None:
 
     programs = passing(programs)
     seconds_for(programs)
+    gc.collect()
+    gc.freeze()  # Again, for the dialect modules that the first round imported.
     print(sum(seconds_for(programs) for _ in range(ROUNDS)) / ROUNDS / len(programs), file=answer)
     answer.flush()
     os._exit(0)

@@ -78,6 +78,8 @@ class Job {
       laboratory_.guarded().channel().coverage = laboratory_.reusing().channel().coverage = {};
     } else {
       take_coverage(worker.channel().coverage);
+      for (size_t at = 0; at < std::min(program.size(), whole.size()); ++at)
+        advisor_.learn(program[at], worker.channel().trace.outcomes[at]);
       if (!worker.channel().trace.exiting) record_.offer(whole, worker.channel().trace);
       if (is_slow(catalogue_, program)) slow_programs_.spend(now() - began);
     }

@@ -3,6 +3,25 @@
 #include <algorithm>
 
 namespace dangle {
+namespace {
+
+constexpr uint8_t kHopeless = 32, kHasReturned = UINT8_MAX;
+
+}  // namespace
+
+uint8_t& ModelAdvisor::raises_in_a_row(const Step& step) {
+  return raises_[hash_call(catalogue_, step) % raises_.size()];
+}
+
+void ModelAdvisor::learn(const Step& step, StepState outcome) {
+  uint8_t& raises = raises_in_a_row(step);
+  if (outcome == StepState::kReturned) raises = kHasReturned;
+  if (outcome == StepState::kRaised && raises < kHopeless) ++raises;
+}
+
+bool ModelAdvisor::may_succeed(const Step& step, const Forecast& forecast) {
+  return forecast.succeeds && raises_in_a_row(step) != kHopeless;
+}
 
 void ModelAdvisor::rewind() {
   model_.reset();
@@ -35,17 +54,19 @@ Outlook ModelAdvisor::consider(const Step& step) {
     risky = risky || suspect.rank <= Rank::kDamage;
   }
   // A few calls that should be refused are worth making, to see that they are.
-  if (!forecast.succeeds) return random_->one_in(12) ? Outlook::kRisky : Outlook::kPointless;
+  if (!may_succeed(step, forecast))
+    return random_->one_in(12) ? Outlook::kRisky : Outlook::kPointless;
   return risky ? Outlook::kRisky : Outlook::kPlain;
 }
 
 // A sound binding refuses what is wrong, and does the rest.
 Observation ModelAdvisor::guess(const Step& step) {
   const Forecast& forecast = model_.forecast(step);
-  const bool returns = is_drop(catalogue_.actions[step.action]) ||
-                       (forecast.succeeds && std::ranges::none_of(forecast.suspects, [](auto& s) {
-                          return s.rank <= Rank::kBadCall || s.rank == Rank::kDamage;
-                        }));
+  const bool returns =
+      is_drop(catalogue_.actions[step.action]) ||
+      (may_succeed(step, forecast) && std::ranges::none_of(forecast.suspects, [](auto& s) {
+         return s.rank <= Rank::kBadCall || s.rank == Rank::kDamage;
+       }));
   // Any address stands for a result, since nothing is judged here.
   return {.returned = returns, .object = returns ? this : nullptr, .reading = forecast.reading};
 }

@@ -25,6 +25,9 @@ class ModelAdvisor : public Advisor {
   void spare_no_time() override { is_patient_ = true; }
   bool will_exist(Var var) const override { return model_.exists(var); }
 
+  // From a real run. A step that has always raised with these choices is then expected to.
+  void learn(const Step& step, StepState outcome);
+
   // After `start`: this program is not one of the few that try misuse or a known cause anyway.
   void make_no_exceptions() {
     allows_misuse_ = strict_;
@@ -35,6 +38,8 @@ class ModelAdvisor : public Advisor {
  private:
   void note_trials(const Step& step);
   Observation guess(const Step& step);
+  uint8_t& raises_in_a_row(const Step& step);
+  bool may_succeed(const Step& step, const Forecast& forecast);
 
   const Catalogue& catalogue_;
   Model model_;
@@ -44,6 +49,7 @@ class ModelAdvisor : public Advisor {
   Random* random_ = nullptr;
   bool allows_misuse_ = true, allows_known_ = false, has_exited_ = false, is_patient_ = false;
   std::vector<uint64_t> trials_;
+  std::vector<uint8_t> raises_ = std::vector<uint8_t>(size_t{1} << 16);  // By hash of the call.
   std::optional<Step> open_;  // The step whose body is being built.
 };
 

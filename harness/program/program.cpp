@@ -3,7 +3,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "program/random.h"
+
 namespace dangle {
+
+uint64_t hash_call(const Catalogue& catalogue, const Step& step) {
+  const std::vector<Param>& params = catalogue.actions[step.action].params;
+  uint64_t hash = scramble(step.action + 1);
+  for (size_t i = 0; i < params.size(); ++i)
+    if (!params[i].is_handle()) hash = scramble(hash + step.args[i] + 1);
+  return hash;
+}
 
 bool is_slow(const Catalogue& catalogue, const Program& program) {
   return std::ranges::any_of(program,

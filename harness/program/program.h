@@ -44,6 +44,8 @@ void for_each_operand(const Catalogue& catalogue, StepType& step, Visit visit) {
     if (params[i].is_handle()) visit(step.args[i]);
 }
 
+uint64_t hash_call(const Catalogue& catalogue, const Step& step);  // Its action and its choices.
+
 bool is_slow(const Catalogue& catalogue, const Program& program);
 bool is_drop(const Action& action);
 

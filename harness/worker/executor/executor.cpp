@@ -6,7 +6,6 @@
 #include <cstring>
 #include <ranges>
 
-#include "program/random.h"
 #include "program/render.h"
 #include "support/error.h"
 #include "worker/executor/feedback.h"
@@ -71,10 +70,7 @@ Executor::Executor(Catalogue catalogue, Reference evaluate, Channel& channel)
 
 PyObject* Executor::function_for(const Step& step) {
   const Action& action = catalogue_.actions[step.action];
-  uint64_t key = scramble(step.action + 1);
-  for (size_t i = 0; i < action.params.size(); ++i)
-    if (!action.params[i].is_handle()) key = scramble(key + step.args[i] + 1);
-  Reference& function = functions_[key];
+  Reference& function = functions_[hash_call(catalogue_, step)];
   if (!function) function = evaluate_(render_function(action, step));
   if (!function) throw Error("the Python of action " + action.name + " does not compile");
   return function.get();
