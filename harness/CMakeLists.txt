@@ -40,9 +40,10 @@ if(DANGLE_TESTS)
   add_test(NAME harness_tests COMMAND harness_tests)
 endif()
 
+dangle_component(support fmt::fmt nlohmann_json::nlohmann_json)
+# These two take only error.h from support, and do not link it: they also run inside the target.
 dangle_component(program)
 dangle_component(model dangle_program)
-dangle_component(support fmt::fmt nlohmann_json::nlohmann_json)
 dangle_component(actions dangle_program dangle_support)
 dangle_component(triage dangle_model dangle_support)
 dangle_component(worker dangle_actions dangle_triage)

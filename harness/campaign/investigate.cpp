@@ -80,12 +80,19 @@ void Laboratory::avoid(std::span<const uint64_t> causes) {
 Case Laboratory::minimized(Worker& worker, RunOptions options, Case failing, bool new_forks) {
   const Catalogue& catalogue = binding_.catalogue;
   const RunResult original = failing.result;
-  const double patience = original.failure->kind == Kind::kHang ? kHangPatience : 1;
+  // IR with a cycle makes one candidate overflow the stack, and the next hang, both slowly.
+  const bool hangs = original.failure->kind == Kind::kHang;
+  const bool is_hazard = failing.cause().rank <= Rank::kDamage;
+  const double patience =
+      hangs || (is_hazard && !is_slow(catalogue, failing.program)) ? kHangPatience : 1;
   const auto still_fails = [&](const Program& candidate) {
     if (new_forks) worker.retire();
     RunResult result = worker.run(options.abandon ? candidate : with_teardown(catalogue, candidate),
                                   options, patience);
     if (!has_same_cause(result, original)) return false;
+    if (!hangs && is_hazard && result.failure->kind == Kind::kHang &&
+        result.suspects.front().text != original.suspects.front().text)
+      return false;
     failing.result = std::move(result);
     return true;
   };

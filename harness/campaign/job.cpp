@@ -3,12 +3,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include <map>
 #include <memory>
 
 #include "campaign/budget.h"
 #include "campaign/coverage.h"
-#include "campaign/investigate.h"
+#include "campaign/inquiry.h"
 #include "campaign/record.h"
 #include "model/advisor.h"
 #include "program/mutate.h"
@@ -21,8 +20,6 @@ namespace dangle {
 namespace {
 
 constexpr int kKeep = 0, kReject = -1;  // What libFuzzer may do with an input.
-constexpr int kAttemptsToConfirm = 3;
-constexpr uint64_t kLookalikesToGiveUp = 32;
 constexpr double kPatience = 0.5;
 constexpr uint16_t kCommon = 256;  // Hits, past which libFuzzer's schedule ignores a feature.
 
@@ -68,7 +65,7 @@ class Job {
     if (options.measure) measured_programs_.spend(now() - began);
     if (result.failure) {
       ++crashes_;
-      const bool is_known = count_as_known(result);
+      const bool is_known = inquiry_.count_as_known(result);
       const bool at_discovered = static_cast<size_t>(result.step) < program.size() &&
                                  catalogue_.actions[program[result.step].action].discovered;
       // The name of a whole action fits many faults, and must not hide those still unknown.
@@ -133,89 +130,21 @@ class Job {
     extra_counters[0] = 1;  // libFuzzer gives up on a target that shows no coverage at all.
   }
 
-  bool count_as_known(const RunResult& result) {
-    return std::ranges::any_of(result.telling_suspects(), [&](const Cause& cause) {
-      Ledger::Entry* entry = ledger_.find(hash_cause(cause.text));
-      if (entry) ++entry->hits;
-      return entry != nullptr;
-    });
-  }
-
-  // Failures that look alike and keep leading nowhere are looked into ever more rarely.
-  void investigate(const Program& program, const RunResult& first) {
-    uint64_t& lookalikes = lookalikes_[first.suspects.front().text];
-    ++lookalikes;
-    if (lookalikes > 4 && !std::has_single_bit(lookalikes)) return;
+  void investigate(const Program& program, const RunResult& result) {
+    if (!inquiry_.is_due(result)) return;
     const double began = now(), cpu_before = cpu_seconds();
     share_known_causes();
-    const bool measure = first.check.form == Check::Form::kSteady;
-    if (const std::optional<Case> failing = laboratory_.reduce(program, measure)) {
-      if (Ledger::Entry* entry = ledger_.claim(failing->cause().text)) {
-        ++entry->hits;
-        const bool found = !laboratory_.is_disguise(*failing) && save(*failing, began);
-        ledger_.settle(*entry, found ? Ledger::State::kFound
-                               : ++entry->attempts < kAttemptsToConfirm
-                                   ? Ledger::State::kOpen
-                                   : Ledger::State::kUnconfirmed);
-        lookalikes = 0;
-      } else {
-        count_as_known(failing->result);
-      }
-    } else if (lookalikes >= kLookalikesToGiveUp) {
-      give_up_on({program, first});
-    }
+    inquiry_.investigate(program, result);
     for (Budget* budget : {&known_causes_, &slow_programs_, &exact_programs_, &measured_programs_})
       budget->leave_out(now() - began);
     cpu_apart_ += cpu_seconds() - cpu_before;
-  }
-
-  fs::path doubt_file(const Case& failing) const {
-    return setting_.options.out / "unconfirmed" / (finding_id(failing.cause().text) + ".txt");
-  }
-
-  void save_doubt(const Case& failing) const {
-    make_folders(doubt_file(failing).parent_path());
-    write_file(doubt_file(failing),
-               print_program(catalogue_, failing.program) +
-                   fmt::format("# In a worker: {}: {}\n", name_of(failing.result.failure->kind),
-                               one_line(failing.result.failure->detail)));
-  }
-
-  // It fails only after other programs. If it names a hazard, that is worth a note and avoiding.
-  void give_up_on(const Case& failing) {
-    if (failing.cause().rank > Rank::kDamage) return;
-    Ledger::Entry* entry = ledger_.claim(failing.cause().text);
-    if (!entry) return;
-    save_doubt(failing);
-    ledger_.settle(*entry, Ledger::State::kUnconfirmed);
-  }
-
-  // False if its script passes.
-  bool save(const Case& failing, double began) const {
-    const fs::path& out = setting_.options.out;
-    const std::string id = finding_id(failing.cause().text);
-    std::optional<Finding> finding = confirm(setting_.binding, failing);
-    if (!finding) {
-      save_doubt(failing);
-      return false;
-    }
-    finding->triage_seconds = now() - began;
-    finding->found_at = now() - setting_.campaign_began;
-    if (fs::exists(out / "findings" / id)) {  // It was thought to be fixed.
-      const Finding earlier = load_finding(out / "findings" / id);
-      finding->status = Status::kBackAgain;
-      finding->found_at = earlier.found_at;
-      finding->hits += earlier.hits;
-    }
-    save_finding(out, *finding);
-    fs::remove(doubt_file(failing));
-    return true;
   }
 
   const JobSetting& setting_;
   Ledger& ledger_;
   const Catalogue& catalogue_;
   Laboratory laboratory_;
+  Inquiry inquiry_{setting_, laboratory_};
   ModelAdvisor advisor_;
   Mutator mutator_;
   Random random_;
@@ -229,8 +158,7 @@ class Job {
 
   std::vector<uint64_t> avoided_;
   uint64_t generation_ = 0, programs_ = 0, crashes_ = 0;
-  std::map<std::string, uint64_t> lookalikes_;  // By the likeliest cause before minimising.
-  double cpu_apart_;                            // Start-up and triage.
+  double cpu_apart_;  // Start-up and triage.
   double published_ = 0;
   Budget known_causes_{0.01};  // To count their hits.
   Budget slow_programs_{0.1};
