@@ -196,7 +196,9 @@ std::optional<Finding> confirm(const Binding& binding, const Case& failing) {
   const Catalogue& catalogue = binding.catalogue;
   const std::string header = fmt::format("# cause: {}\n# verdict: {}\n", failing.cause().text,
                                          failing.cause().misuse ? "misuse" : "bug");
-  const bool hangs = failing.result.failure->kind == Kind::kHang;
+  // Under a script's slower fence, an endless recursion can take many seconds to fill the stack.
+  const Failure& failure = *failing.result.failure;
+  const bool hangs = failure.kind == Kind::kHang || failure.detail.ends_with("stack overflow");
   // Most scripts can do without the set-up, and are shorter for it.
   for (const bool with_setup : {false, true}) {
     if (with_setup && catalogue.setup.empty()) break;
