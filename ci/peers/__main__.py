@@ -107,6 +107,7 @@ def parse_options() -> argparse.Namespace:
     add("--seed", action="append", type=int, help="may be repeated (default: 1, 2 and 3)")
     add("--seconds", type=float, default=90, help="of CPU, for each campaign (default: 90)")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="default: one a core")
+    add("--resume", action="store_true", help="keep the campaigns that an earlier run finished")
     add("--work", type=Path, default=ROOT / "build" / "benchmark", help="default: build/benchmark")
     options = parser.parse_args()
     if not 10 <= options.seconds < 1e6 or min(options.jobs, *(options.seed or [1])) < 1:
@@ -129,8 +130,11 @@ def main() -> None:
     def measure(task: tuple[int, Build, str]) -> Figures:
         seed, build, run = task
         out = options.work.resolve() / f"{build.name}-{run}-{seed}"
-        shutil.rmtree(out, ignore_errors=True)
-        figures = RUNS[run](build, seed, options.seconds, out)
+        kept = out / f"figures-{options.seconds:g}.json"
+        if not (options.resume and kept.exists()):
+            shutil.rmtree(out, ignore_errors=True)
+            kept.write_text(json.dumps(RUNS[run](build, seed, options.seconds, out)))
+        figures: Figures = json.loads(kept.read_text())
         print(f"{out.name}: {figures}", file=sys.stderr, flush=True)
         return figures
 

@@ -10,6 +10,7 @@ import gc
 import importlib
 import itertools
 import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -17,6 +18,7 @@ from types import CodeType
 from typing import Any
 
 ROUNDS = 2
+MOST_SECONDS = 60
 REUSED_CONTEXTS = 4  # As many as a worker keeps.
 
 
@@ -54,28 +56,32 @@ def main(inside: str, package: str, record: str, contexts: str) -> None:
             exec(program, namespace)
         return time.process_time() - began
 
-    # The fence hides a few faults, and some results depend on addresses.
-    def passes(chosen: list[CodeType]) -> bool:
+    def timed_in_a_fork(chosen: list[CodeType]) -> float | None:
+        reader, writer = os.pipe()
         if (child := os.fork()) == 0:
             try:
+                signal.alarm(MOST_SECONDS)
                 seconds_for(chosen)
-                os._exit(0)
+                gc.collect()
+                gc.freeze()  # Again, for the dialect modules that the first round imported.
+                os.write(writer, b"%f" % (sum(seconds_for(chosen) for _ in range(ROUNDS)) / ROUNDS))
             finally:
-                os._exit(1)
-        return os.waitpid(child, 0)[1] == 0
+                os._exit(0)
+        os.close(writer)
+        with os.fdopen(reader) as pipe:
+            seconds = pipe.read()
+        os.waitpid(child, 0)
+        return float(seconds) if seconds else None
 
-    def passing(chosen: list[CodeType]) -> list[CodeType]:
-        if passes(chosen):
-            return chosen
+    # A few programs fail here: the fence hides some faults, and some results depend on addresses.
+    def timed(chosen: list[CodeType]) -> list[tuple[float, int]]:
+        if (seconds := timed_in_a_fork(chosen)) is not None:
+            return [(seconds, len(chosen))]
         half = len(chosen) // 2
-        return passing(chosen[:half]) + passing(chosen[half:]) if half else []
+        return timed(chosen[:half]) + timed(chosen[half:]) if half else []
 
-    programs = passing(programs)
-    seconds_for(programs)
-    gc.collect()
-    gc.freeze()  # Again, for the dialect modules that the first round imported.
-    print(sum(seconds_for(programs) for _ in range(ROUNDS)) / ROUNDS / len(programs), file=answer)
-    answer.flush()
+    seconds, counts = zip(*timed(programs))
+    print(sum(seconds) / sum(counts), file=answer, flush=True)
     os._exit(0)
 
 
