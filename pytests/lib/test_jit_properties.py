@@ -91,7 +91,8 @@ def test_results_and_frees(chosen, first, second, options, deallocation):
     bufferization.lower_to_llvm(module)
     for level in range(4):
         engine = ExecutionEngine(module, opt_level=level)
-        assert [result.tolist() for result in engine.invoke("main", *inputs, 3)] == expected
+        given_away = [array.copy() for array in inputs]  # The function may write in place.
+        assert [result.tolist() for result in engine.invoke("main", *given_away, 3)] == expected
         counts = engine.buffer_counts
         assert counts.invalid_frees == 0
         if deallocation == "off":
