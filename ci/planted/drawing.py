@@ -24,6 +24,7 @@ def cpu_seconds() -> float:
 def main() -> None:
     patch, seed, limit, result = sys.argv[2:]
     fault = load(Path(patch))
+    confirmed: dict[str, dict[str, Any]] = {}  # By cause; replaying a script takes seconds.
 
     def finish() -> NoReturn:
         """An exception would not do: Hypothesis replays it, or calls the test flaky."""
@@ -46,10 +47,12 @@ def main() -> None:
             try:
                 return super()._examine(moves, thorough)
             except BindingFailure as failure:
-                found = self._server.ask(report=failure.cause)
+                found = confirmed.get(failure.cause) or self._server.ask(report=failure.cause)
                 before, self.clock = self.clock, cpu_seconds()
                 Machine.apart += self.clock - before
                 is_confirmed = found["reproduced"]["failures"] > 0
+                if is_confirmed:
+                    confirmed[failure.cause] = found
                 if is_confirmed and fault.is_named_by(Finding(found["kind"], failure.cause)):
                     finish()
                 return {"excused": True}
