@@ -56,6 +56,8 @@ def fatal_trace(steps: list[Step]) -> str | None:
                 for step in steps:
                     pool.play(step)
                 pool.close()
+            except (MemoryError, SystemError):
+                os.abort()  # Damage in the binding, which ends a baseline's process too.
             except Exception:
                 traceback.print_exc()
                 os._exit(1)
