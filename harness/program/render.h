@@ -21,7 +21,7 @@ struct Names {
   std::string result, body;
 };
 
-// `python` is the action's own or its fast form.
+// With `fast`, it uses the action's fast form, if there is one.
 std::string render_step(const Action& action, bool fast, const Step& step, const Names& names);
 
 // The step as a Python function `step(_body, _v, operands...)`, which returns the result. Operands
