@@ -5,7 +5,7 @@
 #include <vector>
 
 // Prebuilt MLIR does not keep ASan's annotations, and reads freed memory unseen unless it is
-// filled. A large quarantine makes each of safe_mlir's rehearsals slow to fork.
+// filled.
 // NOLINTNEXTLINE(misc-definitions-in-headers)
 extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() {
   return "allow_user_poisoning=0:max_free_fill_size=4096:quarantine_size_mb=32:"

@@ -17,6 +17,7 @@
 #include "core/build.h"
 #include "core/diagnostics.h"
 #include "core/edit.h"
+#include "core/inspect.h"
 #include "core/navigate.h"
 #include "core/text.h"
 #include "llvm/ADT/STLExtras.h"
@@ -298,7 +299,7 @@ class Machine {
     Texts all;
     for (const NodeRef& handle : handles_) {
       if (!handle->alive() || all.contains(&handle->root())) continue;
-      all[&handle->root()] = native::print(handle->root().op());
+      all[&handle->root()] = core::print(handle->root().op());
     }
     return all;
   }

@@ -19,7 +19,8 @@ add_library(safe_mlir_capi INTERFACE)
 target_include_directories(safe_mlir_capi SYSTEM INTERFACE ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
 target_compile_definitions(safe_mlir_capi INTERFACE MLIR_PYTHON_PACKAGE_PREFIX=safe_mlir.)
 target_link_libraries(safe_mlir_capi INTERFACE
-  $<TARGET_FILE:MLIRCAPIRegisterEverything> $<TARGET_FILE:MLIRCAPIIR> MLIR LLVM)
+  $<TARGET_FILE:MLIRCAPIRegisterEverything> $<TARGET_FILE:MLIRCAPILinalg>
+  $<TARGET_FILE:MLIRCAPITransformDialectTransforms> $<TARGET_FILE:MLIRCAPIIR> MLIR LLVM)
 
 # Defines an instrumented static library whose headers are included as "folder/name.h".
 function(safe_mlir_library name)
@@ -47,10 +48,14 @@ file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "_test\\.cpp$")
 safe_mlir_library(safe_mlir_core ${core_sources})
 
-safe_mlir_library(safe_mlir_passes passes/callback_pass.cpp passes/pass_manager.cpp)
-set_source_files_properties(passes/callback_pass.cpp PROPERTIES COMPILE_OPTIONS -fno-rtti)
+safe_mlir_library(safe_mlir_passes
+  passes/callback_pass.cpp passes/names.cpp passes/pass_manager.cpp passes/rewriting.cpp)
+# These derive from classes of MLIR's, which has no RTTI.
+set_source_files_properties(core/unguarded.cpp passes/callback_pass.cpp
+                            PROPERTIES COMPILE_OPTIONS -fno-rtti)
 target_link_libraries(safe_mlir_passes PUBLIC safe_mlir_core)
 
+add_subdirectory(helper)
 add_subdirectory(python)
 
 # Each of these adds its own sources and libraries to safe_mlir_python.

@@ -9,6 +9,7 @@
 
 #include "core/build.h"
 #include "core/diagnostics.h"
+#include "core/inspect.h"
 #include "core/navigate.h"
 #include "core/text.h"
 #include "passes/pass_manager.h"

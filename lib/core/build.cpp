@@ -10,26 +10,51 @@
 #include "core/rehearsal.h"
 #include "core/scanner.h"
 #include "core/text.h"
+#include "core/unguarded.h"
 #include "llvm/ADT/SmallVector.h"
+#include "llvm/ADT/StringRef.h"
 
 namespace safe_mlir::core {
 namespace {
 
+bool isBytecode(std::string_view text) { return text.starts_with("ML\xefR"); }
+
+// MLIR's reader trusts the offsets in bytecode, so this process never sees the caller's own.
+std::string rewrittenBytecode(Context& context, const std::string& bytes, bool asModule) {
+  const bool allowed = mlirContextGetAllowUnregisteredDialects(context.raw());
+  std::string answer;
+  const Verdict verdict =
+      rehearse(context.raw(), {Task::ReadBytecode, {}, {bytes}, {allowed, asModule}}, answer);
+  if (verdict == Verdict::Passed) return answer;
+  throw BadInput("Unable to read the bytecode: " + (survived(verdict)
+                                                        ? llvm::StringRef(answer).rtrim().str()
+                                                        : "it " + complaint(verdict)));
+}
+
 // Runs one of MLIR's parsers, which gives null for bad text. Returns a bound on the text's depth.
 template <class Raw, class Parser>
-size_t parse(Context& context, const std::string& text, const char* what, Raw& parsed,
+size_t parse(Context& context, const std::string& text, Task task, const char* what, Raw& parsed,
              const Parser& parser) {
+  const auto fail = [&](const std::string& reason) {
+    throw Failure(std::string("Unable to parse ") + what + reason);
+  };
+  if (isBytecode(text) && task <= Task::ParseOperation) {
+    const std::string checked = rewrittenBytecode(context, text, task == Task::ParseModule);
+    parsed = parser(context.raw(), stringRef(checked));
+    if (!parsed.ptr) fail("");
+    return 0;
+  }
   const TextFacts facts = checkText(text);
-  const bool rehearses = std::ranges::any_of(facts.prefixes, [&](std::string_view prefix) {
-    return !isTrustedDialect(prefix) &&
-           mlirContextGetOrLoadDialect(context.raw(), stringRef(prefix)).ptr;
-  });
-  const auto run = [&] { parsed = parser(context.raw(), stringRef(text)); };
-  const std::string failure = std::string("Unable to parse ") + what;
-  if (rehearses && !survivesRehearsal(context.raw(), run))
-    throw Failure(failure + ": it crashes MLIR");
-  run();
-  if (!parsed.ptr) throw Failure(failure);
+  const auto isDialect = [&](std::string_view prefix) {
+    return mlirContextGetOrLoadDialect(context.raw(), stringRef(prefix)).ptr != nullptr;
+  };
+  if (facts.isIntricate || std::ranges::any_of(facts.prefixes, isDialect)) {
+    const bool allowed = mlirContextGetAllowUnregisteredDialects(context.raw());
+    const Verdict verdict = rehearse(context.raw(), {task, {}, {text}, {allowed}});
+    if (!survived(verdict)) fail(": it " + complaint(verdict));
+  }
+  parsed = parser(context.raw(), stringRef(text));
+  if (!parsed.ptr) fail("");
   return facts.depth;
 }
 
@@ -38,6 +63,29 @@ NodeRef adoptParsed(Context& context, MlirOperation op, Root kind, size_t textDe
   // One level for the innermost operation, and one for a module that the parser may have added.
   if (textDepth + 2 > kMaxOperationDepth) requireDepth(native::height(op));
   return root;
+}
+
+// The operation without its results, once it is known that MLIR can look at it.
+NodeRef sketchForInference(Context& context, const OperationSpec& spec, native::Inference kind) {
+  context.loadDialectOf(spec.name);
+  if (!native::canInfer(context.raw(), spec.name, kind)) {
+    throw std::invalid_argument("'" + spec.name + "' cannot infer its results: pass 'results='");
+  }
+  NodeRef sketch = createOperation(context, spec);
+  const MlirOperation op = sketch->op();
+  const bool infersTypes = kind == native::Inference::Types;
+  // Otherwise each new number would be a new question for the helper.
+  const std::pair<const void*, const void*> constant{
+      mlirOperationGetName(op).ptr, infersTypes ? native::typeOfConstant(op).ptr : nullptr};
+  if (context.inferredConstants.contains(constant)) return sketch;
+  const Verdict verdict =
+      rehearse(context.raw(), {infersTypes ? Task::InferTypes : Task::InferShapes, {op}});
+  if (!survived(verdict)) {
+    throw BadInput("inferring the results of " + quotedName(op) +
+                   " from these operands and attributes " + complaint(verdict));
+  }
+  if (constant.second && verdict == Verdict::Passed) context.inferredConstants.insert(constant);
+  return sketch;
 }
 
 }  // namespace
@@ -86,7 +134,41 @@ NodeRef createOperation(Context& context, const OperationSpec& spec) {
   add(mlirOperationStateAddSuccessors, successors);
   add(mlirOperationStateAddAttributes, attributes);
   add(mlirOperationStateAddOwnedRegions, regions);
-  return context.adopt(mlirOperationCreate(&state));
+  const MlirOperation op = mlirOperationCreate(&state);
+  // An attribute of the wrong kind has wiped out the default.
+  if (!attributes.empty()) native::restoreDefaults(op);
+  return context.adopt(op);
+}
+
+std::vector<MlirType> inferTypes(Context& context, const OperationSpec& spec) {
+  const NodeRef sketch = sketchForInference(context, spec, native::Inference::Types);
+  auto types = native::unguarded::inferTypes(sketch->op());
+  if (!types) throw BadInput("Failed to infer result types");
+  return std::move(*types);
+}
+
+std::vector<native::InferredShape> inferShapes(Context& context, const OperationSpec& spec) {
+  const NodeRef sketch = sketchForInference(context, spec, native::Inference::Shapes);
+  auto shapes = native::unguarded::inferShapes(sketch->op());
+  if (!shapes) throw BadInput("Failed to infer result shape type components");
+  return std::move(*shapes);
+}
+
+void fillRegion(Node& op) {
+  op.requireEditable();
+  const MlirOperation raw = op.op();
+  if (!view(mlirOperationGetName(raw)).starts_with("linalg.") ||
+      mlirOperationGetNumRegions(raw) != 1 ||
+      mlirRegionGetFirstBlock(mlirOperationGetRegion(raw, 0)).ptr) {
+    throw std::invalid_argument("expected a named operation of linalg with an empty region");
+  }
+  requireDepth(op.depth() + 2);
+  if (const Verdict verdict = rehearse(op.context().raw(), {Task::FillRegion, {raw}});
+      !survived(verdict)) {
+    throw Failure("building the body of " + quotedName(raw) + " for these operands " +
+                  complaint(verdict));
+  }
+  if (!native::unguarded::fillRegion(raw)) throw Failure("Unable to build the operation's body");
 }
 
 NodeRef createModule(Context& context, MlirLocation location) {
@@ -106,33 +188,30 @@ NodeRef clone(Node& op) {
 
 NodeRef parseModule(Context& context, const std::string& text) {
   MlirModule module{};
-  const size_t depth = parse(context, text, "module assembly", module, mlirModuleCreateParse);
+  const size_t depth =
+      parse(context, text, Task::ParseModule, "module assembly", module, mlirModuleCreateParse);
   return adoptParsed(context, mlirModuleGetOperation(module), Root::Module, depth);
 }
 
 NodeRef parseOperation(Context& context, const std::string& text, const std::string& sourceName) {
   MlirOperation op{};
-  const size_t depth =
-      parse(context, text, "operation assembly", op, [&](MlirContext raw, MlirStringRef source) {
-        return mlirOperationCreateParse(raw, source, stringRef(sourceName));
-      });
+  const size_t depth = parse(context, text, Task::ParseOperation, "operation assembly", op,
+                             [&](MlirContext raw, MlirStringRef source) {
+                               return mlirOperationCreateParse(raw, source, stringRef(sourceName));
+                             });
   return adoptParsed(context, op, Root::Detached, depth);
 }
 
 MlirType parseType(Context& context, const std::string& text) {
   MlirType type{};
-  parse(context, text, "type", type, mlirTypeParseGet);
+  parse(context, text, Task::ParseType, "type", type, mlirTypeParseGet);
   return type;
 }
 
 MlirAttribute parseAttribute(Context& context, const std::string& text) {
   MlirAttribute attribute{};
-  parse(context, text, "attribute", attribute, mlirAttributeParseGet);
+  parse(context, text, Task::ParseAttribute, "attribute", attribute, mlirAttributeParseGet);
   return attribute;
-}
-
-void verify(Node& op) {
-  if (!native::verify(op.op())) throw Failure("Verification failed");
 }
 
 }  // namespace safe_mlir::core

@@ -1,8 +1,11 @@
 // Creates contexts, and finds or makes the node of each object in them.
 #include "core/context.h"
 
+#include <pthread.h>
+
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "core/limits.h"
 #include "core/node.h"
@@ -28,7 +31,7 @@ MlirDialectRegistry allDialects() {
 }
 
 void requireBounded(native::Extent extent) {
-  if (extent.depth > kMaxElementDepth || extent.parts > kMaxElementParts) {
+  if (!native::isBounded(extent)) {
     throw std::invalid_argument("a type, attribute or location may nest " +
                                 std::to_string(kMaxElementDepth) + " deep and have " +
                                 std::to_string(kMaxElementParts) + " parts at most");
@@ -38,12 +41,15 @@ void requireBounded(native::Extent extent) {
 }  // namespace
 
 Context::Context() : raw_(mlirContextCreateWithRegistry(allDialects(), false)) {
+  static uint64_t made = 0;
+  serial_ = ++made;
   liveContexts()[raw_.ptr] = this;
 }
 
 Context::~Context() {
   liveContexts().erase(raw_.ptr);
   mlirContextDestroy(raw_);
+  if (threads_.ptr) mlirLlvmThreadPoolDestroy(threads_);
 }
 
 ContextRef Context::create() { return new Context; }
@@ -125,7 +131,22 @@ size_t Context::clearLiveOperations() {
 
 void Context::enableThreads(bool enable) {
   wantsThreads_ = enable;
-  mlirContextEnableMultithreading(raw_, enable && singleThreadedScopes_ == 0);
+  mlirContextEnableMultithreading(raw_, false);
+  if (enable && singleThreadedScopes_ == 0) {
+    [[maybe_unused]] static const int registered = pthread_atfork({}, {}, abandonThreads);
+    if (!threads_.ptr) threads_ = mlirLlvmThreadPoolCreate();
+    mlirContextSetThreadPool(raw_, threads_);
+  } else if (threads_.ptr) {
+    mlirLlvmThreadPoolDestroy(std::exchange(threads_, {}));
+  }
+}
+
+// A forked child has its parent's pools but none of their threads, so it starts new pools.
+void Context::abandonThreads() {
+  for (const auto& [raw, context] : liveContexts()) {
+    context->threads_ = {};
+    context->enableThreads(context->wantsThreads_);
+  }
 }
 
 Context::SingleThreaded::SingleThreaded(Context& context) : context_(context) {

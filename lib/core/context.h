@@ -11,6 +11,7 @@
 #include "core/native.h"
 #include "core/orphans.h"
 #include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/IntrusiveRefCntPtr.h"
 #include "mlir-c/IR.h"
 
@@ -40,6 +41,8 @@ class Context : public llvm::RefCountedBase<Context> {
   ~Context();
 
   MlirContext raw() const { return raw_; }
+  // Unlike an address, no later context has the same.
+  uint64_t serial() const { return serial_; }
   // Throws std::invalid_argument unless `other` is this context.
   void requireSame(MlirContext other, const char* what) const;
   void loadDialectOf(std::string_view operationName);
@@ -77,6 +80,10 @@ class Context : public llvm::RefCountedBase<Context> {
   };
 
   Orphans orphans;
+  // Goes up whenever the IR of this context may change.
+  uint64_t revision = 0;
+  // The names of constant operations, each with a type of value for which inference is safe.
+  llvm::DenseSet<std::pair<const void*, const void*>> inferredConstants;
   std::vector<const SuspendedPass*> suspendedPasses;
   // For the language binding: the object that stands for this context.
   void* wrapper = nullptr;
@@ -87,8 +94,12 @@ class Context : public llvm::RefCountedBase<Context> {
   friend class ModuleHandle;
 
   Context();
+  static void abandonThreads();
 
   MlirContext raw_;
+  uint64_t serial_;
+  // Not MLIR's own, which in a forked child could be neither used nor destroyed.
+  MlirLlvmThreadPool threads_{};
   llvm::DenseMap<const void*, Node*> nodes_;  // Exactly the nodes that are alive.
   native::Extents extents_;
   size_t liveOperations_ = 0;

@@ -14,6 +14,11 @@ class Failure : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// A Failure that is also the caller's bad argument, and that a binding raises as both.
+class BadInput : public Failure {
+  using Failure::Failure;
+};
+
 struct Diagnostic {
   MlirDiagnosticSeverity severity;
   MlirLocation location;

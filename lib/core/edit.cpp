@@ -194,6 +194,7 @@ bool removeAttribute(Node& op, std::string_view name) {
   op.requireEditable();
   if (!mlirOperationGetAttributeByName(op.op(), stringRef(name)).ptr) return false;
   native::removeAttribute(op.op(), name);
+  native::restoreDefaults(op.op());
   return true;
 }
 

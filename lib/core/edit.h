@@ -33,7 +33,7 @@ void setSuccessor(Node& op, intptr_t index, Node& block);
 void replaceUses(Node& value, Node& replacement, std::span<const NodeRef> exceptIn = {});
 void setType(Node& value, MlirType type);
 void setAttribute(Node& op, std::string_view name, MlirAttribute attribute);
-// Returns whether there was such an attribute.
+// Returns whether there was such an attribute. One that has a default value goes back to it.
 bool removeAttribute(Node& op, std::string_view name);
 
 // Checks that the functions above share with their callers.

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
@@ -28,10 +30,20 @@ MlirOperation findOutsideUser(
     llvm::function_ref<bool(MlirOperation)> wanted = [](MlirOperation) { return true; });
 // Visits the operations outside `op` whose values or blocks it uses, perhaps more than once.
 void forEachOutsideDefiner(MlirOperation op, llvm::function_ref<void(MlirOperation)> visit);
+// Visits the address of every region, block, operation and value under `op`.
+void forEachPart(MlirOperation op, llvm::function_ref<void(const void*)> visit);
 void dropAllReferences(MlirOperation op);
+// Printers and folders assume that an attribute with a default value is always there.
+void restoreDefaults(MlirOperation op);
 void removeAttribute(MlirOperation op, std::string_view name);
 bool isSymbolTable(MlirOperation op);
 bool isIsolatedFromAbove(MlirOperation op);
+// What stands for `op` in `copy`, a clone of its tree.
+MlirOperation counterpart(MlirOperation op, MlirOperation copy);
+// Gives `op` the regions' contents and the attributes of `source`, which has the same name.
+void takeContents(MlirOperation op, MlirOperation source);
+// Their names in order, with spaces between.
+std::string loadedDialects(MlirContext context);
 
 // Verifiers and passes assume that every operation but a module has a parent. For its lifetime,
 // this puts the root of `op`'s tree in a module, unless it is one.
@@ -46,10 +58,13 @@ class TemporaryParent {
   MlirModule module_{};
 };
 
-// Verifying and printing, on IR in any state: native_verify.cpp.
+// What comes before verifying and printing: native_verify.cpp.
 
-// Emits a diagnostic if it returns false.
-bool verify(MlirOperation op);
+// Checks what MLIR's verifiers take for granted: links, terminators, the sizes of operand groups
+// and dominance. It runs no dialect's code. Emits a diagnostic if it returns false.
+bool checkStructure(MlirOperation op);
+// Whether `op`, its contents and what its verifier reads are all modules or of no known dialect.
+bool runsNoDialectCode(MlirOperation op);
 
 struct PrintOptions {
   std::optional<int64_t> largeElementsLimit;
@@ -58,11 +73,52 @@ struct PrintOptions {
   bool generic = false;
   bool localScope = false;
   bool skipRegions = false;
+  std::optional<int64_t> largeResourceLimit;
+  bool namesFromLocations = false;
 };
-// IR that does not verify comes out in the generic form.
-std::string print(MlirOperation op, const PrintOptions& options = {});
-std::string print(MlirBlock block);
-std::string printName(MlirValue value, const PrintOptions& options);
+
+// The names of the values in `scope`, which must be valid unless `options.generic`.
+class ValueNames {
+ public:
+  ValueNames(MlirOperation scope, const PrintOptions& options);
+  ~ValueNames();
+  std::string of(MlirValue value);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// The arguments and results of the work in unguarded.h.
+
+enum class Inference { Types, Shapes };
+bool canInfer(MlirContext context, std::string_view operationName, Inference kind);
+
+struct InferredShape {
+  std::optional<std::vector<int64_t>> sizes;
+  MlirType element;  // This and the next may be null.
+  MlirAttribute attribute;
+};
+
+// As in MLIR's GreedyRewriteConfig. All are of one type, so that they can travel as Settings.
+struct RewriteOptions {
+  int64_t maxIterations = 10;
+  int64_t maxRewrites = -1;
+  int64_t topDown = 0;
+  int64_t folds = 1;
+  int64_t mergesConstants = 1;
+  int64_t simplification = 2;
+};
+
+struct RewriteOutcome {
+  bool converged = false;
+  bool changed = false;
+};
+
+struct TransformOptions {
+  bool expensiveChecks = true;
+  bool singleTopLevelOp = true;
+};
 
 // Types and attributes: native_elements.cpp.
 
@@ -73,6 +129,17 @@ struct Extent {
 using Extents = llvm::DenseMap<const void*, Extent>;
 Extent measure(MlirType type, Extents& known);
 Extent measure(MlirAttribute attribute, Extents& known);
+bool isBounded(Extent extent);
+// Whether every type, attribute and location in `op` is.
+bool hasBoundedElements(MlirOperation op);
+// The types and attributes that a type is directly made of.
+void forEachSubElement(MlirType type, llvm::function_ref<void(MlirType)> visitType,
+                       llvm::function_ref<void(MlirAttribute)> visitAttribute);
+// Visits each string in the attributes of `op`, however deep.
+void forEachString(MlirOperation op, llvm::function_ref<void(std::string_view)> visit);
+// The type of the one attribute of a constant, which is all that its result type depends on.
+// Null for any other operation.
+MlirType typeOfConstant(MlirOperation op);
 
 // Integers of any width travel as hexadecimal digits after an optional minus sign.
 // Null if the value does not fit `type`, which is an integer or index type.

@@ -37,6 +37,50 @@ Extent measure(MlirAttribute attribute, Extents& known) {
   return measureElement(unwrap(attribute), known);
 }
 
+bool isBounded(Extent extent) {
+  return extent.depth <= core::kMaxElementDepth && extent.parts <= core::kMaxElementParts;
+}
+
+bool hasBoundedElements(MlirOperation top) {
+  Extents known;
+  bool bounded = true;
+  const auto check = [&](auto element) { bounded &= isBounded(measureElement(element, known)); };
+  unwrap(top)->walk([&](mlir::Operation* op) {
+    check(mlir::Attribute(op->getAttrDictionary()));
+    if (const mlir::Attribute properties = op->getPropertiesAsAttribute()) check(properties);
+    check(mlir::Attribute(mlir::LocationAttr(op->getLoc())));
+    llvm::for_each(op->getResultTypes(), check);
+    for (mlir::Region& region : op->getRegions()) {
+      for (mlir::Block& block : region) {
+        for (const mlir::BlockArgument argument : block.getArguments()) {
+          check(argument.getType());
+          check(mlir::Attribute(mlir::LocationAttr(argument.getLoc())));
+        }
+      }
+    }
+  });
+  return bounded;
+}
+
+void forEachSubElement(MlirType type, llvm::function_ref<void(MlirType)> visitType,
+                       llvm::function_ref<void(MlirAttribute)> visitAttribute) {
+  unwrap(type).walkImmediateSubElements([&](mlir::Attribute part) { visitAttribute(wrap(part)); },
+                                        [&](mlir::Type part) { visitType(wrap(part)); });
+}
+
+void forEachString(MlirOperation op, llvm::function_ref<void(std::string_view)> visit) {
+  unwrap(op)->getAttrDictionary().walk([&](mlir::StringAttr text) { visit(text.getValue()); });
+}
+
+MlirType typeOfConstant(MlirOperation raw) {
+  mlir::Operation* op = unwrap(raw);
+  if (!op->hasTrait<mlir::OpTrait::ConstantLike>() || op->getNumOperands() != 0) return {};
+  const mlir::Attribute value = op->getAttr("value");
+  const bool isNumeric =
+      llvm::isa_and_present<mlir::IntegerAttr, mlir::FloatAttr, mlir::DenseElementsAttr>(value);
+  return isNumeric ? wrap(llvm::cast<mlir::TypedAttr>(value).getType()) : MlirType{};
+}
+
 MlirAttribute integerAttribute(MlirType raw, std::string_view hexadecimal) {
   const mlir::Type type = unwrap(raw);
   const unsigned width = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();

@@ -3,6 +3,7 @@
 
 #include "core/native.h"
 #include "mlir/CAPI/IR.h"
+#include "mlir/IR/Dialect.h"
 
 namespace safe_mlir::native {
 namespace {
@@ -88,7 +89,29 @@ void forEachOutsideDefiner(MlirOperation op, llvm::function_ref<void(MlirOperati
   });
 }
 
+void forEachPart(MlirOperation op, llvm::function_ref<void(const void*)> visit) {
+  for (mlir::Region& region : unwrap(op)->getRegions()) {
+    visit(&region);
+    for (mlir::Block& block : region) {
+      visit(&block);
+      for (const mlir::Value argument : block.getArguments()) visit(argument.getAsOpaquePointer());
+      for (Operation& child : block) {
+        visit(&child);
+        for (const mlir::Value result : child.getResults()) visit(result.getAsOpaquePointer());
+        forEachPart(wrap(&child), visit);
+      }
+    }
+  }
+}
+
 void dropAllReferences(MlirOperation op) { unwrap(op)->dropAllReferences(); }
+
+void restoreDefaults(MlirOperation raw) {
+  Operation* op = unwrap(raw);
+  if (op->isRegistered() && op->getPropertiesStorageSize() != 0) {
+    op->getName().populateDefaultProperties(op->getPropertiesStorage());
+  }
+}
 
 void removeAttribute(MlirOperation raw, std::string_view name) {
   Operation* op = unwrap(raw);
@@ -107,6 +130,37 @@ bool isSymbolTable(MlirOperation op) { return unwrap(op)->hasTrait<mlir::OpTrait
 
 bool isIsolatedFromAbove(MlirOperation op) {
   return unwrap(op)->hasTrait<mlir::OpTrait::IsIsolatedFromAbove>();
+}
+
+MlirOperation counterpart(MlirOperation raw, MlirOperation copy) {
+  Operation* op = unwrap(raw);
+  mlir::Block* block = op->getBlock();
+  if (!block) return copy;
+  mlir::Region* region = block->getParent();
+  Operation* parent = unwrap(counterpart(wrap(op->getParentOp()), copy));
+  mlir::Block& twin = *std::next(parent->getRegion(region->getRegionNumber()).begin(),
+                                 std::distance(region->begin(), block->getIterator()));
+  return wrap(&*std::next(twin.begin(), std::distance(block->begin(), op->getIterator())));
+}
+
+void takeContents(MlirOperation raw, MlirOperation rawSource) {
+  Operation* op = unwrap(raw);
+  Operation* source = unwrap(rawSource);
+  for (mlir::Region& region : op->getRegions()) region.dropAllReferences();
+  for (mlir::Region& region : op->getRegions()) {
+    region.takeBody(source->getRegion(region.getRegionNumber()));
+  }
+  op->setDiscardableAttrs(source->getRawDictionaryAttrs());
+  if (op->getPropertiesStorageSize() != 0) op->copyProperties(source->getPropertiesStorage());
+}
+
+std::string loadedDialects(MlirContext context) {
+  std::string names;
+  for (const mlir::Dialect* dialect : unwrap(context)->getLoadedDialects()) {
+    names += names.empty() ? "" : " ";
+    names += dialect->getNamespace();
+  }
+  return names;
 }
 
 TemporaryParent::TemporaryParent(MlirOperation op) : root_(root(op)) {

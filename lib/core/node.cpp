@@ -75,6 +75,7 @@ size_t Node::depth() const {
 
 void Node::requireEditable() const {
   requireAlive();
+  ++context_->revision;
   for (const SuspendedPass* pass : context_->suspendedPasses) {
     if (pass->scope->contains(*this) && !pass->op->contains(*this)) {
       throw std::runtime_error("a pass is running on " + quotedName(pass->op->op()) +
@@ -113,6 +114,49 @@ NodeRef Node::kill(Fate fate) {
 void Node::killContents(Fate fate) {
   for (Node& child : llvm::make_early_inc_range(children_)) {
     if (child.kind_ == Kind::Region) child.kill(fate);
+  }
+}
+
+void Node::listBeneath(std::vector<NodeRef>& nodes) {
+  for (Node& child : children_) nodes.emplace_back(&child)->listBeneath(nodes);
+}
+
+const void* Node::actualParent() const {
+  if (kind_ == Kind::Operation) return mlirOperationGetBlock(op()).ptr;
+  if (kind_ == Kind::Region) return native::owner(region()).ptr;
+  if (kind_ == Kind::Block) return mlirBlockGetParentRegion(block()).ptr;
+  return mlirValueIsAOpResult(value()) ? mlirOpResultGetOwner(value()).ptr
+                                       : mlirBlockArgumentGetOwner(value()).ptr;
+}
+
+void Node::followContents(const llvm::DenseSet<const void*>& erased, Fate fate) {
+  llvm::DenseSet<const void*> present;
+  native::forEachPart(op(), [&](const void* part) { present.insert(part); });
+  std::vector<NodeRef> beneath;
+  for (Node& child : children_) {
+    if (child.kind_ == Kind::Region) beneath.emplace_back(&child)->listBeneath(beneath);
+  }
+  const auto isThere = [&](const Node& node) {
+    return &node == this || (present.contains(node.object_) && !erased.contains(node.object_));
+  };
+  std::vector<NodeRef> gone;
+  std::vector<NodeRef> moved;
+  for (const NodeRef& node : beneath) {
+    const bool stayed =
+        isThere(*node) && isThere(*node->parent_) && node->actualParent() == node->parent_->object_;
+    // Only operations and blocks can move: anything else is new, at an address that was freed.
+    const bool canMove = node->kind_ == Kind::Operation || node->kind_ == Kind::Block;
+    if (!stayed) (canMove && isThere(*node) ? moved : gone).push_back(node);
+  }
+  // These wait here while the nodes of their former parents die.
+  for (const NodeRef& node : moved) node->setParent(this);
+  for (const NodeRef& node : gone) {
+    if (node->alive()) node->kill(fate);
+  }
+  for (const NodeRef& node : moved) {
+    void* parent = const_cast<void*>(node->actualParent());
+    node->setParent(node->kind_ == Kind::Block ? context_->node(MlirRegion{parent})
+                                               : context_->node(MlirBlock{parent}));
   }
 }
 

@@ -57,6 +57,7 @@ class Node : public llvm::RefCountedBase<Node>, public llvm::ilist_node<Node> {
   OperationHandle* handle() const { return handle_; }
 
   // Both throw std::runtime_error if the node is dead or a suspended pass forbids the change.
+  // Every change asks first, so they also advance the context's revision.
   void requireEditable() const;
   void requireMovable() const;
 
@@ -66,6 +67,9 @@ class Node : public llvm::RefCountedBase<Node>, public llvm::ilist_node<Node> {
   NodeRef kill(Fate fate);
   // Kills an operation's regions and all beneath them. It does not look at the IR.
   void killContents(Fate fate);
+  // Catches up with what MLIR has done inside an operation: kills the nodes whose objects are gone
+  // and relinks those that moved. An address in `erased` is gone even if it is in use again.
+  void followContents(const llvm::DenseSet<const void*>& erased, Fate fate);
 
  private:
   friend class Context;
@@ -74,6 +78,8 @@ class Node : public llvm::RefCountedBase<Node>, public llvm::ilist_node<Node> {
   Node(Context& context, Kind kind, void* object, NodeRef parent);
   void* checked() const;
   void forgetHandle();
+  void listBeneath(std::vector<NodeRef>& nodes);
+  const void* actualParent() const;
 
   Kind kind_;
   Root rootKind_ = Root::Detached;

@@ -1,19 +1,38 @@
-// MLIR is built without assertions, and some of its verifiers and passes crash on input that they
-// did not expect. Work that reaches such code is first tried in a forked copy of the process.
+// MLIR is built without assertions, and its parsers, verifiers, printers and passes crash or loop
+// on input that they did not expect. So such work is first tried in a helper process, on a copy of
+// the IR. Verdicts are remembered, and the same work is not tried twice.
 #pragma once
 
+#include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
-#include "llvm/ADT/STLFunctionalExtras.h"
+#include "core/protocol.h"
 #include "mlir-c/IR.h"
 
 namespace safe_mlir::core {
 
-// Runs `work` in a child process, silently and on one thread. Returns whether it came to an end,
-// by returning or by throwing.
-bool survivesRehearsal(MlirContext context, llvm::function_ref<void()> work);
+struct Job {
+  Task task;
+  std::vector<MlirOperation> operations;
+  std::vector<std::string_view> texts;
+  Settings settings{};
+  // For passes and transforms that may rightly do much with little IR, such as unrolling.
+  bool mayTakeLong = false;
+};
 
-// Whether the parsers and verifiers of a registered dialect run without a rehearsal.
-bool isTrustedDialect(std::string_view name);
+// Each throws std::runtime_error if there can be no helper.
+Verdict rehearse(MlirContext context, const Job& job);
+// Always asks the helper.
+Verdict rehearse(MlirContext context, const Job& job, std::string& answer);
+
+// Whether the work may be done in this process.
+inline bool survived(Verdict verdict) {
+  return verdict == Verdict::Passed || verdict == Verdict::Refused;
+}
+
+// Says why not, to follow its subject: "crashes MLIR", for one.
+std::string complaint(Verdict verdict);
 
 }  // namespace safe_mlir::core

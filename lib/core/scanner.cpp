@@ -6,9 +6,11 @@
 #include <stdexcept>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "core/limits.h"
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace safe_mlir::core {
@@ -20,6 +22,11 @@ void requireAtMost(size_t amount, size_t limit, const char* what) {
                                 std::to_string(limit) + ")");
   }
 }
+
+// The builtin attributes whose parsers compute, and the section that holds resources.
+constexpr std::array<llvm::StringRef, 8> kIntricateKeywords{
+    "affine_map", "affine_set",     "array",   "dense",
+    "sparse",     "dense_resource", "strided", "dialect_resources"};
 
 constexpr auto kNameCharacters = [] {
   std::array<bool, 256> table{};
@@ -45,17 +52,20 @@ class Scanner {
   struct Bracket {
     char opener;
     size_t depth;
+    bool inDialectBody;  // MLIR finds the end of `#dialect<...>` without regard to comments.
   };
   struct Alias {
     size_t depth = 0;
     size_t parts = 1;
   };
 
+  bool inDialectBody() const { return !open_.empty() && open_.back().inDialectBody; }
+
   void step() {
     const char c = rest_.front();
     if (llvm::isSpace(c)) {
       rest_ = rest_.drop_front();
-    } else if (rest_.starts_with("//")) {
+    } else if (rest_.starts_with("//") && !inDialectBody()) {
       rest_ = rest_.drop_until([](char next) { return next == '\n' || next == '\r'; });
     } else if (rest_.consume_front("->")) {
       complete_ = false;
@@ -82,6 +92,8 @@ class Scanner {
     rest_ = rest_.drop_front(length);
     if (first == '%' || first == '@') return;
     if (hasSigil) alias(name);
+    opensDialectBody_ = hasSigil && rest_.starts_with("<");
+    facts_.isIntricate |= opensDialectBody_ || llvm::is_contained(kIntricateKeywords, name);
     notePrefix(name.drop_front(hasSigil ? 1 : 0));
     if (name == "mod" || name == "floordiv" || name == "ceildiv") affineOperator();
   }
@@ -89,11 +101,14 @@ class Scanner {
   void string() {
     size_t end = 1;
     while (end < rest_.size() && rest_[end] != '"') end += rest_[end] == '\\' ? 2 : 1;
+    // An escape could spell the name of a dialect.
+    facts_.isIntricate |= rest_.slice(1, end).contains('\\');
     notePrefix(rest_.slice(1, end));
     rest_ = rest_.substr(end + 1);
   }
 
   void notePrefix(llvm::StringRef name) {
+    if (name == "builtin.module") return;
     const llvm::StringRef prefix =
         name.take_while([](char c) { return llvm::isAlnum(c) || c == '_'; });
     if (name.substr(prefix.size()).starts_with(".") && !llvm::isDigit(name.front()))
@@ -118,7 +133,7 @@ class Scanner {
   void punctuation(char c) {
     complete_ = c == ')' || c == ']' || c == '}' || c == '>';
     if (c == '(' || c == '[' || c == '{' || c == '<') {
-      open_.push_back({c, ++depth_});
+      open_.push_back({c, ++depth_, std::exchange(opensDialectBody_, false) || inDialectBody()});
       reach(depth_);
     } else if (c == '+' || c == '-' || c == '*') {
       affineOperator();
@@ -155,19 +170,14 @@ class Scanner {
   std::vector<Bracket> open_;
   std::unordered_map<std::string_view, Alias> aliases_;
   Alias* defining_ = nullptr;
-  bool complete_ = false;  // The last token could be the end of a type or an attribute.
+  bool complete_ = false;          // The last token could be the end of a type or an attribute.
+  bool opensDialectBody_ = false;  // The next character does.
   size_t depth_ = 0;
   TextFacts facts_;
 };
 
 }  // namespace
 
-TextFacts checkText(std::string_view text) {
-  if (text.starts_with("ML\xefR")) {
-    throw std::invalid_argument(
-        "MLIR bytecode cannot be checked before it is read: convert it to text with mlir-opt");
-  }
-  return Scanner(text).run();
-}
+TextFacts checkText(std::string_view text) { return Scanner(text).run(); }
 
 }  // namespace safe_mlir::core

@@ -11,6 +11,8 @@ struct TextFacts {
   size_t depth = 0;  // An upper bound on how deeply it nests.
   // The part before the dot of every dotted name: the dialects that it may use.
   std::set<std::string_view> prefixes;
+  // Whether it has anything but operations, and the simplest builtin types and attributes.
+  bool isIntricate = false;
 };
 // Throws std::invalid_argument if parsing `text`, or printing the result, would pass a limit.
 TextFacts checkText(std::string_view text);

@@ -9,6 +9,7 @@
 
 #include "core/build.h"
 #include "core/diagnostics.h"
+#include "core/inspect.h"
 #include "core/text.h"
 
 namespace safe_mlir::jit {

@@ -4,93 +4,23 @@
 #include <algorithm>
 #include <array>
 #include <exception>
-#include <map>
 #include <optional>
 #include <stdexcept>
 #include <utility>
 
-#include "core/build.h"
 #include "core/diagnostics.h"
+#include "core/inspect.h"
 #include "core/limits.h"
 #include "core/rehearsal.h"
 #include "core/text.h"
-#include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/ScopeExit.h"
-#include "llvm/ADT/StringExtras.h"
-#include "mlir-c/RegisterEverything.h"
-#include "passes/callback_pass.h"
+#include "llvm/ADT/StringRef.h"
 
 namespace safe_mlir::passes {
 namespace {
 
 using core::quotedName;
 using core::stringRef;
-
-struct Refusal {
-  std::string_view pass;
-  const char* reason;
-};
-constexpr const char* kUsesFiles = "reads or writes files";
-constexpr const char* kRunsTools = "loads files and runs external tools";
-constexpr std::array kRefusals{
-    Refusal{"snapshot-op-locations", kUsesFiles},
-    Refusal{"transform-preload-library", kUsesFiles},
-    Refusal{"gpu-module-to-binary", kRunsTools},
-    Refusal{"gpu-lower-to-nvvm-pipeline", kRunsTools},
-    Refusal{"gpu-lower-to-xevm-pipeline", kRunsTools},
-    Refusal{"sparsifier", kRunsTools},
-    Refusal{"transform-interpreter", "runs whatever passes the IR names"},
-
-};
-
-// MLIR's general passes, which take any valid IR. A pipeline with any other is rehearsed.
-constexpr std::array<std::string_view, 5> kTrustedPasses{"canonicalize", "cse", "strip-debuginfo",
-                                                         "symbol-dce", "symbol-privatize"};
-
-// Never destroyed, because MLIR's registry points into it.
-std::map<std::string, Callback, std::less<>>& registeredCallbacks() {
-  static auto* const callbacks = [] {
-    mlirRegisterAllPasses();
-    return new std::map<std::string, Callback, std::less<>>;
-  }();
-  return *callbacks;
-}
-
-bool isNameCharacter(char c) { return llvm::isAlnum(c) || c == '-' || c == '_' || c == '.'; }
-
-void requireName(std::string_view name, const char* what) {
-  if (name.empty() || !std::ranges::all_of(name, isNameCharacter)) {
-    throw std::invalid_argument(std::string(what) + " must be letters, digits, '-', '_' and '.'");
-  }
-}
-
-// What a pipeline's text names, counting its options, which can hold further pipelines.
-struct Mentions {
-  bool native = false;
-  bool callback = false;
-  bool untrusted = false;
-};
-
-Mentions scan(llvm::StringRef text) {
-  Mentions mentions;
-  while (!(text = text.drop_until(isNameCharacter)).empty()) {
-    const std::string_view word = text.take_while(isNameCharacter);
-    text = text.drop_front(word.size());
-    if (const auto* refusal = std::ranges::find(kRefusals, word, &Refusal::pass);
-        refusal != kRefusals.end()) {
-      throw std::invalid_argument("'" + std::string(word) + "' is not available: it " +
-                                  refusal->reason);
-    }
-    if (registeredCallbacks().contains(word)) {
-      mentions.callback = true;
-    } else if (safeMlirIsRegisteredPass(stringRef(word)) ||
-               safeMlirIsRegisteredPipeline(stringRef(word))) {
-      mentions.native = true;
-      mentions.untrusted |= !llvm::is_contained(kTrustedPasses, word);
-    }
-  }
-  return mentions;
-}
 
 void addElements(MlirPassManager manager, const std::string& elements) {
   std::string error;
@@ -101,7 +31,15 @@ void addElements(MlirPassManager manager, const std::string& elements) {
   }
 }
 
-// One of MLIR's passes may destroy any value under `op`, without asking who uses it.
+// MLIR's frames lie above this, so it cannot throw.
+bool printsCustomForm(MlirOperation op) try {
+  return core::hasCustomForm(op);
+} catch (const std::exception&) {
+  return false;
+}
+
+}  // namespace
+
 void requireNoOutsideUsers(const core::Node& op, bool mayBeDestroyed) {
   MlirOperation user = native::findOutsideUser(op.op(), native::OwnResults::Ignore);
   if (!user.ptr && mayBeDestroyed) {
@@ -115,27 +53,26 @@ void requireNoOutsideUsers(const core::Node& op, bool mayBeDestroyed) {
   }
 }
 
-}  // namespace
-
 // One call of run(), as the callbacks see it.
 class PassManager::Run {
  public:
   Run(PassManager& manager, core::NodeRef anchor)
       : manager_(manager), anchor_(std::move(anchor)), outer_(std::exchange(current, this)) {
     manager_.running_ = true;
-    if (manager_.hasCallbacks_) singleThreaded_.emplace(*manager_.context_);
+    if (manager_.hasCallbacks_ || manager_.prints_) singleThreaded_.emplace(*manager_.context_);
   }
   Run(const Run&) = delete;
   ~Run() {
     killHandles();
     manager_.context_->orphans.reconsider();
     manager_.running_ = false;
+    ++manager_.context_->revision;
     current = outer_;
   }
 
   void execute() {
     const native::TemporaryParent parent(anchor_->op());
-    mlirPassManagerEnableVerifier(manager_.raw_, manager_.hasNativePasses_);
+    mlirPassManagerEnableVerifier(manager_.raw_, manager_.mentions_.native);
     const MlirLogicalResult result = mlirPassManagerRunOnOp(manager_.raw_, anchor_->op());
     if (error_) std::rethrow_exception(error_);
     if (mlirLogicalResultIsFailure(result)) {
@@ -143,17 +80,27 @@ class PassManager::Run {
     }
   }
 
-  // Callbacks are left out: what they do beyond the IR would happen twice.
-  void rehearse() {
-    skipsCallbacks_ = true;
-    execute();
+  // The SafeMlirPassGate. The rehearsal of the pipeline had no callbacks, so once one has changed
+  // the IR, each of MLIR's passes is tried again on what it is about to get.
+  static bool gate(MlirStringRef pass, MlirOperation op, void* /*data*/) {
+    Run& run = *current;
+    if (!run.edited_) return true;
+    try {
+      const std::string text(core::view(pass));
+      const Mentions mentions = scan(text);
+      if (mentions.interpreter) admitScript(run.anchor_);
+      run.manager_.requireSurvivable(op, "any", std::array{text}, mentions, "was stopped");
+      return true;
+    } catch (const std::exception&) {
+      run.error_ = std::current_exception();
+      return false;
+    }
   }
 
   // The SafeMlirPassBody of every callback. No exception may cross MLIR's frames.
   static bool body(MlirOperation op, void* callback) {
     Run* run = current;
     if (!run || !run->singleThreaded_ || run->error_) return false;
-    if (run->skipsCallbacks_) return true;
     try {
       // A copy, since a callback can replace its own registration.
       return run->call(op, Callback(*static_cast<Callback*>(callback)));
@@ -169,17 +116,19 @@ class PassManager::Run {
   }
 
   bool call(MlirOperation raw, Callback callback) {
-    const bool native = manager_.hasNativePasses_;
+    const bool native = manager_.mentions_.native;
     if (native) killHandles();
     core::Context& context = *manager_.context_;
     const core::SuspendedPass pass{context.node(raw), native ? &anchor_->root() : anchor_.get(),
                                    std::this_thread::get_id()};
     context.suspendedPasses.push_back(&pass);
     const llvm::scope_exit resume([&] { std::erase(context.suspendedPasses, &pass); });
+    const uint64_t revision = ++context.revision;
     // Releasing the callback can run its owner's code too, so that comes before the checks.
     if (!std::exchange(callback, nullptr)(pass.op)) return false;
+    edited_ |= context.revision != revision;
     if (native) requireNoOutsideUsers(*pass.op, pass.op != anchor_);
-    return !(native || manager_.verifies_) || native::verify(raw);
+    return !(native || manager_.verifies_) || core::isValid(raw);
   }
 
   static thread_local inline Run* current = nullptr;
@@ -189,7 +138,7 @@ class PassManager::Run {
   Run* outer_;
   std::optional<core::Context::SingleThreaded> singleThreaded_;
   std::exception_ptr error_;
-  bool skipsCallbacks_ = false;
+  bool edited_ = false;
 };
 
 void registerPass(const std::string& name, Callback callback) {
@@ -242,16 +191,16 @@ void PassManager::add(const std::string& elements) {
   }
   const Mentions mentions = scan(elements);
   // MLIR keeps the elements that came before a bad one, so try them elsewhere first.
-  const auto tryOut = [&] { addElements(PassManager(context_, anchor_).raw_, elements); };
-  if (mentions.untrusted && !core::survivesRehearsal(context_->raw(), tryOut)) {
+  const core::Job job{core::Task::BuildPipeline, {}, {anchor_, mentions.names, elements}};
+  if (mentions.specialised && !core::survived(core::rehearse(context_->raw(), job))) {
     throw std::invalid_argument(
         "invalid pass pipeline: building it crashes MLIR; is each part nested under the operation "
         "that it is for?");
   }
-  tryOut();
+  addElements(PassManager(context_, anchor_).raw_, elements);
   addElements(raw_, elements);
-  hasNativePasses_ |= mentions.native;
-  needsRehearsal_ |= mentions.untrusted;
+  elements_.push_back(elements);
+  mentions_.add(mentions);
   hasCallbacks_ |= mentions.callback;
 }
 
@@ -266,6 +215,26 @@ void PassManager::add(const PassInfo& info, Callback callback) {
                                        stringRef(info.description), stringRef(info.opName),
                                        Run::body, &callbacks_.emplace_back(std::move(callback))));
   hasCallbacks_ = true;
+}
+
+void PassManager::enableIrPrinting(const SafeMlirIrPrinting& options) {
+  requireIdle();
+  // MLIR aborts on the whole module's being printed, unless threading is off at this moment.
+  const core::Context::SingleThreaded alone(*context_);
+  safeMlirEnableIrPrinting(raw_, options, printsCustomForm);
+  prints_ = true;
+}
+
+void PassManager::requireSurvivable(MlirOperation op, std::string_view anchor,
+                                    std::span<const std::string> elements, const Mentions& mentions,
+                                    const char* consequence) const {
+  if (!mentions.native || (!mentions.specialised && native::runsNoDialectCode(op))) return;
+  core::Job job{core::Task::RunPipeline, {op}, {anchor, mentions.names}, {}, mentions.specialised};
+  job.texts.insert(job.texts.end(), elements.begin(), elements.end());
+  if (const core::Verdict verdict = core::rehearse(context_->raw(), job); !survived(verdict)) {
+    throw core::Failure("on this IR the pass pipeline " + core::complaint(verdict) + ", so it " +
+                        consequence);
+  }
 }
 
 void PassManager::requireFit(core::Node& anchor) const {
@@ -290,16 +259,22 @@ void PassManager::requireFit(core::Node& anchor) const {
     throw core::Failure("passes cannot run on " + quotedName(op) +
                         ": it is not a registered operation that is isolated from above");
   }
-  if (hasNativePasses_ || verifies_) core::verify(anchor);
-  if (hasNativePasses_) requireNoOutsideUsers(anchor, false);
+  if (mentions_.interpreter && anchor.parent()) {
+    throw core::Failure(
+        "a transform can reach the whole tree, so transform-interpreter runs only "
+        "on a root; use transform.interpreter.apply_named_sequence");
+  }
+  if (mentions_.native || verifies_) core::verify(anchor);
+  if (mentions_.native) requireNoOutsideUsers(anchor, false);
 }
 
 void PassManager::run(const core::NodeRef& anchor) {
   requireIdle();
   requireFit(*anchor);
-  const auto rehearse = [&] { Run(*this, anchor).rehearse(); };
-  if (needsRehearsal_ && !core::survivesRehearsal(context_->raw(), rehearse)) {
-    throw core::Failure("the pass pipeline crashes MLIR on this IR, so it was not run");
+  if (mentions_.interpreter) admitScript(anchor);
+  requireSurvivable(anchor->op(), anchor_, elements_, mentions_, "was not run");
+  if (hasCallbacks_ && mentions_.native && !std::exchange(hasGate_, true)) {
+    safeMlirAddPassGate(raw_, Run::gate, nullptr);
   }
   Run(*this, anchor).execute();
 }

@@ -2,17 +2,16 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <memory>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "core/node.h"
-#include "mlir-c/Pass.h"
+#include "passes/callback_pass.h"
+#include "passes/names.h"
 
 namespace safe_mlir::passes {
-
-// The body of a pass. It returns whether it succeeded; what it throws comes out of run().
-using Callback = std::function<bool(const core::NodeRef& op)>;
 
 // Lets pipelines name `callback`. Registering a name again replaces its callback; the name of one
 // of MLIR's passes is refused.
@@ -42,6 +41,7 @@ class PassManager {
   void add(const PassInfo& info, Callback callback);
   // MLIR's own passes trust their input, so with any of those the verifier stays on.
   void enableVerifier(bool enable) { verifies_ = enable; }
+  void enableIrPrinting(const SafeMlirIrPrinting& options);
 
   // Throws core::Failure if `anchor` is unfit or a pass fails. Once the first pass has started,
   // every handle strictly under `anchor` is dead afterwards, whatever the outcome.
@@ -53,17 +53,26 @@ class PassManager {
 
   void requireIdle() const;
   void requireFit(core::Node& anchor) const;
+  void requireSurvivable(MlirOperation op, std::string_view anchor,
+                         std::span<const std::string> elements, const Mentions& mentions,
+                         const char* consequence) const;
 
   core::ContextRef context_;
   std::string anchor_;
   MlirPassManager raw_;
-  std::deque<Callback> callbacks_;  // The passes point into this.
-  bool hasNativePasses_ = false;
+  std::deque<Callback> callbacks_;     // The passes point into this.
+  std::vector<std::string> elements_;  // The texts that were added.
+  Mentions mentions_;                  // Of those texts.
   bool hasCallbacks_ = false;
-  bool needsRehearsal_ = false;
+  bool hasGate_ = false;
+  bool prints_ = false;
   bool verifies_ = true;
   bool running_ = false;
 };
+
+// Throws core::Failure if anything outside `op` uses a value or block under it, which MLIR would
+// destroy without asking. If `op` itself may be destroyed, other trees may not use its results.
+void requireNoOutsideUsers(const core::Node& op, bool mayBeDestroyed);
 
 // Parses and runs `pipeline`, such as "builtin.module(cse)".
 void runPipeline(const core::NodeRef& anchor, const std::string& pipeline);

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "core/edit.h"
+#include "core/inspect.h"
 #include "core/navigate.h"
 #include "python/ir.h"
 
@@ -225,7 +226,7 @@ void bindBlock(py::class_<PyBlock>& block) {
       .def(
           "__str__",
           +[](const PyBlock& self) -> py::object {
-            return decode(native::print(self.node->block()));
+            return decode(core::print(self.node->block()));
           })
       .def(
           "add_argument",
@@ -277,7 +278,7 @@ void bindBlock(py::class_<PyBlock>& block) {
 
 std::string describe(const PyValue& self) {
   const MlirValue raw = self.node->value();
-  return mlirValueIsAOpResult(raw) ? native::print(mlirOpResultGetOwner(raw))
+  return mlirValueIsAOpResult(raw) ? core::print(mlirOpResultGetOwner(raw))
                                    : core::printed(mlirValuePrint, raw);
 }
 
@@ -346,7 +347,8 @@ void bindValue(const py::module_& ir, py::class_<PyValue>& value) {
       .def(
           "get_name",
           [](const PyValue& self, bool localScope) {
-            return decode(native::printName(self.node->value(), {.localScope = localScope}));
+            return decode(core::Namer(self.node->parentOperation(), {.localScope = localScope})
+                              .nameOf(*self.node));
           },
           "use_local_scope"_a = false)
       .def(

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "core/helper_process.h"
 #include "mlir-c/BuiltinAttributes.h"
 #include "python/ir.h"
 
@@ -27,6 +28,7 @@ struct PyDialectRegistry : Wrapper {
 };
 
 py::handle mlirError;
+py::handle badInputError;
 
 // Frames are (entered object, context, location, insertion point). The stack lives in the thread's
 // state, so that CPython releases what was left open while it still can.
@@ -104,6 +106,10 @@ void bindDiagnostics(py::module_& ir) {
       "safe_mlir.ir.MLIRError", "MLIR rejected a request: see `message` and `error_diagnostics`.",
       nullptr, nullptr);
   ir.attr("MLIRError") = mlirError;
+  badInputError = PyErr_NewExceptionWithDoc(
+      "safe_mlir.ir._MLIRValueError", "An MLIRError that is also a ValueError.",
+      py::make_tuple(mlirError, py::handle(PyExc_ValueError)).ptr(), nullptr);
+  ir.attr("_MLIRValueError") = badInputError;
 
   py::native_enum<MlirDiagnosticSeverity>(ir, "DiagnosticSeverity", "enum.Enum")
       .value("ERROR", MlirDiagnosticError)
@@ -321,6 +327,7 @@ PyLocation resolveLocation(py::handle location, core::Context* fallback) {
 void diagnosed(core::Context& context, llvm::function_ref<void()> work) {
   const py::object owner = wrap(context);
   std::optional<std::string> failure;
+  py::handle kind = mlirError;
   std::vector<core::Diagnostic> diagnostics;
   {
     core::Capture capture(context.raw());
@@ -328,6 +335,7 @@ void diagnosed(core::Context& context, llvm::function_ref<void()> work) {
       work();
     } catch (const core::Failure& error) {
       failure = error.what();
+      if (dynamic_cast<const core::BadInput*>(&error)) kind = badInputError;
     }
     diagnostics = capture.take();
   }
@@ -347,10 +355,10 @@ void diagnosed(core::Context& context, llvm::function_ref<void()> work) {
     text += "\n" + describe(diagnostic);
     wrapped.append(make(PyDiagnostic{{owner}, diagnostic}));
   }
-  const py::object error = mlirError(decode(text));
+  const py::object error = kind(decode(text));
   error.attr("message") = decode(*failure);
   error.attr("error_diagnostics") = wrapped;
-  PyErr_SetObject(mlirError.ptr(), error.ptr());
+  PyErr_SetObject(kind.ptr(), error.ptr());
   throw py::error_already_set();
 }
 
@@ -360,6 +368,10 @@ void bindContext(py::module_& ir) {
   bindRegistry(ir);
   bindDiagnostics(ir);
   bindLocation(location);
+  ir.def("_helper_usage", [] {
+    const auto [starts, requests, cpuSeconds] = core::helperUsage();
+    return py::make_tuple(starts, requests, cpuSeconds);
+  });
 
   defineInit(context, [](py::handle self) {
     emplace<PyContext>(self, Wrapper{py::list()}, core::Context::create());

@@ -5,6 +5,7 @@
 
 #include "core/build.h"
 #include "core/edit.h"
+#include "core/inspect.h"
 #include "core/navigate.h"
 #include "python/ir.h"
 
@@ -67,7 +68,7 @@ py::object clone(Self self, py::handle ip) {
 py::object getAsm(Self self, bool binary, std::optional<int64_t> largeElementsLimit, bool debugInfo,
                   bool prettyDebugInfo, bool generic, bool localScope, bool /*assumeVerified*/,
                   bool skipRegions) {
-  const std::string text = native::print(
+  const std::string text = core::print(
       self.node()->op(),
       {largeElementsLimit, debugInfo, prettyDebugInfo, generic, localScope, skipRegions});
   return binary ? py::object(py::bytes(text)) : decode(text);
@@ -147,7 +148,7 @@ void bindOperationBase(py::class_<PyOperationBase>& base) {
         "other"_a);
   }
   base.def("__str__",
-           Getter([](Self self) -> py::object { return decode(native::print(self.node()->op())); }))
+           Getter([](Self self) -> py::object { return decode(core::print(self.node()->op())); }))
       .def("get_asm", getAsm, "binary"_a = false, "large_elements_limit"_a = py::none(),
            "enable_debug_info"_a = false, "pretty_debug_info"_a = false,
            "print_generic_op_form"_a = false, "use_local_scope"_a = false,
@@ -209,11 +210,10 @@ void bindModule(const py::module_& ir) {
                                return wrap(core::bodyOf(*self.handle.node()));
                              }))
       .def("__str__", Getter([](const PyModule& self) -> py::object {
-             return decode(native::print(self.handle.node()->op()));
+             return decode(core::print(self.handle.node()->op()));
            }))
-      .def("dump", [](const PyModule& self) {
-        writeTo("stderr", native::print(self.handle.node()->op()));
-      });
+      .def("dump",
+           [](const PyModule& self) { writeTo("stderr", core::print(self.handle.node()->op())); });
   defineCapsule(module, MLIR_PYTHON_CAPSULE_MODULE,
                 [](py::handle self) { return unwrap<PyModule>(self).handle.raw().ptr; });
   defineCapsuleFactory(module, MLIR_PYTHON_CAPSULE_MODULE, [](void* raw) {

@@ -1,0 +1,91 @@
+// Puts the checks and the rehearsal in front of MLIR's verifier, printer and bytecode writer.
+#include "core/inspect.h"
+
+#include "core/build.h"
+#include "core/diagnostics.h"
+#include "core/rehearsal.h"
+#include "core/text.h"
+#include "core/unguarded.h"
+
+namespace safe_mlir::core {
+namespace {
+
+Verdict rehearseOn(Task task, MlirOperation op) {
+  if (native::runsNoDialectCode(op)) return Verdict::Passed;
+  return rehearse(mlirOperationGetContext(op), {task, {op}});
+}
+
+// The operation whose contents the printer reads in order to print `op`.
+MlirOperation scopeOf(MlirOperation op, const native::PrintOptions& options) {
+  while (mlirOperationGetBlock(op).ptr &&
+         !(options.localScope && native::isIsolatedFromAbove(op))) {
+    op = mlirOperationGetParentOperation(op);
+  }
+  return op;
+}
+
+native::PrintOptions madeSafe(MlirOperation op, native::PrintOptions options) {
+  options.generic = options.generic || !hasCustomForm(scopeOf(op, options));
+  return options;
+}
+
+}  // namespace
+
+bool isValid(MlirOperation op) {
+  const native::TemporaryParent parent(op);
+  if (!native::checkStructure(op)) return false;
+  const Verdict verdict = rehearseOn(Task::Verify, op);
+  if (survived(verdict)) return native::unguarded::verify(op);
+  const std::string message = quotedName(op) + " op is refused: verifying it " + complaint(verdict);
+  mlirEmitError(mlirOperationGetLocation(op), message.c_str());
+  return false;
+}
+
+void verify(Node& op) {
+  if (!isValid(op.op())) throw Failure("Verification failed");
+}
+
+bool hasCustomForm(MlirOperation op) {
+  const Capture silence(mlirOperationGetContext(op));
+  return isValid(op) && survived(rehearseOn(Task::Print, op));
+}
+
+std::string print(MlirOperation op, const native::PrintOptions& options) {
+  return native::unguarded::print(op, madeSafe(op, options));
+}
+
+std::string print(MlirBlock block) {
+  return native::unguarded::print(block, madeSafe(mlirBlockGetParentOperation(block), {}));
+}
+
+std::string writeBytecode(Node& op, std::optional<int64_t> version) {
+  verify(op);
+  native::forEachOutsideDefiner(op.op(), [&](MlirOperation) {
+    throw Failure(quotedName(op.op()) + " cannot be written alone: it uses IR outside itself");
+  });
+  // The writer also numbers each value's users, and expects to find them all inside.
+  const bool isUsed = native::findOutsideUser(op.op(), native::OwnResults::Count).ptr != nullptr;
+  const NodeRef alone = isUsed ? clone(op) : NodeRef(&op);
+  const Verdict verdict = rehearse(
+      op.context().raw(),
+      {Task::WriteBytecode, {alone->op()}, {}, {version.has_value(), version.value_or(0)}});
+  if (!survived(verdict)) throw Failure("writing this IR as bytecode " + complaint(verdict));
+  std::optional<std::string> bytes = native::unguarded::writeBytecode(alone->op(), version);
+  if (!bytes) {
+    throw std::invalid_argument("Unable to honor desired bytecode version " +
+                                std::to_string(version.value_or(0)));
+  }
+  return std::move(*bytes);
+}
+
+std::string Namer::nameOf(const Node& value) {
+  const MlirOperation op = op_->op();
+  op_->context().requireSame(value.context().raw(), "value");
+  if (!names_ || revision_ != op_->context().revision) {
+    names_ = std::make_unique<native::ValueNames>(scopeOf(op, options_), madeSafe(op, options_));
+    revision_ = op_->context().revision;
+  }
+  return names_->of(value.value());
+}
+
+}  // namespace safe_mlir::core

@@ -1,0 +1,14 @@
+// Does in the helper what the program is about to do.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/protocol.h"
+
+namespace safe_mlir::helper {
+
+core::Verdict perform(const core::Request& request, const std::vector<std::string>& parts,
+                      std::string& answer);
+
+}  // namespace safe_mlir::helper
