@@ -133,19 +133,10 @@ void report_crash(const Fault& fault) {
   }
 }
 
-pid_t first_process = 0;
-
-// A fork that has given up its core file and its handler expects to crash: it is trying something
-// out for its parent.
-bool is_rehearsal(int number) {
-  return getpid() != first_process && program_actions[number].sa_handler == SIG_DFL &&
-         prctl(PR_GET_DUMPABLE) == 0;
-}
-
 void on_signal(int number, siginfo_t* info, void* context) {
   const Fault fault = read_fault(*info, *static_cast<ucontext_t*>(context));
   if (recovery && fault.is_access()) _longjmp(*recovery, 1);
-  if (is_rehearsal(number) || report_own(fault)) die(number);
+  if (report_own(fault)) die(number);
 
   const struct sigaction action = program_actions[number];
   if (action.sa_handler == SIG_IGN && fault.code <= 0) return;
@@ -177,7 +168,6 @@ void watch_faults() {
   constexpr size_t kSignalStack = 1 << 17;
   const stack_t stack{.ss_sp = reserve<char>(kSignalStack), .ss_size = kSignalStack};
   if (stack.ss_sp) sigaltstack(&stack, nullptr);
-  first_process = getpid();
   struct sigaction action{};
   action.sa_sigaction = on_signal;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
