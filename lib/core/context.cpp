@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -30,9 +31,18 @@ MlirDialectRegistry allDialects() {
   return registry;
 }
 
+native::Extent measure(MlirAffineExpr expression, native::Extents& known) {
+  if (!mlirAffineExprIsABinary(expression)) return {};
+  if (const auto found = known.find(expression.ptr); found != known.end()) return found->second;
+  const native::Extent left = measure(mlirAffineBinaryOpExprGetLHS(expression), known);
+  const native::Extent right = measure(mlirAffineBinaryOpExprGetRHS(expression), known);
+  return known[expression.ptr] = {std::max(left.depth, right.depth) + 1,
+                                  std::min(left.parts + right.parts, kMaxElementParts) + 1};
+}
+
 void requireBounded(native::Extent extent) {
   if (!native::isBounded(extent)) {
-    throw std::invalid_argument("a type, attribute or location may nest " +
+    throw std::invalid_argument("a type, attribute, location or affine expression may nest " +
                                 std::to_string(kMaxElementDepth) + " deep and have " +
                                 std::to_string(kMaxElementParts) + " parts at most");
   }
@@ -79,6 +89,11 @@ MlirAttribute Context::bounded(MlirAttribute attribute) {
 MlirLocation Context::bounded(MlirLocation location) {
   bounded(mlirLocationGetAttribute(location));
   return location;
+}
+
+MlirAffineExpr Context::bounded(MlirAffineExpr expression) {
+  requireBounded(measure(expression, extents_));
+  return expression;
 }
 
 NodeRef Context::node(MlirOperation op) {

@@ -13,6 +13,7 @@
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/IntrusiveRefCntPtr.h"
+#include "mlir-c/AffineExpr.h"
 #include "mlir-c/IR.h"
 
 namespace safe_mlir::core {
@@ -51,6 +52,7 @@ class Context : public llvm::RefCountedBase<Context> {
   MlirType bounded(MlirType type);
   MlirAttribute bounded(MlirAttribute attribute);
   MlirLocation bounded(MlirLocation location);
+  MlirAffineExpr bounded(MlirAffineExpr expression);
 
   // The node of an object in one of this context's trees.
   NodeRef node(MlirOperation op);

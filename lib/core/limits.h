@@ -7,7 +7,7 @@ namespace safe_mlir::core {
 
 inline constexpr size_t kMaxOperationDepth = 256;
 inline constexpr size_t kMaxTextDepth = 1024;
-// Of a type, attribute or location.
+// Of a type, attribute, location or affine expression.
 inline constexpr size_t kMaxElementDepth = 1024;
 // Shared parts count once per mention, as they do when printed.
 inline constexpr size_t kMaxElementParts = size_t{1} << 22;

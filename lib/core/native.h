@@ -20,6 +20,8 @@ MlirOperation root(MlirOperation op);
 // The operation that has `value` as a result or as an argument of one of its blocks.
 MlirOperation definer(MlirValue value);
 MlirOperation owner(MlirRegion region);
+// Null if `op` is the first of its block, or in none.
+MlirOperation previous(MlirOperation op);
 // How many levels of operations `op` spans, itself included.
 size_t height(MlirOperation op);
 
@@ -110,11 +112,6 @@ struct RewriteOptions {
   int64_t simplification = 2;
 };
 
-struct RewriteOutcome {
-  bool converged = false;
-  bool changed = false;
-};
-
 struct TransformOptions {
   bool expensiveChecks = true;
   bool singleTopLevelOp = true;
@@ -132,9 +129,8 @@ Extent measure(MlirAttribute attribute, Extents& known);
 bool isBounded(Extent extent);
 // Whether every type, attribute and location in `op` is.
 bool hasBoundedElements(MlirOperation op);
-// The types and attributes that a type is directly made of.
-void forEachSubElement(MlirType type, llvm::function_ref<void(MlirType)> visitType,
-                       llvm::function_ref<void(MlirAttribute)> visitAttribute);
+// The types that a type is directly made of.
+std::vector<MlirType> typesIn(MlirType type);
 // Visits each string in the attributes of `op`, however deep.
 void forEachString(MlirOperation op, llvm::function_ref<void(std::string_view)> visit);
 // The type of the one attribute of a constant, which is all that its result type depends on.

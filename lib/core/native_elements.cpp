@@ -62,10 +62,11 @@ bool hasBoundedElements(MlirOperation top) {
   return bounded;
 }
 
-void forEachSubElement(MlirType type, llvm::function_ref<void(MlirType)> visitType,
-                       llvm::function_ref<void(MlirAttribute)> visitAttribute) {
-  unwrap(type).walkImmediateSubElements([&](mlir::Attribute part) { visitAttribute(wrap(part)); },
-                                        [&](mlir::Type part) { visitType(wrap(part)); });
+std::vector<MlirType> typesIn(MlirType type) {
+  std::vector<MlirType> parts;
+  unwrap(type).walkImmediateSubElements([](mlir::Attribute) {},
+                                        [&](mlir::Type part) { parts.push_back(wrap(part)); });
+  return parts;
 }
 
 void forEachString(MlirOperation op, llvm::function_ref<void(std::string_view)> visit) {

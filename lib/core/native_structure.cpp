@@ -60,6 +60,10 @@ MlirOperation definer(MlirValue value) {
 
 MlirOperation owner(MlirRegion region) { return wrap(unwrap(region)->getParentOp()); }
 
+MlirOperation previous(MlirOperation op) {
+  return wrap(unwrap(op)->getBlock() ? unwrap(op)->getPrevNode() : nullptr);
+}
+
 size_t height(MlirOperation op) {
   size_t below = 0;
   for (mlir::Region& region : unwrap(op)->getRegions()) {

@@ -11,7 +11,9 @@
 namespace safe_mlir::core {
 namespace {
 
-MlirOperation after(MlirOperation op) { return mlirOperationGetNextInBlock(op); }
+MlirOperation after(MlirOperation op) {
+  return mlirOperationGetBlock(op).ptr ? mlirOperationGetNextInBlock(op) : MlirOperation{};
+}
 MlirBlock after(MlirBlock block) { return mlirBlockGetNextInRegion(block); }
 
 template <class Raw>
@@ -68,6 +70,10 @@ NodeRef firstChild(const Node& parent) {
 NodeRef nextSibling(const Node& child) {
   return child.kind() == Kind::Block ? nodeOrNull(child.context(), after(child.block()))
                                      : nodeOrNull(child.context(), after(child.op()));
+}
+
+NodeRef previousSibling(const Node& op) {
+  return nodeOrNull(op.context(), native::previous(op.op()));
 }
 
 intptr_t childCount(const Node& parent) {

@@ -16,6 +16,7 @@ NodeRef bodyOf(const Node& op);
 // Of the blocks in a region or the operations in a block. Null where there is none.
 NodeRef firstChild(const Node& parent);
 NodeRef nextSibling(const Node& child);
+NodeRef previousSibling(const Node& op);
 intptr_t childCount(const Node& parent);
 NodeRef childAt(const Node& parent, intptr_t index);
 

@@ -91,8 +91,8 @@ bool fillRegion(MlirOperation raw) {
   return false;
 }
 
-RewriteOutcome rewrite(MlirOperation raw, MlirOperation pdl, const RewriteOptions& options,
-                       llvm::function_ref<void(const void*)> erased) {
+bool rewrite(MlirOperation raw, MlirOperation pdl, const RewriteOptions& options,
+             llvm::function_ref<void(const void*)> erased) {
   Operation* op = unwrap(raw);
   mlir::RewritePatternSet patterns(op->getContext());
   if (pdl.ptr) {
@@ -108,11 +108,7 @@ RewriteOutcome rewrite(MlirOperation raw, MlirOperation pdl, const RewriteOption
       .enableConstantCSE(options.mergesConstants)
       .setRegionSimplificationLevel(
           static_cast<mlir::GreedySimplifyRegionLevel>(options.simplification));
-  RewriteOutcome outcome;
-  const mlir::OperationFingerPrint before(op);
-  outcome.converged = succeeded(mlir::applyPatternsGreedily(op, std::move(patterns), config));
-  outcome.changed = mlir::OperationFingerPrint(op) != before;
-  return outcome;
+  return succeeded(mlir::applyPatternsGreedily(op, std::move(patterns), config));
 }
 
 bool transform(MlirOperation payload, MlirOperation sequence, MlirOperation module,

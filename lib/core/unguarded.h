@@ -28,8 +28,9 @@ bool fillRegion(MlirOperation op);
 
 // Runs MLIR's greedy driver under `op`, with the patterns in `pdl` if that is not null. It tells
 // `erased` the address of each operation, region, block and value that it destroys.
-RewriteOutcome rewrite(MlirOperation op, MlirOperation pdl, const RewriteOptions& options,
-                       llvm::function_ref<void(const void*)> erased);
+// Returns whether it converged.
+bool rewrite(MlirOperation op, MlirOperation pdl, const RewriteOptions& options,
+             llvm::function_ref<void(const void*)> erased);
 
 bool transform(MlirOperation payload, MlirOperation sequence, MlirOperation module,
                const TransformOptions& options);

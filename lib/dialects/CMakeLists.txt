@@ -1,5 +1,7 @@
 # The extension behind safe_mlir.dialects, and the CMake package for extensions built elsewhere.
 
+include(generated.cmake)
+
 safe_mlir_extension(safe_mlir_dialects _mlirDialects module.cpp)
 target_include_directories(safe_mlir_dialects PRIVATE ../include)
 target_link_libraries(safe_mlir_dialects PRIVATE $<TARGET_FILE:MLIRCAPIPDL> $<TARGET_FILE:MLIRCAPIGPU>)

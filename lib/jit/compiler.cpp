@@ -1,6 +1,7 @@
 // Drives mlir::ExecutionEngine, checking first what it takes for granted.
 #include "jit/compiler.h"
 
+#include <dlfcn.h>
 #include <llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
@@ -183,6 +184,31 @@ void passHeap(llvm::Module& module, Heap& heap, llvm::raw_ostream& errors) {
   }
 }
 
+// Follows each call of an import that the process does not have, and that may therefore be a
+// callback, with checkForStop(). That jumps over the frames in between, which must all be this
+// module's: so not if it hands one of its functions to other code.
+void addStops(llvm::Module& module) {
+  std::vector<llvm::CallInst*> calls;
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration() && function.hasAddressTaken()) return;
+    const std::string name = function.getName().str();
+    if (!function.isDeclaration() || function.isIntrinsic() || Compiler::builtIn(name) != nullptr ||
+        dlsym(RTLD_DEFAULT, name.c_str()) != nullptr) {
+      continue;
+    }
+    for (llvm::User* user : function.users()) {
+      auto* call = llvm::dyn_cast<llvm::CallInst>(user);
+      if (call != nullptr && !call->isMustTailCall()) calls.push_back(call);
+    }
+  }
+  for (llvm::CallInst* call : calls) {
+    llvm::IRBuilder<> builder(call->getNextNode());
+    llvm::Value* address = builder.getInt64(reinterpret_cast<uintptr_t>(&checkForStop));
+    builder.CreateCall(llvm::FunctionType::get(builder.getVoidTy(), false),
+                       builder.CreateIntToPtr(address, builder.getPtrTy()));
+  }
+}
+
 }  // namespace
 
 struct Compiler::State {
@@ -219,6 +245,7 @@ struct Compiler::State {
     symbols = symbolsOf(*module);
     checkNames(*module, stream);
     addAnchor(*module);
+    addStops(*module);
     passHeap(*module, heap, stream);
     return errors.empty() ? std::move(module) : nullptr;
   }

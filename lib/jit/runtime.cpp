@@ -1,9 +1,11 @@
-// The counting allocator and memrefCopy.
+// The counting allocator, the way out of compiled code, and memrefCopy.
 #include "jit/runtime.h"
 
 #include <algorithm>
+#include <csetjmp>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 namespace safe_mlir::jit {
 namespace {
@@ -41,7 +43,29 @@ void copyView(const View& source, const View& target, int64_t rank, int64_t elem
   }
 }
 
+struct Stoppable {
+  std::jmp_buf exit;
+  volatile bool stopping = false;
+};
+thread_local Stoppable* innermostCall = nullptr;
+
 }  // namespace
+
+// Compiled functions lack the signature that UBSan reads from the bytes before them.
+[[clang::no_sanitize("function")]] void callStoppably(void (*function)(void**), void** arguments) {
+  Stoppable call;
+  Stoppable* const outer = std::exchange(innermostCall, &call);
+  if (setjmp(call.exit) == 0) function(arguments);
+  innermostCall = outer;
+}
+
+void stopAfterCallback() {
+  if (innermostCall != nullptr) innermostCall->stopping = true;
+}
+
+void checkForStop() {
+  if (innermostCall != nullptr && innermostCall->stopping) std::longjmp(innermostCall->exit, 1);
+}
 
 Heap::~Heap() {
   for (const auto& [buffer, serial] : live_) std::free(buffer);

@@ -1,4 +1,5 @@
-// The functions that every engine offers to compiled code: a counting allocator and memrefCopy.
+// The functions that every engine offers to compiled code: a counting allocator, memrefCopy, and a
+// way out after a callback has failed.
 #pragma once
 
 #include <cstddef>
@@ -39,6 +40,14 @@ class Heap {
   std::unordered_map<void*, uint64_t> live_;  // To the number of allocations before it.
   BufferCounts counts_;
 };
+
+// Calls a packed function in such a way that a callback can end the call.
+void callStoppably(void (*function)(void**), void** arguments);
+// For a callback that has failed, and whose caller is the innermost such call of this thread: the
+// compiled code is left as soon as the callback returns, and never sees its result.
+void stopAfterCallback();
+// Compiled code calls this after each call that may have been to a callback.
+void checkForStop();
 
 struct UnrankedMemRef {
   int64_t rank;

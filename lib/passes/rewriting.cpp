@@ -64,8 +64,7 @@ void replaceContents(const NodeRef& op, const char* cause,
 
 }  // namespace
 
-native::RewriteOutcome rewriteGreedily(const NodeRef& op, const NodeRef& pdl,
-                                       const native::RewriteOptions& options) {
+bool rewriteGreedily(const NodeRef& op, const NodeRef& pdl, const native::RewriteOptions& options) {
   if (options.simplification < 0 || options.simplification > 2) {
     throw std::invalid_argument("the level of region simplification must be 0, 1 or 2");
   }
@@ -80,14 +79,14 @@ native::RewriteOutcome rewriteGreedily(const NodeRef& op, const NodeRef& pdl,
   }
   if (pdl || !native::runsNoDialectCode(op->op())) requireSurvivable(*op, job, "the rewrite");
   llvm::DenseSet<const void*> erased;
-  native::RewriteOutcome outcome;
+  bool converged = false;
   {
     const native::TemporaryParent parent(op->op());
-    outcome = native::unguarded::rewrite(op->op(), pdl ? pdl->op() : MlirOperation{}, options,
-                                         [&](const void* part) { erased.insert(part); });
+    converged = native::unguarded::rewrite(op->op(), pdl ? pdl->op() : MlirOperation{}, options,
+                                           [&](const void* part) { erased.insert(part); });
   }
   op->followContents(erased, {"a greedy rewrite of", mlirOperationGetName(op->op())});
-  return outcome;
+  return converged;
 }
 
 void applyTransform(const NodeRef& payload, const NodeRef& sequence, const NodeRef& module,

@@ -7,9 +7,10 @@
 namespace safe_mlir::passes {
 
 // Folds and simplifies under `op`, and applies the patterns of the module `pdl` unless that is
-// null. Exactly the handles whose objects it destroys are dead afterwards.
-native::RewriteOutcome rewriteGreedily(const core::NodeRef& op, const core::NodeRef& pdl,
-                                       const native::RewriteOptions& options);
+// null. Exactly the handles whose objects it destroys are dead afterwards. Returns whether it
+// converged.
+bool rewriteGreedily(const core::NodeRef& op, const core::NodeRef& pdl,
+                     const native::RewriteOptions& options);
 
 // These two replace the contents of their first argument, which kills the handles under it.
 void applyTransform(const core::NodeRef& payload, const core::NodeRef& sequence,

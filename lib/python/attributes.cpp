@@ -1,6 +1,7 @@
 // Attribute, NamedAttribute and the builtin attributes that are not dense.
 #include <map>
 
+#include "core/affine.h"
 #include "core/build.h"
 #include "core/edit.h"
 #include "mlir-c/BuiltinAttributes.h"
@@ -46,12 +47,12 @@ py::object boolValue(const PyAttribute& self) {
 }
 
 void bindNumbers(const py::module_& ir) {
-  Attributes::declareKind(ir, "IntegerAttr", mlirAttributeIsAInteger)
+  Attributes::declareKind(ir, "IntegerAttr", mlirAttributeIsAInteger, mlirIntegerAttrGetTypeID())
       .def_static("get", getInteger, "type"_a, "value"_a)
       .def_property_readonly("value", integerValue)
       .def("__int__", integerValue);
 
-  Attributes::declareKind(ir, "BoolAttr", mlirAttributeIsABool)
+  Attributes::declareKind(ir, "BoolAttr", mlirAttributeIsABool, mlirIntegerAttrGetTypeID())
       .def_static(
           "get",
           [](bool value, py::handle argument) {
@@ -62,7 +63,8 @@ void bindNumbers(const py::module_& ir) {
       .def_property_readonly("value", boolValue)
       .def("__bool__", boolValue);
 
-  auto real = Attributes::declareKind(ir, "FloatAttr", mlirAttributeIsAFloat);
+  auto real =
+      Attributes::declareKind(ir, "FloatAttr", mlirAttributeIsAFloat, mlirFloatAttrGetTypeID());
   real.def_static(
           "get",
           [](const PyType& type, double value, py::handle loc) {
@@ -128,9 +130,18 @@ std::string_view stringValue(const PyAttribute& self) {
 }
 
 void bindTexts(const py::module_& ir) {
-  auto string = Attributes::declareKind(ir, "StringAttr", mlirAttributeIsAString);
+  auto string =
+      Attributes::declareKind(ir, "StringAttr", mlirAttributeIsAString, mlirStringAttrGetTypeID());
   defineGetFromText(string, mlirStringAttrGet);
   string
+      .def_static(
+          "get_typed",
+          [](const PyType& type, const std::string& value) {
+            core::Context& context = type.context();
+            return wrap(context,
+                        context.bounded(mlirStringAttrTypedGet(type.raw, stringRef(value))));
+          },
+          "type"_a, "value"_a)
       .def_property_readonly("value", Getter([](const PyAttribute& self) -> py::object {
                                return decode(stringValue(self));
                              }))
@@ -138,11 +149,13 @@ void bindTexts(const py::module_& ir) {
                                return py::bytes(stringValue(self));
                              }));
 
-  Attributes::declareKind(ir, "SymbolRefAttr", mlirAttributeIsASymbolRef)
+  Attributes::declareKind(ir, "SymbolRefAttr", mlirAttributeIsASymbolRef,
+                          mlirSymbolRefAttrGetTypeID())
       .def_static("get", getSymbolRef, "symbols"_a, "context"_a = py::none())
       .def_property_readonly("value", symbolPath);
 
-  auto flat = Attributes::declareKind(ir, "FlatSymbolRefAttr", mlirAttributeIsAFlatSymbolRef);
+  auto flat = Attributes::declareKind(ir, "FlatSymbolRefAttr", mlirAttributeIsAFlatSymbolRef,
+                                      mlirSymbolRefAttrGetTypeID());
   defineGetFromText(flat, mlirFlatSymbolRefAttrGet);
   flat.def_property_readonly("value", Getter([](const PyAttribute& self) -> py::object {
                                return decode(core::view(mlirFlatSymbolRefAttrGetValue(
@@ -160,6 +173,13 @@ py::object getDictionary(py::handle value, py::handle argument) {
                             mlirDictionaryAttrGet(context->raw(), entries.size(), entries.data())));
 }
 
+py::object getArray(py::handle attributes, py::handle argument) {
+  const ResolvedContext context(argument);
+  const auto items = Attributes::each(attributes, *context);
+  return wrap(*context,
+              context->bounded(mlirArrayAttrGet(context->raw(), items.size(), items.data())));
+}
+
 intptr_t arraySize(const PyAttribute& self) {
   return mlirArrayAttrGetNumElements(self.as(mlirAttributeIsAArray));
 }
@@ -173,7 +193,7 @@ MlirAttribute lookUp(const PyAttribute& self, const std::string& name) {
 }
 
 void bindContainers(const py::module_& ir) {
-  Attributes::declareKind(ir, "UnitAttr", mlirAttributeIsAUnit)
+  Attributes::declareKind(ir, "UnitAttr", mlirAttributeIsAUnit, mlirUnitAttrGetTypeID())
       .def_static(
           "get",
           [](py::handle argument) {
@@ -182,7 +202,7 @@ void bindContainers(const py::module_& ir) {
           },
           "context"_a = py::none());
 
-  Attributes::declareKind(ir, "TypeAttr", mlirAttributeIsAType)
+  Attributes::declareKind(ir, "TypeAttr", mlirAttributeIsAType, mlirTypeAttrGetTypeID())
       .def_static(
           "get",
           [](const PyType& type, py::handle argument) {
@@ -195,23 +215,21 @@ void bindContainers(const py::module_& ir) {
                                            mlirTypeAttrGetValue(self.as(mlirAttributeIsAType)));
                              }));
 
-  Attributes::declareKind(ir, "ArrayAttr", mlirAttributeIsAArray)
-      .def_static(
-          "get",
-          [](py::handle attributes, py::handle argument) {
-            const ResolvedContext context(argument);
-            const auto items = Attributes::each(attributes, *context);
-            return wrap(*context, context->bounded(mlirArrayAttrGet(context->raw(), items.size(),
-                                                                    items.data())));
-          },
-          "attributes"_a, "context"_a = py::none())
+  auto array =
+      Attributes::declareKind(ir, "ArrayAttr", mlirAttributeIsAArray, mlirArrayAttrGetTypeID());
+  defineIteration(ir, array, "ArrayAttributeIterator");
+  array.def_static("get", getArray, "attributes"_a, "context"_a = py::none())
+      .def("__add__",
+           [](py::handle self, py::handle more) {
+             return getArray(joined(self, more), unwrap<PyAttribute>(self).keeps);
+           })
       .def("__len__", arraySize)
       .def("__getitem__", [](const PyAttribute& self, intptr_t index) {
         return wrap(self.context(),
                     mlirArrayAttrGetElement(self.raw, core::position(index, arraySize(self))));
       });
 
-  Attributes::declareKind(ir, "DictAttr", mlirAttributeIsADictionary)
+  Attributes::declareKind(ir, "DictAttr", mlirAttributeIsADictionary, mlirDictionaryAttrGetTypeID())
       .def_static("get", getDictionary, "value"_a = py::none(), "context"_a = py::none())
       .def("__len__", dictionarySize)
       .def("__contains__",
@@ -230,10 +248,71 @@ void bindContainers(const py::module_& ir) {
       });
 }
 
+py::object getStrided(int64_t offset, const std::vector<int64_t>& strides, py::handle argument) {
+  const ResolvedContext context(argument);
+  return wrap(*context,
+              mlirStridedLayoutAttrGet(context->raw(), offset, strides.size(), strides.data()));
+}
+
+void bindStridedLayout(const py::module_& ir) {
+  Attributes::declareKind(ir, "StridedLayoutAttr", mlirAttributeIsAStridedLayout,
+                          mlirStridedLayoutAttrGetTypeID())
+      .def_static(
+          "get",
+          [](int64_t offset, py::handle strides, py::handle context) {
+            return getStrided(offset, convertEach(strides, toInteger), context);
+          },
+          "offset"_a, "strides"_a, "context"_a = py::none())
+      .def_static(
+          "get_fully_dynamic",
+          [](int64_t rank, py::handle context) {
+            const int64_t unknown = mlirShapedTypeGetDynamicStrideOrOffset();
+            return getStrided(unknown, std::vector(core::affine::count(rank), unknown), context);
+          },
+          "rank"_a, "context"_a = py::none())
+      .def_property_readonly(
+          "offset", Getter([](const PyAttribute& self) -> py::object {
+            return py::int_(mlirStridedLayoutAttrGetOffset(self.as(mlirAttributeIsAStridedLayout)));
+          }))
+      .def_property_readonly("strides", Getter([](const PyAttribute& self) -> py::object {
+                               const MlirAttribute raw = self.as(mlirAttributeIsAStridedLayout);
+                               py::list strides;
+                               for (intptr_t i = 0; i < mlirStridedLayoutAttrGetNumStrides(raw);
+                                    ++i) {
+                                 strides.append(mlirStridedLayoutAttrGetStride(raw, i));
+                               }
+                               return strides;
+                             }));
+}
+
+void bindOpaque(const py::module_& ir) {
+  Attributes::declareKind(ir, "OpaqueAttr", mlirAttributeIsAOpaque, mlirOpaqueAttrGetTypeID())
+      .def_static(
+          "get",
+          [](const std::string& dialect, const py::buffer& buffer, const PyType& type,
+             py::handle argument) {
+            core::Context& context = type.context();
+            if (!argument.is_none()) type.in(*ResolvedContext(argument));
+            const std::string data = py::bytes(owned(PyBytes_FromObject(buffer.ptr())));
+            return wrap(context,
+                        context.bounded(mlirOpaqueAttrGet(context.raw(), stringRef(dialect),
+                                                          data.size(), data.data(), type.raw)));
+          },
+          "dialect_namespace"_a, "buffer"_a, "type"_a, "context"_a = py::none())
+      .def_property_readonly("dialect_namespace", Getter([](const PyAttribute& self) -> py::object {
+                               return decode(core::view(mlirOpaqueAttrGetDialectNamespace(
+                                   self.as(mlirAttributeIsAOpaque))));
+                             }))
+      .def_property_readonly(
+          "data", Getter([](const PyAttribute& self) -> py::object {
+            return py::bytes(core::view(mlirOpaqueAttrGetData(self.as(mlirAttributeIsAOpaque))));
+          }));
+}
+
 }  // namespace
 
 py::object wrap(core::Context& context, MlirAttribute attribute) {
-  return Attributes::downcast(context, attribute);
+  return Attributes::cast(context, attribute);
 }
 
 py::object wrapNamed(core::Context& context, MlirNamedAttribute named) {
@@ -275,6 +354,8 @@ void bindAttributes(py::module_& ir) {
   bindNumbers(ir);
   bindTexts(ir);
   bindContainers(ir);
+  bindStridedLayout(ir);
+  bindOpaque(ir);
 }
 
 }  // namespace safe_mlir::python

@@ -62,12 +62,17 @@ struct PyList : NodeWrapper {
 
 PyTypeObject* opResultClass;
 PyTypeObject* blockArgumentClass;
+PyTypeObject* blockIteratorClass;
+PyTypeObject* operationIteratorClass;
+PyTypeObject* useIteratorClass;
 
 py::object iterateChildren(const NodeRef& parent) {
-  return make(PyIterator{{wrap(parent->context())}, [cursor = core::Cursor(parent)]() mutable {
-                           const NodeRef child = cursor.next();
-                           return child ? wrap(child) : py::object();
-                         }});
+  auto next = [cursor = core::Cursor(parent)]() mutable {
+    const NodeRef child = cursor.next();
+    return child ? wrap(child) : py::object();
+  };
+  return make(PyIterator{{wrap(parent->context())}, std::move(next)},
+              parent->kind() == core::Kind::Region ? blockIteratorClass : operationIteratorClass);
 }
 
 py::object iterate(const PyList& self) {
@@ -92,21 +97,25 @@ py::object iterateUses(const PyValue& self) {
     }
     return py::object();
   };
-  return make(PyIterator{{self.keeps}, std::move(next)});
+  return make(PyIterator{{self.keeps}, std::move(next)}, useIteratorClass);
 }
 
 // As slots, the end of an iteration costs no C++ exception.
+template <bool advances>
+PyObject* iteratorSlot(PyObject* self) {
+  try {
+    const PyIterator& iterator = unwrap<PyIterator>(self);
+    return advances ? iterator.next().release().ptr() : Py_NewRef(self);
+  } catch (const std::exception&) {
+    py::detail::try_translate_exceptions();
+    return nullptr;
+  }
+}
+
 void setUpIterator(PyHeapTypeObject* type) {
   setUpClass(type);
-  type->ht_type.tp_iter = PyObject_SelfIter;
-  type->ht_type.tp_iternext = [](PyObject* self) -> PyObject* {
-    try {
-      return unwrap<PyIterator>(self).next().release().ptr();
-    } catch (const std::exception&) {
-      py::detail::try_translate_exceptions();
-      return nullptr;
-    }
-  };
+  type->ht_type.tp_iter = iteratorSlot<false>;
+  type->ht_type.tp_iternext = iteratorSlot<true>;
 }
 
 std::vector<core::Argument> argumentsOf(core::Context& context, py::handle types,
@@ -145,7 +154,11 @@ py::object parentOf(const Node& node) {
 }
 
 void bindLists(const py::module_& ir) {
-  declare<PyIterator>(ir, "_Iterator", "Steps through a list of IR objects.", setUpIterator);
+  const auto iterator =
+      declare<PyIterator>(ir, "_Iterator", "Steps through a list of IR objects.", setUpIterator);
+  blockIteratorClass = asType(deriveClass(ir, "BlockIterator", iterator));
+  operationIteratorClass = asType(deriveClass(ir, "OperationIterator", iterator));
+  useIteratorClass = asType(deriveClass(ir, "OpOperandIterator", iterator));
   auto base = declare<PyList>(ir, "_List", "A live view of the parts of an IR object.");
   base.def("__len__", [](const PyList& self) { return self.kind->size(*self.node); })
       .def("__iter__", iterate)
@@ -153,13 +166,13 @@ void bindLists(const py::module_& ir) {
                              intptr_t index) { return wrap(self.kind->item(*self.node, index)); })
       .def("__getitem__",
            [](const PyList& self, const py::slice& slice) -> py::object {
-             return py::list(iterate(self))[slice];
+             const py::object items = py::list(iterate(self))[slice];
+             const auto is = [&](List list) { return self.kind == &kindOf(list); };
+             const bool hasValues = is(List::Arguments) || is(List::Operands) || is(List::Results);
+             return hasValues ? registry("ValueList")(items) : items;
            })
-      .def("__add__", [](const PyList& self, py::handle other) {
-        py::list all(iterate(self));
-        for (const py::object& item : itemsOf(other)) all.append(item);
-        return all;
-      });
+      .def("__add__",
+           [](const PyList& self, py::handle other) { return joined(iterate(self), other); });
   for (ListKind& kind : listKinds) kind.type = asType(deriveClass(ir, kind.name, base));
 
   const auto subclass = [](List list) {
@@ -190,7 +203,9 @@ void bindLists(const py::module_& ir) {
   for (const List list : {List::Arguments, List::Operands, List::Results}) {
     subclass(list).def_property_readonly("types", [](const PyList& self) {
       py::list types;
-      for (const py::handle value : iterate(self)) types.append(typeOf(unwrap<PyValue>(value)));
+      for (intptr_t i = 0; i < self.kind->size(*self.node); ++i) {
+        types.append(typeOf(PyValue(self.kind->item(*self.node, i))));
+      }
       return types;
     });
   }
@@ -346,11 +361,19 @@ void bindValue(const py::module_& ir, py::class_<PyValue>& value) {
       .def("dump", [](const PyValue& self) { writeTo("stderr", describe(self) + "\n"); })
       .def(
           "get_name",
-          [](const PyValue& self, bool localScope) {
-            return decode(core::Namer(self.node->parentOperation(), {.localScope = localScope})
-                              .nameOf(*self.node));
+          [](const PyValue& self, const PyAsmState& state) {
+            return decode(state.namer->nameOf(*self.node));
           },
-          "use_local_scope"_a = false)
+          "state"_a)
+      .def(
+          "get_name",
+          [](const PyValue& self, bool localScope, bool namesFromLocations) {
+            self.node->requireAlive();
+            core::Namer namer(self.node->parentOperation(),
+                              {.localScope = localScope, .namesFromLocations = namesFromLocations});
+            return decode(namer.nameOf(*self.node));
+          },
+          "use_local_scope"_a = false, "use_name_loc_as_prefix"_a = false)
       .def(
           "set_type",
           [](const PyValue& self, const PyType& type) { core::setType(*self.node, type.raw); },
@@ -369,6 +392,9 @@ void bindValue(const py::module_& ir, py::class_<PyValue>& value) {
   defineCapsuleFactory(value, MLIR_PYTHON_CAPSULE_VALUE, [](void* raw) {
     return wrap(liveContext(mlirValueGetContext({raw})).node(MlirValue{raw}));
   });
+  // Generated code annotates with `Value[IntegerType]`.
+  value.attr("__class_getitem__") = owned(PyClassMethod_New(
+      py::cpp_function([](const py::object& type, py::handle /*item*/) { return type; }).ptr()));
   opResultClass = defineValueKind(ir, "OpResult", mlirValueIsAOpResult, "result_number",
                                   mlirOpResultGetResultNumber);
   blockArgumentClass = defineValueKind(ir, "BlockArgument", mlirValueIsABlockArgument, "arg_number",
@@ -386,16 +412,32 @@ void bindValue(const py::module_& ir, py::class_<PyValue>& value) {
 
 py::object wrap(const NodeRef& node) {
   if (!node) return py::none();
-  if (node->kind() == core::Kind::Operation) return wrapOperation(node);
+  if (node->kind() == core::Kind::Operation) return wrapView(node);
   if (node->kind() == core::Kind::Region) return make(PyRegion(node));
   if (node->kind() == core::Kind::Block) return make(PyBlock(node));
   const bool isResult = mlirValueIsAOpResult(node->value());
-  return make(PyValue(node), isResult ? opResultClass : blockArgumentClass);
+  return castValue(*node, make(PyValue(node), isResult ? opResultClass : blockArgumentClass));
 }
 
 py::object listOf(const NodeRef& owner, List list) {
   owner->requireAlive();
   return make(PyList{NodeWrapper(owner), &kindOf(list)}, kindOf(list).type);
+}
+
+NodeRef ownerOfResults(py::handle object) {
+  const PyList* list = tryUnwrap<PyList>(object);
+  return list && list->kind == &kindOf(List::Results) ? list->node : nullptr;
+}
+
+void defineIteration(const py::module_& ir, py::handle bound, const char* name) {
+  PyTypeObject* type = asType(deriveClass(ir, name, ir.attr("_Iterator")));
+  py::reinterpret_borrow<py::class_<PyAttribute>>(bound).def("__iter__", [type](py::handle self) {
+    unwrap<PyAttribute>(self);
+    auto next = [self, index = size_t{0}]() mutable {
+      return index < py::len(self) ? py::object(self[py::int_(index++)]) : py::object();
+    };
+    return make(PyIterator{{py::reinterpret_borrow<py::object>(self)}, std::move(next)}, type);
+  });
 }
 
 void bindBlocks(py::module_& ir) {

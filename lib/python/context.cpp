@@ -415,6 +415,17 @@ void bindContext(py::module_& ir) {
             mlirContextAppendDialectRegistry(self.context->raw(), {registry.registry.get()});
           },
           "registry"_a)
+      .def("_load_dialect",
+           [](PyContext& self, const std::string& name) {
+             return mlirContextGetOrLoadDialect(self.context->raw(), stringRef(name)).ptr !=
+                    nullptr;
+           })
+      .def(
+          "get_dialect_descriptor",
+          [](PyContext& self, const std::string& name) {
+            return registry("describe_dialect")(wrap(*self.context), name);
+          },
+          "dialect_name"_a)
       .def("load_all_available_dialects",
            [](PyContext& self) { mlirContextLoadAllAvailableDialects(self.context->raw()); })
       .def(
@@ -425,6 +436,10 @@ void bindContext(py::module_& ir) {
             return PyDiagnosticHandler{{py::make_tuple(wrap(*self.context), entry)}};
           },
           "callback"_a);
+  for (const char* name : {"dialects", "d"}) {
+    context.def_property_readonly(
+        name, [](PyContext& self) { return registry("Dialects")(wrap(*self.context)); });
+  }
   defineScope(context, Scoped::Context);
   defineCapsule(context, MLIR_PYTHON_CAPSULE_CONTEXT, [](py::handle self) -> const void* {
     return unwrap<PyContext>(self).context->raw().ptr;

@@ -302,7 +302,7 @@ py::object denseElement(const PyAttribute& self, intptr_t index) {
 }
 
 template <class Item, class Given = Item>
-void defineArray(const py::module_& ir, const char* name, bool (*matches)(MlirAttribute),
+void defineArray(const py::module_& ir, const std::string& name, bool (*matches)(MlirAttribute),
                  MlirAttribute (*get)(MlirContext, intptr_t, const Given*),
                  Item (*at)(MlirAttribute, intptr_t)) {
   const auto convert = [](py::handle item) -> Given {
@@ -310,15 +310,19 @@ void defineArray(const py::module_& ir, const char* name, bool (*matches)(MlirAt
     if (!caster.load(item, true)) throw py::type_error("a value does not fit the array's type");
     return static_cast<Item>(caster);
   };
-  Attributes::declareKind(ir, name, matches)
-      .def_static(
-          "get",
-          [get, convert](py::handle values, py::handle argument) {
-            const ResolvedContext context(argument);
-            const auto items = convertEach(values, convert);
-            return wrap(*context, get(context->raw(), items.size(), items.data()));
-          },
-          "values"_a, "context"_a = py::none())
+  const auto create = [get, convert](py::handle values, py::handle argument) {
+    const ResolvedContext context(argument);
+    const auto items = convertEach(values, convert);
+    return wrap(*context, get(context->raw(), items.size(), items.data()));
+  };
+  auto array =
+      Attributes::declareKind(ir, (name + "Attr").c_str(), matches, mlirDenseArrayAttrGetTypeID());
+  defineIteration(ir, array, (name + "Iterator").c_str());
+  array.def_static("get", create, "values"_a, "context"_a = py::none())
+      .def("__add__",
+           [create](py::handle self, py::handle more) {
+             return create(joined(self, more), unwrap<PyAttribute>(self).keeps);
+           })
       .def("__len__",
            [matches](const PyAttribute& self) {
              return mlirDenseArrayGetNumElements(self.as(matches));
@@ -332,7 +336,8 @@ void defineArray(const py::module_& ir, const char* name, bool (*matches)(MlirAt
 
 void bindDenseAttributes(py::module_& ir) {
   const auto noContext = "context"_a = py::none();
-  auto dense = Attributes::declareKind(ir, "DenseElementsAttr", mlirAttributeIsADenseElements);
+  auto dense = Attributes::declareKind(ir, "DenseElementsAttr", mlirAttributeIsADenseElements,
+                                       mlirDenseIntOrFPElementsAttrGetTypeID());
   defineBufferExport(dense);
   dense
       .def_static("get", getFromBuffer, "array"_a, "signless"_a = true, "type"_a = py::none(),
@@ -369,15 +374,19 @@ void bindDenseAttributes(py::module_& ir) {
       .def_static("get_from_buffer", getResource, "array"_a, "name"_a, "type"_a,
                   "alignment"_a = py::none(), "is_mutable"_a = false, noContext);
 
-  defineArray(ir, "DenseBoolArrayAttr", mlirAttributeIsADenseBoolArray, mlirDenseBoolArrayGet,
+  defineArray(ir, "DenseBoolArray", mlirAttributeIsADenseBoolArray, mlirDenseBoolArrayGet,
               mlirDenseBoolArrayGetElement);
-  defineArray(ir, "DenseI32ArrayAttr", mlirAttributeIsADenseI32Array, mlirDenseI32ArrayGet,
+  defineArray(ir, "DenseI8Array", mlirAttributeIsADenseI8Array, mlirDenseI8ArrayGet,
+              mlirDenseI8ArrayGetElement);
+  defineArray(ir, "DenseI16Array", mlirAttributeIsADenseI16Array, mlirDenseI16ArrayGet,
+              mlirDenseI16ArrayGetElement);
+  defineArray(ir, "DenseI32Array", mlirAttributeIsADenseI32Array, mlirDenseI32ArrayGet,
               mlirDenseI32ArrayGetElement);
-  defineArray(ir, "DenseI64ArrayAttr", mlirAttributeIsADenseI64Array, mlirDenseI64ArrayGet,
+  defineArray(ir, "DenseI64Array", mlirAttributeIsADenseI64Array, mlirDenseI64ArrayGet,
               mlirDenseI64ArrayGetElement);
-  defineArray(ir, "DenseF32ArrayAttr", mlirAttributeIsADenseF32Array, mlirDenseF32ArrayGet,
+  defineArray(ir, "DenseF32Array", mlirAttributeIsADenseF32Array, mlirDenseF32ArrayGet,
               mlirDenseF32ArrayGetElement);
-  defineArray(ir, "DenseF64ArrayAttr", mlirAttributeIsADenseF64Array, mlirDenseF64ArrayGet,
+  defineArray(ir, "DenseF64Array", mlirAttributeIsADenseF64Array, mlirDenseF64ArrayGet,
               mlirDenseF64ArrayGetElement);
 }
 

@@ -1,4 +1,5 @@
-// What Type and Attribute have in common: a base class, and subclasses chosen by a C API test.
+// What types, attributes and affine objects have in common: a base class, and subclasses chosen by
+// a C API test.
 #pragma once
 
 #include "python/ir.h"
@@ -46,24 +47,14 @@ class Elements {
     return make(Contents{{wrap(context)}, raw}, type);
   }
 
-  static Class declareBase(const py::module_& ir, const char* name, const char* doc,
-                           Raw (*parse)(core::Context&, const std::string&)) {
+  static py::object cast(core::Context& context, Raw raw) {
+    return raw.ptr ? castElement(Traits::kTypeId(raw), downcast(context, raw)) : py::none();
+  }
+
+  static Class declareUniqued(const py::module_& ir, const char* name, const char* doc) {
     Class base = declare<Contents>(ir, name, doc);
-    defineCast(base, [](Raw) { return true; });
-    base.def_static(
-            "parse",
-            [parse](const std::string& text, py::handle argument) {
-              const ResolvedContext context(argument);
-              return wrapDiagnosed(*context, [&] { return parse(*context, text); });
-            },
-            "asm"_a, "context"_a = py::none())
-        .def_property_readonly(
+    base.def_property_readonly(
             "context", +[](const Contents& self) { return self.keeps; })
-        .def_property_readonly(
-            "typeid", +[](const Contents& self) { return wrap(Traits::kTypeId(self.raw)); })
-        .def(
-            "maybe_downcast",
-            +[](const Contents& self) { return downcast(self.context(), self.raw); })
         .def(
             "__str__", +[](const Contents& self) -> py::object { return decode(text(self)); })
         .def("dump", [](const Contents& self) { writeTo("stderr", text(self) + "\n"); })
@@ -74,21 +65,50 @@ class Elements {
     const auto address = [](py::handle self) { return unwrap<Contents>(self).raw.ptr; };
     defineIdentity(base, address);
     defineCapsule(base, Traits::kCapsule, address);
-    defineCapsuleFactory(base, Traits::kCapsule, [](void* raw) {
-      core::Context& context = liveContext(Traits::kContext(Raw{raw}));
-      return downcast(context, context.bounded(Raw{raw}));
+    defineCapsuleFactory(base, Traits::kCapsule, [](void* address) {
+      Raw raw{address};
+      core::Context& context = liveContext(Traits::kContext(raw));
+      if constexpr (requires { context.bounded(raw); }) context.bounded(raw);
+      return downcast(context, raw);
     });
+    return base;
+  }
+
+  // Type or Attribute.
+  static Class declareBase(const py::module_& ir, const char* name, const char* doc,
+                           Raw (*parse)(core::Context&, const std::string&)) {
+    Class base = declareUniqued(ir, name, doc);
+    defineCast(base, [](Raw) { return true; });
+    base.def_static(
+            "parse",
+            [parse](const std::string& text, py::handle argument) {
+              const ResolvedContext context(argument);
+              return wrapDiagnosed(*context, [&] { return parse(*context, text); });
+            },
+            "asm"_a, "context"_a = py::none())
+        .def_property_readonly(
+            "typeid", +[](const Contents& self) { return wrap(Traits::kTypeId(self.raw)); })
+        .def(
+            "maybe_downcast", +[](const Contents& self) { return cast(self.context(), self.raw); });
     return base;
   }
 
   // Declare a class after its base: the last one that matches is the most specific.
   static Class declareKind(const py::module_& ir, const char* name, bool (*matches)(Raw),
-                           py::handle base = reinterpret_cast<PyObject*>(classOf<Contents>)) {
+                           py::handle base = root()) {
     Class kind = derive<Contents>(ir, name, base);
     defineCast(kind, matches);
     kind.def_static(
         "isinstance", [matches](const Contents& other) { return matches(other.raw); }, "other"_a);
     kinds.push_back({matches, asType(kind)});
+    return kind;
+  }
+
+  // The same, for a class whose instances all have the TypeID `id`.
+  static Class declareKind(const py::module_& ir, const char* name, bool (*matches)(Raw),
+                           MlirTypeID id, py::handle base = root()) {
+    Class kind = declareKind(ir, name, matches, base);
+    kind.attr("static_typeid") = wrap(id);
     return kind;
   }
 
@@ -105,6 +125,8 @@ class Elements {
     bool (*matches)(Raw);
     PyTypeObject* type;
   };
+
+  static py::handle root() { return reinterpret_cast<PyObject*>(classOf<Contents>); }
 
   static void defineCast(py::handle bound, bool (*matches)(Raw)) {
     defineInit(

@@ -102,6 +102,8 @@ void bindExecutionEngine(py::module_& scope) {
   defineCapsuleFactory(code, MLIR_PYTHON_CAPSULE_EXECUTION_ENGINE, refuseForeignCapsule);
 
   scope.def("compile", compile);
+  scope.attr("call_stoppably_address") = reinterpret_cast<uintptr_t>(&jit::callStoppably);
+  scope.def("stop_after_callback", jit::stopAfterCallback);
   scope.def("runner_libraries", jit::runnerLibraries);
 }
 

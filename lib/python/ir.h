@@ -2,8 +2,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "core/diagnostics.h"
+#include "core/inspect.h"
 #include "core/node.h"
 #include "core/text.h"
 #include "mlir-c/Bindings/Python/Interop.h"
@@ -90,7 +92,12 @@ struct PyInsertionPoint : Wrapper {
   }
 };
 
-// Each gives an instance of the most specific class, or None for null.
+struct PyAsmState : Wrapper {
+  std::unique_ptr<core::Namer> namer;
+};
+
+// Each gives an instance of the most specific class, or what a registered caster makes of that,
+// or None for null.
 py::object wrap(const NodeRef& node);
 py::object wrap(core::Context& context, MlirType type);
 py::object wrap(core::Context& context, MlirAttribute attribute);
@@ -98,6 +105,22 @@ py::object wrap(core::Context& context, MlirLocation location);
 py::object wrap(MlirTypeID id);
 py::object wrapOperation(const NodeRef& op);
 py::object wrapNamed(core::Context& context, MlirNamedAttribute named);
+// An instance of the operation's registered class. If it has none, the Operation or a bare OpView.
+py::object wrapView(const NodeRef& op, bool evenIfGeneric = false);
+PyOpView viewOf(const NodeRef& op);
+// Each gives `plain`, or what the caster for that kind of type or attribute makes of it.
+py::object castElement(MlirTypeID kind, py::object plain);
+py::object castValue(const core::Node& value, py::object plain);
+// A function of safe_mlir._registry.
+py::object registry(const char* name);
+
+// Throws ValueError unless the operation has exactly one.
+NodeRef onlyResult(const core::Node& op);
+// Null unless `object` is an OpResultList.
+NodeRef ownerOfResults(py::handle object);
+// None stands for the current insertion point, if any, and False for none at all.
+std::optional<PyInsertionPoint> resolveInsertionPoint(py::handle argument);
+void insert(const PyInsertionPoint& point, core::Node& op);
 
 // The live operation of an Operation, OpView or Module. Raises TypeError for anything else.
 NodeRef operationOf(py::handle object);
@@ -140,6 +163,8 @@ py::object wrapDiagnosed(core::Context& context, const Work& work) {
 enum class List { Regions, Blocks, Operations, Arguments, Operands, Results, Successors };
 py::object listOf(const NodeRef& owner, List list);
 py::object attributeMapOf(const NodeRef& op);
+// Defines `__iter__` by `__len__` and `__getitem__`, with an iterator of a new class `name`.
+void defineIteration(const py::module_& ir, py::handle bound, const char* name);
 
 void bindContext(py::module_& ir);
 void bindTypes(py::module_& ir);
@@ -147,6 +172,8 @@ void bindAttributes(py::module_& ir);
 void bindDenseAttributes(py::module_& ir);
 void bindBlocks(py::module_& ir);
 void bindOperations(py::module_& ir);
+void bindViews(py::module_& ir);
 void bindTables(py::module_& ir);
+void bindAffine(py::module_& ir);
 
 }  // namespace safe_mlir::python

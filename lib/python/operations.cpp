@@ -1,4 +1,4 @@
-// Operation, OpView, Module and InsertionPoint.
+// The members of Operation and OpView; Module, InsertionPoint and AsmState.
 #include <pybind11/native_enum.h>
 
 #include <array>
@@ -14,74 +14,65 @@ namespace {
 
 using Self = const PyOperationBase&;
 
-void insert(const PyInsertionPoint& point, core::Node& op) {
-  point.requireAlive();
-  if (op.parent()) throw py::value_error("the operation is already in a block: move it instead");
-  if (!point.before && mlirBlockGetTerminator(point.block->block()).ptr) {
-    throw py::index_error(
-        "cannot insert at the end of a block that has a terminator: "
-        "use InsertionPoint.at_block_terminator(block)");
-  }
-  core::place(op, *point.block, point.before.get());
-}
-
-// None stands for the current insertion point, if any, and False for none at all.
-std::optional<PyInsertionPoint> resolveInsertionPoint(py::handle argument) {
-  const py::object point = argument.is_none() ? current(Scoped::InsertionPoint)
-                                              : py::reinterpret_borrow<py::object>(argument);
-  if (point.is_none() || point.ptr() == Py_False) return std::nullopt;
-  const PyInsertionPoint& found = unwrap<PyInsertionPoint>(point);
-  found.requireAlive();
-  return found;
-}
-
-py::object create(const std::string& name, py::handle results, py::handle operands,
-                  py::handle attributes, py::handle successors, intptr_t regions, py::handle loc,
-                  py::handle ip, bool infersTypes) {
-  if (infersTypes) {
-    throw py::value_error("MLIR's type inference trusts unverified operands: pass 'results='");
-  }
-  const auto point = resolveInsertionPoint(ip);
-  const PyLocation location = resolveLocation(loc, point ? &point->block->context() : nullptr);
-  core::Context& context = location.context();
-  const NodeRef op = core::createOperation(
-      context,
-      {name, location.raw,
-       convertEach(results, [&](py::handle type) { return unwrap<PyType>(type).in(context); }),
-       convertEach(operands, [](py::handle value) { return unwrap<PyValue>(value).node; }),
-       attributesIn(attributes, context),
-       convertEach(successors, [](py::handle block) { return unwrap<PyBlock>(block).node; }),
-       static_cast<size_t>(regions)});
-  if (point) insert(*point, *op);
-  return wrapOperation(op);
-}
-
 py::object clone(Self self, py::handle ip) {
   self.node();
   const auto point = resolveInsertionPoint(ip);
   const NodeRef copy = core::clone(*self.node());
   if (point) insert(*point, *copy);
-  return wrapOperation(copy);
+  return wrap(copy);
+}
+
+py::object textOf(Self self, const native::PrintOptions& options, bool binary) {
+  const std::string text = core::print(self.node()->op(), options);
+  return binary ? py::object(py::bytes(text)) : decode(text);
+}
+
+void write(py::handle file, const py::object& text) {
+  const py::object stream = file.is_none() ? py::module_::import("sys").attr("stdout")
+                                           : py::reinterpret_borrow<py::object>(file);
+  stream.attr("write")(text);
 }
 
 // `assumeVerified` is accepted and ignored: printers crash on IR that would not verify.
 py::object getAsm(Self self, bool binary, std::optional<int64_t> largeElementsLimit, bool debugInfo,
                   bool prettyDebugInfo, bool generic, bool localScope, bool /*assumeVerified*/,
-                  bool skipRegions) {
-  const std::string text = core::print(
-      self.node()->op(),
-      {largeElementsLimit, debugInfo, prettyDebugInfo, generic, localScope, skipRegions});
-  return binary ? py::object(py::bytes(text)) : decode(text);
+                  bool skipRegions, std::optional<int64_t> largeResourceLimit,
+                  bool namesFromLocations) {
+  return textOf(self,
+                {largeElementsLimit, debugInfo, prettyDebugInfo, generic, localScope, skipRegions,
+                 largeResourceLimit, namesFromLocations},
+                binary);
 }
 
 void print(Self self, std::optional<int64_t> largeElementsLimit, bool debugInfo,
            bool prettyDebugInfo, bool generic, bool localScope, bool assumeVerified,
-           py::handle file, bool binary, bool skipRegions) {
-  const py::object text = getAsm(self, binary, largeElementsLimit, debugInfo, prettyDebugInfo,
-                                 generic, localScope, assumeVerified, skipRegions);
-  const py::object stream = file.is_none() ? py::module_::import("sys").attr("stdout")
-                                           : py::reinterpret_borrow<py::object>(file);
-  stream.attr("write")(text);
+           py::handle file, bool binary, bool skipRegions,
+           std::optional<int64_t> largeResourceLimit, bool namesFromLocations) {
+  write(file,
+        getAsm(self, binary, largeElementsLimit, debugInfo, prettyDebugInfo, generic, localScope,
+               assumeVerified, skipRegions, largeResourceLimit, namesFromLocations));
+}
+
+void writeBytecode(Self self, py::handle file, std::optional<int64_t> version) {
+  const NodeRef op = self.node();
+  std::string bytes;
+  diagnosed(op->context(), [&] { bytes = core::writeBytecode(*op, version); });
+  file.attr("write")(py::bytes(bytes));
+}
+
+void bindAsmState(const py::module_& ir) {
+  const auto init = [](py::handle self, py::handle value, bool localScope, py::handle op) {
+    const py::handle source = value.is_none() ? op : value;
+    const auto* named = tryUnwrap<PyValue>(source);
+    if (named) named->node->requireAlive();
+    const NodeRef node = named ? named->node->parentOperation() : operationOf(source);
+    emplace<PyAsmState>(
+        self, Wrapper{wrap(node->context())},
+        std::make_unique<core::Namer>(node, native::PrintOptions{.localScope = localScope}));
+  };
+  defineInit(declare<PyAsmState>(ir, "AsmState", "Keeps the names that printing gives to values."),
+             init, "value"_a = py::none(), "use_local_scope"_a = false, py::kw_only(),
+             "op"_a = py::none());
 }
 
 // The members of WalkResult, by value.
@@ -98,26 +89,20 @@ void walk(Self self, const py::function& callback, MlirWalkOrder order) {
   });
 }
 
-py::object onlyResult(Self self) {
-  const MlirOperation op = self.node()->op();
-  if (const intptr_t count = mlirOperationGetNumResults(op); count != 1) {
-    throw py::value_error(core::quotedName(op) + " has " + std::to_string(count) +
-                          " results, and 'result' needs exactly one");
+// Generated builders read it from each operand, and an operation may stand for its one result.
+py::object typeOfResult(Self self) {
+  if (mlirOperationGetNumResults(self.node()->op()) != 1) {
+    throw py::attribute_error("only an operation with one result has a 'type'");
   }
-  return wrap(self.node()->context().node(mlirOperationGetResult(op, 0)));
-}
-
-PyOpView viewOf(Self self) {
-  py::object operation = wrapOperation(self.node());
-  const core::OperationHandle* handle = unwrap<PyOperation>(operation).handle;
-  return {{{std::move(operation)}, handle}};
+  return wrap(self.node()->context(),
+              mlirValueGetType(mlirOperationGetResult(self.node()->op(), 0)));
 }
 
 void bindOperationBase(py::class_<PyOperationBase>& base) {
   using Getter = py::object (*)(Self);
   const std::initializer_list<std::pair<const char*, Getter>> properties{
       {"operation", [](Self self) { return wrapOperation(self.node()); }},
-      {"opview", [](Self self) { return make(viewOf(self)); }},
+      {"opview", [](Self self) { return wrapView(self.node(), true); }},
       {"context", [](Self self) { return wrap(self.node()->context()); }},
       {"name",
        [](Self self) -> py::object {
@@ -127,7 +112,11 @@ void bindOperationBase(py::class_<PyOperationBase>& base) {
        [](Self self) {
          return wrap(self.node()->context(), mlirOperationGetLocation(self.node()->op()));
        }},
-      {"parent", [](Self self) { return wrap(NodeRef(self.node()->parentOperation())); }},
+      {"parent",
+       [](Self self) -> py::object {
+         const NodeRef parent = self.node()->parentOperation();
+         return parent ? wrapOperation(parent) : py::none();
+       }},
       {"block", [](Self self) { return wrap(core::blockOf(*self.node())); }},
       {"attached",
        [](Self self) -> py::object { return py::bool_(self.node()->parent() != nullptr); }},
@@ -136,7 +125,8 @@ void bindOperationBase(py::class_<PyOperationBase>& base) {
       {"operands", [](Self self) { return listOf(self.node(), List::Operands); }},
       {"results", [](Self self) { return listOf(self.node(), List::Results); }},
       {"successors", [](Self self) { return listOf(self.node(), List::Successors); }},
-      {"result", onlyResult},
+      {"result", [](Self self) { return wrap(onlyResult(*self.node())); }},
+      {"type", typeOfResult},
   };
   for (const auto& [name, get] : properties) base.def_property_readonly(name, get);
 
@@ -152,11 +142,20 @@ void bindOperationBase(py::class_<PyOperationBase>& base) {
       .def("get_asm", getAsm, "binary"_a = false, "large_elements_limit"_a = py::none(),
            "enable_debug_info"_a = false, "pretty_debug_info"_a = false,
            "print_generic_op_form"_a = false, "use_local_scope"_a = false,
-           "assume_verified"_a = false, "skip_regions"_a = false)
+           "assume_verified"_a = false, "skip_regions"_a = false,
+           "large_resource_limit"_a = py::none(), "use_name_loc_as_prefix"_a = false)
       .def("print", print, "large_elements_limit"_a = py::none(), "enable_debug_info"_a = false,
            "pretty_debug_info"_a = false, "print_generic_op_form"_a = false,
            "use_local_scope"_a = false, "assume_verified"_a = false, "file"_a = py::none(),
-           "binary"_a = false, "skip_regions"_a = false)
+           "binary"_a = false, "skip_regions"_a = false, "large_resource_limit"_a = py::none(),
+           "use_name_loc_as_prefix"_a = false)
+      .def(
+          "print",
+          [](Self self, const PyAsmState& state, py::handle file, bool binary) {
+            write(file, textOf(self, state.namer->options(), binary));
+          },
+          "state"_a, "file"_a = py::none(), "binary"_a = false)
+      .def("write_bytecode", writeBytecode, "file"_a, "desired_version"_a = py::none())
       .def("verify",
            [](Self self) {
              diagnosed(self.node()->context(), [&] { core::verify(*self.node()); });
@@ -165,7 +164,7 @@ void bindOperationBase(py::class_<PyOperationBase>& base) {
       .def("clone", clone, "ip"_a = py::none())
       .def("detach_from_parent", Getter([](Self self) {
              core::detach(*self.node());
-             return wrapOperation(self.node());
+             return wrap(self.node());
            }))
       .def("erase", [](Self self) { core::erase(*self.node()); })
       .def("walk", walk, "callback"_a, "walk_order"_a = MlirWalkPostOrder);
@@ -183,19 +182,24 @@ py::object wrapModule(const NodeRef& op) {
   return instance;
 }
 
+py::object parseModule(const std::string& text, py::handle argument) {
+  const ResolvedContext context(argument);
+  NodeRef op;
+  diagnosed(*context, [&] { op = core::parseModule(*context, text); });
+  return wrapModule(op);
+}
+
 void bindModule(const py::module_& ir) {
   using Getter = py::object (*)(const PyModule&);
   auto module = declare<PyModule>(ir, "Module", "Owns a tree whose root is a builtin.module.");
-  module
+  module.def_static("parse", parseModule, "asm"_a, "context"_a = py::none())
       .def_static(
-          "parse",
-          [](const std::string& text, py::handle argument) {
-            const ResolvedContext context(argument);
-            NodeRef op;
-            diagnosed(*context, [&] { op = core::parseModule(*context, text); });
-            return wrapModule(op);
+          "parseFile",
+          [](py::handle path, py::handle context) {
+            const py::object file = py::module_::import("pathlib").attr("Path")(path);
+            return parseModule(py::bytes(file.attr("read_bytes")()), context);
           },
-          "asm"_a, "context"_a = py::none())
+          "path"_a, "context"_a = py::none())
       .def_static(
           "create",
           [](py::handle loc) {
@@ -204,8 +208,9 @@ void bindModule(const py::module_& ir) {
           },
           "loc"_a = py::none())
       .def_property_readonly("context", Getter([](const PyModule& self) { return self.keeps; }))
-      .def_property_readonly("operation",
-                             Getter([](const PyModule& self) { return wrap(self.handle.node()); }))
+      .def_property_readonly("operation", Getter([](const PyModule& self) {
+                               return wrapOperation(self.handle.node());
+                             }))
       .def_property_readonly("body", Getter([](const PyModule& self) {
                                return wrap(core::bodyOf(*self.handle.node()));
                              }))
@@ -268,13 +273,49 @@ void bindInsertionPoint(py::class_<PyInsertionPoint>& point) {
                                      {"ref_operation", &PyInsertionPoint::before}}) {
     point.def_property_readonly(name, [member](const PyInsertionPoint& self) {
       self.requireAlive();
-      return wrap(self.*member);
+      const NodeRef part = self.*member;
+      return part && part == self.before ? wrapOperation(part) : wrap(part);
     });
   }
   defineScope(point, Scoped::InsertionPoint);
 }
 
 }  // namespace
+
+void insert(const PyInsertionPoint& point, core::Node& op) {
+  point.requireAlive();
+  if (op.parent()) throw py::value_error("the operation is already in a block: move it instead");
+  if (!point.before && mlirBlockGetTerminator(point.block->block()).ptr) {
+    throw py::index_error(
+        "cannot insert at the end of a block that has a terminator: "
+        "use InsertionPoint.at_block_terminator(block)");
+  }
+  core::place(op, *point.block, point.before.get());
+}
+
+std::optional<PyInsertionPoint> resolveInsertionPoint(py::handle argument) {
+  const py::object point = argument.is_none() ? current(Scoped::InsertionPoint)
+                                              : py::reinterpret_borrow<py::object>(argument);
+  if (point.is_none() || point.ptr() == Py_False) return std::nullopt;
+  const PyInsertionPoint& found = unwrap<PyInsertionPoint>(point);
+  found.requireAlive();
+  return found;
+}
+
+NodeRef onlyResult(const core::Node& node) {
+  const MlirOperation op = node.op();
+  if (const intptr_t count = mlirOperationGetNumResults(op); count != 1) {
+    throw py::value_error(core::quotedName(op) + " has " + std::to_string(count) +
+                          " results, and 'result' needs exactly one");
+  }
+  return node.context().node(mlirOperationGetResult(op, 0));
+}
+
+PyOpView viewOf(const NodeRef& op) {
+  py::object operation = wrapOperation(op);
+  const core::OperationHandle* handle = unwrap<PyOperation>(operation).handle;
+  return {{{std::move(operation)}, handle}};
+}
 
 py::object wrapOperation(const NodeRef& op) {
   if (!op->handle()) {
@@ -294,6 +335,7 @@ NodeRef operationOf(py::handle object) {
 }
 
 void bindOperations(py::module_& ir) {
+  bindAsmState(ir);
   py::native_enum<MlirWalkOrder>(ir, "WalkOrder", "enum.Enum")
       .value("PRE_ORDER", MlirWalkPreOrder)
       .value("POST_ORDER", MlirWalkPostOrder)
@@ -309,31 +351,16 @@ void bindOperations(py::module_& ir) {
   auto base = declare<PyOperationBase>(ir, "_OperationBase", "An Operation or an OpView.");
   auto operation =
       declare<PyOperation, PyOperationBase>(ir, "Operation", "The one handle to an operation.");
-  const auto view = declare<PyOpView, PyOperationBase>(
-      ir, "OpView", "A view of an Operation, which Python code may subclass.");
+  declare<PyOpView, PyOperationBase>(ir, "OpView",
+                                     "A view of an Operation, which Python code may subclass.");
   auto point = declare<PyInsertionPoint>(ir, "InsertionPoint", "Where new operations go.");
   bindOperationBase(base);
   bindModule(ir);
   bindInsertionPoint(point);
 
-  operation
-      .def_static("create", create, "name"_a, "results"_a = py::none(), "operands"_a = py::none(),
-                  "attributes"_a = py::none(), "successors"_a = py::none(), "regions"_a = 0,
-                  "loc"_a = py::none(), "ip"_a = py::none(), "infer_type"_a = false)
-      .def_static(
-          "parse",
-          [](const std::string& text, const std::string& sourceName, py::handle argument) {
-            const ResolvedContext context(argument);
-            NodeRef op;
-            diagnosed(*context, [&] { op = core::parseOperation(*context, text, sourceName); });
-            return wrapOperation(op);
-          },
-          "source"_a, py::kw_only(), "source_name"_a = "", "context"_a = py::none());
   defineCapsuleFactory(operation, MLIR_PYTHON_CAPSULE_OPERATION, [](void* raw) {
-    return wrap(liveContext(mlirOperationGetContext({raw})).node(MlirOperation{raw}));
+    return wrapOperation(liveContext(mlirOperationGetContext({raw})).node(MlirOperation{raw}));
   });
-  defineInit(
-      view, [](py::handle self, Self op) { emplace<PyOpView>(self, viewOf(op)); }, "operation"_a);
 }
 
 }  // namespace safe_mlir::python

@@ -1,7 +1,8 @@
-// safe_mlir.passmanager: PassManager, and passes written in Python.
+// safe_mlir.passmanager, and the native steps of safe_mlir.rewrite and the transform interpreter.
 #include "core/navigate.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "passes/pass_manager.h"
+#include "passes/rewriting.h"
 #include "python/ir.h"
 
 namespace safe_mlir::python {
@@ -59,6 +60,13 @@ void registerPythonPass(const std::string& name, const py::function& function) {
   });
 }
 
+void enableIrPrinting(const PyPassManager& self, bool beforeAll, bool afterAll, bool moduleScope,
+                      bool afterChange, bool afterFailure, std::optional<int64_t> elements,
+                      std::optional<int64_t> resources, bool debugInfo, bool generic) {
+  self.get()->enableIrPrinting({beforeAll, afterAll, moduleScope, afterChange, afterFailure,
+                                elements.value_or(-1), resources.value_or(-1), debugInfo, generic});
+}
+
 void bindPassManager(py::module_& module) {
   using Self = const PyPassManager&;
   declare<PyExternalPass>(module, "ExternalPass", "The pass that is calling a Python callable.")
@@ -92,6 +100,11 @@ void bindPassManager(py::module_& module) {
       .def(
           "enable_verifier", [](Self self, bool enable) { self.get()->enableVerifier(enable); },
           "enable"_a)
+      .def("enable_ir_printing", enableIrPrinting, "print_before_all"_a = false,
+           "print_after_all"_a = true, "print_module_scope"_a = false,
+           "print_after_change"_a = false, "print_after_failure"_a = false,
+           "large_elements_limit"_a = py::none(), "large_resource_limit"_a = py::none(),
+           "enable_debug_info"_a = false, "print_generic_op_form"_a = false)
       .def(
           "run",
           // Handles under the anchor are invalidated whatever `invalidate_ops` says.
@@ -112,7 +125,43 @@ void bindPassManager(py::module_& module) {
              "Lets pipelines name a pass that calls fn(op) on each operation, children first.");
 }
 
+void bindRewriting(py::module_& module) {
+  module.def("rewrite_greedily", [](py::handle operation, py::handle patterns, int64_t iterations,
+                                    int64_t rewrites, bool topDown, bool folds,
+                                    bool mergesConstants, int64_t simplification) {
+    const NodeRef op = operationOf(operation);
+    const NodeRef pdl = patterns.is_none() ? nullptr : operationOf(patterns);
+    bool converged = false;
+    diagnosed(op->context(), [&] {
+      converged = passes::rewriteGreedily(
+          op, pdl, {iterations, rewrites, topDown, folds, mergesConstants, simplification});
+    });
+    return converged;
+  });
+  module.def("apply_transform", [](py::handle payload, py::handle sequence, py::handle library,
+                                   bool expensiveChecks, bool singleTopLevelOp) {
+    const std::array ops{operationOf(payload), operationOf(sequence), operationOf(library)};
+    diagnosed(ops[0]->context(), [&] {
+      passes::applyTransform(ops[0], ops[1], ops[2], {expensiveChecks, singleTopLevelOp});
+    });
+  });
+  module.def("merge_symbols", [](py::handle target, py::handle source) {
+    const std::array ops{operationOf(target), operationOf(source)};
+    diagnosed(ops[0]->context(), [&] { passes::mergeSymbols(ops[0], ops[1]); });
+  });
+  // The operations before and after, each None if there is none.
+  module.def("neighbours", [](const PyOperationBase& op) {
+    const std::array both{core::previousSibling(*op.node()), core::nextSibling(*op.node())};
+    const auto wrapped = [&](size_t i) { return both[i] ? wrapOperation(both[i]) : py::none(); };
+    return py::make_tuple(wrapped(0), wrapped(1));
+  });
+  module.def("is_valid_handle", [](const PyOperationBase& op) {
+    return op.handle->identity()->handle() == op.handle;
+  });
+}
+
 const Submodule kPassManager("passmanager", bindPassManager);
+const Submodule kRewriting("_rewriting", bindRewriting);
 
 }  // namespace
 }  // namespace safe_mlir::python

@@ -29,6 +29,19 @@ struct PySymbolTable : NodeWrapper {
   }
 };
 
+enum class Part { Name, Attribute, Both };
+
+py::list listEach(const PyAttributeMap& self, Part part) {
+  py::list all;
+  for (intptr_t i = 0; i < self.size(); ++i) {
+    const MlirNamedAttribute named = mlirOperationGetAttribute(self.node->op(), i);
+    const py::tuple both =
+        py::make_tuple(decode(core::view(named.name)), wrap(self.node->context(), named.attribute));
+    all.append(part == Part::Both ? py::object(both) : both[part == Part::Name ? 0 : 1]);
+  }
+  return all;
+}
+
 void bindAttributeMap(const py::module_& ir) {
   using Self = const PyAttributeMap&;
   declare<PyAttributeMap>(ir, "OpAttributeMap", "A live view of an operation's attributes.")
@@ -47,6 +60,19 @@ void bindAttributeMap(const py::module_& ir) {
              return wrapNamed(self.node->context(),
                               mlirOperationGetAttribute(self.node->op(), index));
            })
+      .def(
+          "get",
+          [](Self self, const std::string& name, py::object otherwise) {
+            const MlirAttribute found = self.find(name);
+            return found.ptr ? wrap(self.node->context(), found) : std::move(otherwise);
+          },
+          "key"_a, "default"_a = py::none())
+      .def(
+          "keys", +[](Self self) { return listEach(self, Part::Name); })
+      .def(
+          "values", +[](Self self) { return listEach(self, Part::Attribute); })
+      .def(
+          "items", +[](Self self) { return listEach(self, Part::Both); })
       .def("__setitem__",
            [](Self self, const std::string& name, const PyAttribute& attribute) {
              core::setAttribute(*self.node, name, attribute.raw);

@@ -32,8 +32,8 @@ void defineProperty(Types::Class& kind, const char* name, bool (*matches)(MlirTy
 }
 
 void defineSingleton(const py::module_& ir, const char* name, bool (*matches)(MlirType),
-                     MlirType (*get)(MlirContext), py::handle base) {
-  Types::declareKind(ir, name, matches, base)
+                     MlirType (*get)(MlirContext), MlirTypeID id, py::handle base) {
+  Types::declareKind(ir, name, matches, id, base)
       .def_static(
           "get",
           [get](py::handle argument) {
@@ -44,7 +44,8 @@ void defineSingleton(const py::module_& ir, const char* name, bool (*matches)(Ml
 }
 
 void bindScalars(const py::module_& ir, py::handle base) {
-  auto integer = Types::declareKind(ir, "IntegerType", mlirTypeIsAInteger);
+  auto integer =
+      Types::declareKind(ir, "IntegerType", mlirTypeIsAInteger, mlirIntegerTypeGetTypeID());
   for (const auto& [name, get] : {std::pair{"get_signless", &mlirIntegerTypeGet},
                                   {"get_signed", &mlirIntegerTypeSignedGet},
                                   {"get_unsigned", &mlirIntegerTypeUnsignedGet}}) {
@@ -65,16 +66,36 @@ void bindScalars(const py::module_& ir, py::handle base) {
   defineProperty(integer, "is_signed", mlirTypeIsAInteger, mlirIntegerTypeIsSigned);
   defineProperty(integer, "is_unsigned", mlirTypeIsAInteger, mlirIntegerTypeIsUnsigned);
 
-  defineSingleton(ir, "IndexType", mlirTypeIsAIndex, mlirIndexTypeGet, base);
-  defineSingleton(ir, "NoneType", mlirTypeIsANone, mlirNoneTypeGet, base);
+  defineSingleton(ir, "IndexType", mlirTypeIsAIndex, mlirIndexTypeGet, mlirIndexTypeGetTypeID(),
+                  base);
+  defineSingleton(ir, "NoneType", mlirTypeIsANone, mlirNoneTypeGet, mlirNoneTypeGetTypeID(), base);
   auto real = Types::declareKind(ir, "FloatType", mlirTypeIsAFloat);
   defineProperty(real, "width", mlirTypeIsAFloat, mlirFloatTypeGetWidth);
-  defineSingleton(ir, "BF16Type", mlirTypeIsABF16, mlirBF16TypeGet, real);
-  defineSingleton(ir, "F16Type", mlirTypeIsAF16, mlirF16TypeGet, real);
-  defineSingleton(ir, "F32Type", mlirTypeIsAF32, mlirF32TypeGet, real);
-  defineSingleton(ir, "F64Type", mlirTypeIsAF64, mlirF64TypeGet, real);
+  defineSingleton(ir, "BF16Type", mlirTypeIsABF16, mlirBF16TypeGet, mlirBFloat16TypeGetTypeID(),
+                  real);
+  defineSingleton(ir, "F16Type", mlirTypeIsAF16, mlirF16TypeGet, mlirFloat16TypeGetTypeID(), real);
+  defineSingleton(ir, "F32Type", mlirTypeIsAF32, mlirF32TypeGet, mlirFloat32TypeGetTypeID(), real);
+  defineSingleton(ir, "F64Type", mlirTypeIsAF64, mlirF64TypeGet, mlirFloat64TypeGetTypeID(), real);
+  defineSingleton(ir, "FloatTF32Type", mlirTypeIsATF32, mlirTF32TypeGet,
+                  mlirFloatTF32TypeGetTypeID(), real);
+#define SAFE_MLIR_FLOAT(Name)                                               \
+  defineSingleton(ir, #Name "Type", mlirTypeIsA##Name, mlir##Name##TypeGet, \
+                  mlir##Name##TypeGetTypeID(), real)
+  SAFE_MLIR_FLOAT(Float4E2M1FN);
+  SAFE_MLIR_FLOAT(Float6E2M3FN);
+  SAFE_MLIR_FLOAT(Float6E3M2FN);
+  SAFE_MLIR_FLOAT(Float8E3M4);
+  SAFE_MLIR_FLOAT(Float8E4M3);
+  SAFE_MLIR_FLOAT(Float8E4M3B11FNUZ);
+  SAFE_MLIR_FLOAT(Float8E4M3FN);
+  SAFE_MLIR_FLOAT(Float8E4M3FNUZ);
+  SAFE_MLIR_FLOAT(Float8E5M2);
+  SAFE_MLIR_FLOAT(Float8E5M2FNUZ);
+  SAFE_MLIR_FLOAT(Float8E8M0FNU);
+#undef SAFE_MLIR_FLOAT
 
-  auto complex = Types::declareKind(ir, "ComplexType", mlirTypeIsAComplex);
+  auto complex =
+      Types::declareKind(ir, "ComplexType", mlirTypeIsAComplex, mlirComplexTypeGetTypeID());
   complex.def_static(
       "get", Getter([](const PyType& element) {
         if (!mlirTypeIsAInteger(element.raw) && !mlirTypeIsAFloat(element.raw)) {
@@ -171,14 +192,29 @@ void bindShaped(const py::module_& ir) {
           },
           "dim"_a)
       .def_static("is_dynamic_size", mlirShapedTypeIsDynamicSize, "dim_size"_a)
-      .def_static("get_dynamic_size", mlirShapedTypeGetDynamicSize);
+      .def_static("is_static_size", mlirShapedTypeIsStaticSize, "dim_size"_a)
+      .def_static("is_dynamic_stride_or_offset", mlirShapedTypeIsDynamicStrideOrOffset,
+                  "dim_size"_a)
+      .def_static("is_static_stride_or_offset", mlirShapedTypeIsStaticStrideOrOffset, "dim_size"_a)
+      .def_static("get_dynamic_size", mlirShapedTypeGetDynamicSize)
+      .def_static("get_dynamic_stride_or_offset", mlirShapedTypeGetDynamicStrideOrOffset);
 
-  auto vector = Types::declareKind(ir, "VectorType", mlirTypeIsAVector, shaped);
+  auto vector =
+      Types::declareKind(ir, "VectorType", mlirTypeIsAVector, mlirVectorTypeGetTypeID(), shaped);
   vector.def_static("get", getVector, "shape"_a, "element_type"_a, py::kw_only(),
                     "scalable"_a = py::none(), "scalable_dims"_a = py::none(), noLocation);
   defineProperty(vector, "scalable", mlirTypeIsAVector, mlirVectorTypeIsScalable);
+  vector.def_property_readonly("scalable_dims", Getter([](const PyType& self) -> py::object {
+                                 py::list flags;
+                                 for (intptr_t i = 0;
+                                      i < mlirShapedTypeGetRank(self.as(mlirTypeIsAVector)); ++i) {
+                                   flags.append(mlirVectorTypeIsDimScalable(self.raw, i));
+                                 }
+                                 return flags;
+                               }));
 
-  auto tensor = Types::declareKind(ir, "RankedTensorType", mlirTypeIsARankedTensor, shaped);
+  auto tensor = Types::declareKind(ir, "RankedTensorType", mlirTypeIsARankedTensor,
+                                   mlirRankedTensorTypeGetTypeID(), shaped);
   tensor.def_static(
       "get",
       [](py::handle shape, const PyType& element, const OptionalAttribute& encoding,
@@ -192,7 +228,8 @@ void bindShaped(const py::module_& ir) {
       "shape"_a, "element_type"_a, "encoding"_a = py::none(), noLocation);
   defineProperty(tensor, "encoding", mlirTypeIsARankedTensor, mlirRankedTensorTypeGetEncoding);
 
-  Types::declareKind(ir, "UnrankedTensorType", mlirTypeIsAUnrankedTensor, shaped)
+  Types::declareKind(ir, "UnrankedTensorType", mlirTypeIsAUnrankedTensor,
+                     mlirUnrankedTensorTypeGetTypeID(), shaped)
       .def_static(
           "get",
           [](const PyType& element, py::handle loc) {
@@ -202,13 +239,15 @@ void bindShaped(const py::module_& ir) {
           },
           "element_type"_a, noLocation);
 
-  auto memref = Types::declareKind(ir, "MemRefType", mlirTypeIsAMemRef, shaped);
+  auto memref =
+      Types::declareKind(ir, "MemRefType", mlirTypeIsAMemRef, mlirMemRefTypeGetTypeID(), shaped);
   memref.def_static("get", getMemRef, "shape"_a, "element_type"_a, "layout"_a = py::none(),
                     "memory_space"_a = py::none(), noLocation);
   defineProperty(memref, "layout", mlirTypeIsAMemRef, mlirMemRefTypeGetLayout);
   defineProperty(memref, "memory_space", mlirTypeIsAMemRef, mlirMemRefTypeGetMemorySpace);
 
-  auto unranked = Types::declareKind(ir, "UnrankedMemRefType", mlirTypeIsAUnrankedMemRef, shaped);
+  auto unranked = Types::declareKind(ir, "UnrankedMemRefType", mlirTypeIsAUnrankedMemRef,
+                                     mlirUnrankedMemRefTypeGetTypeID(), shaped);
   unranked.def_static(
       "get",
       [](const PyType& element, const OptionalAttribute& space, py::handle loc) {
@@ -222,7 +261,7 @@ void bindShaped(const py::module_& ir) {
 }
 
 void bindAggregates(const py::module_& ir) {
-  auto tuple = Types::declareKind(ir, "TupleType", mlirTypeIsATuple);
+  auto tuple = Types::declareKind(ir, "TupleType", mlirTypeIsATuple, mlirTupleTypeGetTypeID());
   tuple
       .def_static(
           "get_tuple",
@@ -242,7 +281,8 @@ void bindAggregates(const py::module_& ir) {
           "pos"_a);
   defineProperty(tuple, "num_types", mlirTypeIsATuple, mlirTupleTypeGetNumTypes);
 
-  auto function = Types::declareKind(ir, "FunctionType", mlirTypeIsAFunction);
+  auto function =
+      Types::declareKind(ir, "FunctionType", mlirTypeIsAFunction, mlirFunctionTypeGetTypeID());
   function.def_static(
       "get",
       [](py::handle inputs, py::handle results, py::handle argument) {
@@ -266,9 +306,35 @@ void bindAggregates(const py::module_& ir) {
   }
 }
 
+void bindOpaque(const py::module_& ir) {
+  auto opaque = Types::declareKind(ir, "OpaqueType", mlirTypeIsAOpaque, mlirOpaqueTypeGetTypeID());
+  opaque.def_static(
+      "get",
+      [](const std::string& dialect, const std::string& data, py::handle argument) {
+        const ResolvedContext context(argument);
+        return wrap(*context,
+                    mlirOpaqueTypeGet(context->raw(), stringRef(dialect), stringRef(data)));
+      },
+      "dialect_namespace"_a, "buffer"_a, "context"_a = py::none());
+  for (const auto& [name, get] :
+       {std::pair{"dialect_namespace", &mlirOpaqueTypeGetDialectNamespace},
+        {"data", &mlirOpaqueTypeGetData}}) {
+    opaque.def_property_readonly(name, [get](const PyType& self) {
+      return decode(core::view(get(self.as(mlirTypeIsAOpaque))));
+    });
+  }
+}
+
+// For the classes that Python code gives to a dialect's types.
+py::object typesIn(const PyType& type) {
+  py::list parts;
+  for (const MlirType part : native::typesIn(type.raw)) parts.append(wrap(type.context(), part));
+  return parts;
+}
+
 }  // namespace
 
-py::object wrap(core::Context& context, MlirType type) { return Types::downcast(context, type); }
+py::object wrap(core::Context& context, MlirType type) { return Types::cast(context, type); }
 py::object wrap(MlirTypeID id) { return make(PyTypeId{{}, id}); }
 
 void bindTypes(py::module_& ir) {
@@ -282,6 +348,8 @@ void bindTypes(py::module_& ir) {
   bindScalars(ir, Types::declareBase(ir, "Type", "The type of a value.", core::parseType));
   bindShaped(ir);
   bindAggregates(ir);
+  bindOpaque(ir);
+  ir.def("_types_in", typesIn);
 }
 
 }  // namespace safe_mlir::python

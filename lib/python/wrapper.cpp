@@ -150,6 +150,14 @@ std::vector<py::object> itemsOf(py::handle iterable) {
   return items;
 }
 
+py::list joined(py::handle first, py::handle second) {
+  py::list all;
+  for (const py::handle iterable : {first, second}) {
+    for (const py::object& item : itemsOf(iterable)) all.append(item);
+  }
+  return all;
+}
+
 int64_t toInteger(py::handle number) {
   const int64_t value = PyLong_AsLongLong(number.ptr());
   if (value == -1 && PyErr_Occurred()) throw py::error_already_set();
@@ -220,11 +228,12 @@ Submodule::Submodule(const char* name, void (*bind)(py::module_&)) {
 PYBIND11_MODULE(_mlir, module) {
   const OwnRootClass root;
   py::module_ ir = module.def_submodule("ir");
-  for (const auto bind : {bindContext, bindTypes, bindAttributes, bindDenseAttributes, bindBlocks,
-                          bindOperations, bindTables}) {
+  for (const auto bind : {bindContext, bindTypes, bindBlocks, bindAttributes, bindDenseAttributes,
+                          bindOperations, bindViews, bindTables, bindAffine}) {
     bind(ir);
   }
-  seal(ir, {classOf<PyContext>, classOf<PyType>, classOf<PyAttribute>, classOf<PyOpView>});
+  seal(ir, {classOf<PyContext>, classOf<PyType>, classOf<PyAttribute>, classOf<PyOpView>,
+            classOf<PyValue>});
   for (const auto& [name, bind] : submodules()) {
     py::module_ submodule = module.def_submodule(name);
     bind(submodule);

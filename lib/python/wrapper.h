@@ -112,6 +112,9 @@ void defineIdentity(py::handle bound, const void* (*identity)(py::handle));
 // The items of an iterable, or none for None. Throws ValueError past kMaxListLength.
 std::vector<py::object> itemsOf(py::handle iterable);
 
+// The items of one iterable, and then those of another.
+py::list joined(py::handle first, py::handle second);
+
 template <class Convert>
 auto convertEach(py::handle iterable, const Convert& convert) {
   std::vector<decltype(convert(py::handle()))> converted;

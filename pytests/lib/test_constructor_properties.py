@@ -14,13 +14,14 @@ from lib.lifetime_support import thaw as thaw
 from safe_mlir import ir, passmanager
 
 REFUSALS = (TypeError, ValueError, RuntimeError, LookupError, OverflowError, ir.MLIRError)
+REFUSALS += (OSError,)  # From Module.parseFile.
 REPEATS = 2000
 
 CLASSES = {
     name: cls
     for module in (ir, passmanager)
     for name, cls in sorted(vars(module).items())
-    if type(cls) is type(ir.Context)
+    if isinstance(cls, type(ir.Context))
 }
 FACTORIES = {
     f"{name}.{member}": getattr(cls, member)
@@ -44,7 +45,8 @@ TYPES = {
     "memref<?xi8>": "MemRefType ShapedType",
     "tuple<i1, f32>": "TupleType",
     "(i1) -> f32": "FunctionType",
-    "!t.opaque": "",
+    "!t.opaque": "OpaqueType",
+    "f8E5M2": "Float8E5M2Type FloatType",
 }
 ATTRIBUTES = {
     "7 : i32": "IntegerAttr",
@@ -59,7 +61,9 @@ ATTRIBUTES = {
     "{a = 1}": "DictAttr",
     "dense<1> : tensor<2xi32>": "DenseElementsAttr DenseIntElementsAttr",
     "array<i64: 1>": "DenseI64ArrayAttr",
-    "#t.opaque": "",
+    "#t.opaque": "OpaqueAttr",
+    "affine_map<(d) -> (d)>": "AffineMapAttr",
+    "strided<[1]>": "StridedLayoutAttr",
 }
 ELEMENTS = {
     f"ir.{root}.parse({text!r})": {root, *classes.split()}
@@ -69,7 +73,7 @@ ELEMENTS = {
 OBJECTS = """context foreign ir.Location.unknown() module op op.opview op.regions[0] body(op)
     body(op).arguments[0] body(op).operations[0].result erased op._CAPIPtr context._CAPIPtr
     ir.IndexType.get(foreign) ir.Type.__new__(ir.Type) ir.Context.__new__(ir.Context) object()
-    ir.Type bytearray(8)""".split()  # noqa: SIM905
+    ir.Type bytearray(8) ir.AffineDimExpr.get(0) ir.AffineMap.get_identity(2)""".split()  # noqa: SIM905
 PLAIN = [None, True, 0, 1, 2, -1, 2**31, 2**64, 1.5, "", "i32", "t.op", "any(cse)", "\0", b"\xff"]
 
 atoms = st.one_of(map(st.sampled_from, [list(ELEMENTS), OBJECTS, list(map(repr, PLAIN))]))

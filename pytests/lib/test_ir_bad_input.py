@@ -114,7 +114,7 @@ CLASSES = [
     cls
     for module in (ir, passmanager)
     for cls in vars(module).values()
-    if type(cls) is type(ir.Type)
+    if isinstance(cls, type(ir.Type))
 ]
 
 

@@ -11,13 +11,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import runtime
+from ._callbacks import call_packed, entering
 from ._signatures import SCALARS, Signature, Slot, SourceType, agrees, is_plain
 
 if TYPE_CHECKING:
     from ._mlir_libs._mlir.execution_engine import Code
 
-# Calling through ctypes releases the GIL.
-PackedFunction = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+
+def address_of(code: Code, symbol: str) -> int:
+    """The first lookup runs the global constructors, which may call back."""
+    with entering():
+        return code.address(symbol)
 
 
 def _pointee(pointer: Any) -> Any:
@@ -131,7 +135,7 @@ class Call:
         return None
 
     def _run(self, arguments: list[Any]) -> None:
-        function = PackedFunction(self._code.address(self._symbol))
+        function = address_of(self._code, self._symbol)
         packed = (ctypes.c_void_p * len(arguments))()
         for index, argument in enumerate(arguments):
             try:
@@ -139,7 +143,7 @@ class Call:
             except (TypeError, ValueError) as error:
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"argument {index + 1} of {self._name}: {error}") from None
-        function(packed)
+        call_packed(function, packed)
 
     def _address(self, index: int, argument: Any) -> int:
         slot, source = self._slots[index], self._sources[index]

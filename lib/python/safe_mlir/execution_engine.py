@@ -10,13 +10,15 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from . import ir
-from ._calls import Call, PackedFunction
-from ._signatures import Signature, check_callback
 
 try:
     from ._mlir_libs._mlir import execution_engine as _native
 except ImportError:
     raise ImportError("safe_mlir was built without MLIR's execution engine") from None
+
+from ._callbacks import call_packed, entering, guarded
+from ._calls import Call, address_of
+from ._signatures import Signature, check_callback
 
 __all__ = ["BufferCounts", "ExecutionEngine", "Function", "runner_libraries"]
 
@@ -61,7 +63,7 @@ class Function:
     __slots__ = ("__weakref__", "_code", "_symbol")
 
     def __init__(self, code: _native.Code, symbol: str) -> None:
-        if not isinstance(code, _native.Code) or not code.address(symbol):
+        if not isinstance(code, _native.Code) or not address_of(code, symbol):
             raise TypeError("use ExecutionEngine.lookup to get a Function")
         self._code, self._symbol = code, symbol
 
@@ -75,7 +77,7 @@ class Function:
             raise TypeError(f"expected a ctypes array of c_void_p, not {type(packed).__name__}")
         if len(packed) != count or not all(packed):
             raise TypeError(f"{symbol} takes an array of {count} pointers, none of them null")
-        PackedFunction(code.address(symbol))(packed)
+        call_packed(code.address(symbol), packed)
 
 
 class ExecutionEngine:
@@ -126,7 +128,8 @@ class ExecutionEngine:
 
     def initialize(self) -> None:
         """Generates the code and runs its global constructors now, not at the first lookup."""
-        self._live().link()
+        with entering():
+            self._live().link()
 
     def lookup(self, name: str) -> Function:
         """The C interface of the function `name`."""
@@ -134,7 +137,7 @@ class ExecutionEngine:
 
     def raw_lookup(self, func_name: str) -> int:
         """The address of the packed form of this very symbol, or 0. It keeps nothing alive."""
-        return self._live().address(_checked(func_name))
+        return address_of(self._live(), _checked(func_name))
 
     def invoke(self, name: str, *args: Any) -> Any:
         """Calls the C interface of `name` on numbers, NumPy arrays or ctypes pointers.
@@ -155,6 +158,7 @@ class ExecutionEngine:
         if isinstance(callback, ctypes._CFuncPtr):  # type: ignore[attr-defined]
             if declared := code.import_signature(_checked(name)):
                 check_callback(name, Signature.of(declared), callback)
+            callback = guarded(callback)
         elif not isinstance(callback, ctypes.c_void_p):
             raise TypeError(
                 f"expected a ctypes function or c_void_p, not {type(callback).__name__}"

@@ -1,1 +1,1 @@
-"""Classes for the types and attributes of single dialects."""
+"""The operations, types and attributes of single dialects."""

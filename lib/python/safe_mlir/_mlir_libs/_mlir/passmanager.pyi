@@ -24,6 +24,18 @@ class PassManager(_Native):
         op_name: str | None = "",
     ) -> None: ...
     def enable_verifier(self, enable: bool) -> None: ...
+    def enable_ir_printing(
+        self,
+        print_before_all: bool = False,
+        print_after_all: bool = True,
+        print_module_scope: bool = False,
+        print_after_change: bool = False,
+        print_after_failure: bool = False,
+        large_elements_limit: int | None = None,
+        large_resource_limit: int | None = None,
+        enable_debug_info: bool = False,
+        print_generic_op_form: bool = False,
+    ) -> None: ...
     def run(self, operation: _OperationBase | Module, invalidate_ops: bool = True) -> None: ...
     def _testing_release(self) -> None: ...
     @property

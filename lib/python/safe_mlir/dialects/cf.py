@@ -1,0 +1,3 @@
+"""The operations of the cf dialect."""
+
+from ._cf_ops_gen import *

@@ -1,0 +1,3 @@
+"""The transforms of the bufferization dialect."""
+
+from .._bufferization_transform_ops_gen import *

@@ -1,0 +1,3 @@
+"""The transforms of the memref dialect."""
+
+from .._memref_transform_ops_gen import *
