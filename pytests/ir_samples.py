@@ -33,7 +33,7 @@ def body(op):
 
 
 def names(block):
-    return [op.name for op in block]
+    return [op.operation.name for op in block]
 
 
 def i32():

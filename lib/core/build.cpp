@@ -10,48 +10,56 @@
 #include "core/rehearsal.h"
 #include "core/scanner.h"
 #include "core/text.h"
-#include "core/unguarded.h"
 #include "llvm/ADT/SmallVector.h"
-#include "llvm/ADT/StringRef.h"
 
 namespace safe_mlir::core {
 namespace {
 
 bool isBytecode(std::string_view text) { return text.starts_with("ML\xefR"); }
 
+bool usesDialects(Context& context, const TextFacts& facts) {
+  // All are loaded, so that the helper learns if one is an extension's.
+  return std::ranges::count_if(facts.prefixes, [&](std::string_view prefix) {
+           return mlirContextGetOrLoadDialect(context.raw(), stringRef(prefix)).ptr != nullptr;
+         }) > 0;
+}
+
 // MLIR's reader trusts the offsets in bytecode, so this process never sees the caller's own.
-std::string rewrittenBytecode(Context& context, const std::string& bytes, bool asModule) {
-  const bool allowed = mlirContextGetAllowUnregisteredDialects(context.raw());
-  std::string answer;
-  const Verdict verdict =
-      rehearse(context.raw(), {Task::ReadBytecode, {}, {bytes}, {allowed, asModule}}, answer);
-  if (verdict == Verdict::Passed) return answer;
-  throw BadInput("Unable to read the bytecode: " + (survived(verdict)
-                                                        ? llvm::StringRef(answer).rtrim().str()
-                                                        : "it " + complaint(verdict)));
+std::string rewrittenBytecode(Context& context, const Job& job) {
+  Answer answer;
+  const Verdict verdict = rehearse(context.raw(), job, &answer);
+  if (verdict == Verdict::Passed) return answer.front();
+  if (verdict == Verdict::Refused) emitDiagnostics(context.raw(), answer);
+  throw BadInput("Unable to read the bytecode" +
+                 (survived(verdict) ? std::string() : ": it " + complaint(verdict)));
 }
 
 // Runs one of MLIR's parsers, which gives null for bad text. Returns a bound on the text's depth.
 template <class Raw, class Parser>
 size_t parse(Context& context, const std::string& text, Task task, const char* what, Raw& parsed,
-             const Parser& parser) {
+             const Parser& parser, std::string_view sourceName = {}) {
   const auto fail = [&](const std::string& reason) {
     throw Failure(std::string("Unable to parse ") + what + reason);
   };
+  Job job{task,
+          {},
+          {text, sourceName},
+          {mlirContextGetAllowUnregisteredDialects(context.raw()), task == Task::ParseModule}};
   if (isBytecode(text) && task <= Task::ParseOperation) {
-    const std::string checked = rewrittenBytecode(context, text, task == Task::ParseModule);
-    parsed = parser(context.raw(), stringRef(checked));
+    job.task = Task::ReadBytecode;
+    parsed = parser(context.raw(), stringRef(rewrittenBytecode(context, job)));
     if (!parsed.ptr) fail("");
     return 0;
   }
   const TextFacts facts = checkText(text);
-  const auto isDialect = [&](std::string_view prefix) {
-    return mlirContextGetOrLoadDialect(context.raw(), stringRef(prefix)).ptr != nullptr;
-  };
-  if (facts.isIntricate || std::ranges::any_of(facts.prefixes, isDialect)) {
-    const bool allowed = mlirContextGetAllowUnregisteredDialects(context.raw());
-    const Verdict verdict = rehearse(context.raw(), {task, {}, {text}, {allowed}});
+  if (usesDialects(context, facts) || facts.isIntricate) {
+    Answer answer;
+    const Verdict verdict = rehearse(context.raw(), job, &answer);
     if (!survived(verdict)) fail(": it " + complaint(verdict));
+    if (verdict == Verdict::Refused) {
+      emitDiagnostics(context.raw(), answer);
+      fail("");
+    }
   }
   parsed = parser(context.raw(), stringRef(text));
   if (!parsed.ptr) fail("");
@@ -63,29 +71,6 @@ NodeRef adoptParsed(Context& context, MlirOperation op, Root kind, size_t textDe
   // One level for the innermost operation, and one for a module that the parser may have added.
   if (textDepth + 2 > kMaxOperationDepth) requireDepth(native::height(op));
   return root;
-}
-
-// The operation without its results, once it is known that MLIR can look at it.
-NodeRef sketchForInference(Context& context, const OperationSpec& spec, native::Inference kind) {
-  context.loadDialectOf(spec.name);
-  if (!native::canInfer(context.raw(), spec.name, kind)) {
-    throw std::invalid_argument("'" + spec.name + "' cannot infer its results: pass 'results='");
-  }
-  NodeRef sketch = createOperation(context, spec);
-  const MlirOperation op = sketch->op();
-  const bool infersTypes = kind == native::Inference::Types;
-  // Otherwise each new number would be a new question for the helper.
-  const std::pair<const void*, const void*> constant{
-      mlirOperationGetName(op).ptr, infersTypes ? native::typeOfConstant(op).ptr : nullptr};
-  if (context.inferredConstants.contains(constant)) return sketch;
-  const Verdict verdict =
-      rehearse(context.raw(), {infersTypes ? Task::InferTypes : Task::InferShapes, {op}});
-  if (!survived(verdict)) {
-    throw BadInput("inferring the results of " + quotedName(op) +
-                   " from these operands and attributes " + complaint(verdict));
-  }
-  if (constant.second && verdict == Verdict::Passed) context.inferredConstants.insert(constant);
-  return sketch;
 }
 
 }  // namespace
@@ -140,37 +125,6 @@ NodeRef createOperation(Context& context, const OperationSpec& spec) {
   return context.adopt(op);
 }
 
-std::vector<MlirType> inferTypes(Context& context, const OperationSpec& spec) {
-  const NodeRef sketch = sketchForInference(context, spec, native::Inference::Types);
-  auto types = native::unguarded::inferTypes(sketch->op());
-  if (!types) throw BadInput("Failed to infer result types");
-  return std::move(*types);
-}
-
-std::vector<native::InferredShape> inferShapes(Context& context, const OperationSpec& spec) {
-  const NodeRef sketch = sketchForInference(context, spec, native::Inference::Shapes);
-  auto shapes = native::unguarded::inferShapes(sketch->op());
-  if (!shapes) throw BadInput("Failed to infer result shape type components");
-  return std::move(*shapes);
-}
-
-void fillRegion(Node& op) {
-  op.requireEditable();
-  const MlirOperation raw = op.op();
-  if (!view(mlirOperationGetName(raw)).starts_with("linalg.") ||
-      mlirOperationGetNumRegions(raw) != 1 ||
-      mlirRegionGetFirstBlock(mlirOperationGetRegion(raw, 0)).ptr) {
-    throw std::invalid_argument("expected a named operation of linalg with an empty region");
-  }
-  requireDepth(op.depth() + 2);
-  if (const Verdict verdict = rehearse(op.context().raw(), {Task::FillRegion, {raw}});
-      !survived(verdict)) {
-    throw Failure("building the body of " + quotedName(raw) + " for these operands " +
-                  complaint(verdict));
-  }
-  if (!native::unguarded::fillRegion(raw)) throw Failure("Unable to build the operation's body");
-}
-
 NodeRef createModule(Context& context, MlirLocation location) {
   context.requireSame(mlirLocationGetContext(location), "location");
   return context.adopt(mlirModuleGetOperation(mlirModuleCreateEmpty(location)), Root::Module);
@@ -195,10 +149,12 @@ NodeRef parseModule(Context& context, const std::string& text) {
 
 NodeRef parseOperation(Context& context, const std::string& text, const std::string& sourceName) {
   MlirOperation op{};
-  const size_t depth = parse(context, text, Task::ParseOperation, "operation assembly", op,
-                             [&](MlirContext raw, MlirStringRef source) {
-                               return mlirOperationCreateParse(raw, source, stringRef(sourceName));
-                             });
+  const size_t depth = parse(
+      context, text, Task::ParseOperation, "operation assembly", op,
+      [&](MlirContext raw, MlirStringRef source) {
+        return mlirOperationCreateParse(raw, source, stringRef(sourceName));
+      },
+      sourceName);
   return adoptParsed(context, op, Root::Detached, depth);
 }
 

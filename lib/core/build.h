@@ -23,12 +23,6 @@ NodeRef createOperation(Context& context, const OperationSpec& spec);
 NodeRef createModule(Context& context, MlirLocation location);
 NodeRef clone(Node& op);
 
-// What the results of `spec`, which has none, would be. These throw BadInput if MLIR cannot tell.
-std::vector<MlirType> inferTypes(Context& context, const OperationSpec& spec);
-std::vector<native::InferredShape> inferShapes(Context& context, const OperationSpec& spec);
-// Gives one of linalg's named operations the body that its name implies.
-void fillRegion(Node& op);
-
 // These throw Failure if the text does not parse or verify. The first two also take bytecode.
 NodeRef parseModule(Context& context, const std::string& text);
 NodeRef parseOperation(Context& context, const std::string& text, const std::string& sourceName);

@@ -11,7 +11,6 @@
 #include "core/native.h"
 #include "core/orphans.h"
 #include "llvm/ADT/DenseMap.h"
-#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/IntrusiveRefCntPtr.h"
 #include "mlir-c/AffineExpr.h"
 #include "mlir-c/IR.h"
@@ -84,8 +83,10 @@ class Context : public llvm::RefCountedBase<Context> {
   Orphans orphans;
   // Goes up whenever the IR of this context may change.
   uint64_t revision = 0;
-  // The names of constant operations, each with a type of value for which inference is safe.
-  llvm::DenseSet<std::pair<const void*, const void*>> inferredConstants;
+  // The result types that inference has found, by a digest of the operation.
+  llvm::DenseMap<std::pair<uint64_t, uint64_t>, std::vector<MlirType>> inferredTypes;
+  // Whether it has been given dialects or operations that the helper may not know.
+  bool isExtended = false;
   std::vector<const SuspendedPass*> suspendedPasses;
   // For the language binding: the object that stands for this context.
   void* wrapper = nullptr;

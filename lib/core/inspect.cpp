@@ -10,9 +10,24 @@
 namespace safe_mlir::core {
 namespace {
 
-Verdict rehearseOn(Task task, MlirOperation op) {
-  if (native::runsNoDialectCode(op)) return Verdict::Passed;
-  return rehearse(mlirOperationGetContext(op), {task, {op}});
+bool check(MlirOperation op, bool explains) {
+  const native::TemporaryParent parent(op);
+  if (!native::checkStructure(op)) return false;
+  if (native::runsNoDialectCode(op)) return native::unguarded::verify(op);
+  Answer answer;
+  const Verdict verdict =
+      rehearse(mlirOperationGetContext(op), {Task::Verify, {op}}, explains ? &answer : nullptr);
+  // The helper has seen all of a root, but of an inner operation only what is near.
+  if (verdict == Verdict::Passed && !mlirOperationGetBlock(op).ptr) return true;
+  if (verdict == Verdict::Passed || verdict == Verdict::Unfamiliar) return native::unguarded::verify(op);
+  if (verdict == Verdict::Refused) {
+    emitDiagnostics(mlirOperationGetContext(op), answer);
+  } else {
+    const std::string message =
+        quotedName(op) + " op is refused: verifying it " + complaint(verdict);
+    mlirEmitError(mlirOperationGetLocation(op), message.c_str());
+  }
+  return false;
 }
 
 // The operation whose contents the printer reads in order to print `op`.
@@ -31,15 +46,7 @@ native::PrintOptions madeSafe(MlirOperation op, native::PrintOptions options) {
 
 }  // namespace
 
-bool isValid(MlirOperation op) {
-  const native::TemporaryParent parent(op);
-  if (!native::checkStructure(op)) return false;
-  const Verdict verdict = rehearseOn(Task::Verify, op);
-  if (survived(verdict)) return native::unguarded::verify(op);
-  const std::string message = quotedName(op) + " op is refused: verifying it " + complaint(verdict);
-  mlirEmitError(mlirOperationGetLocation(op), message.c_str());
-  return false;
-}
+bool isValid(MlirOperation op) { return check(op, true); }
 
 void verify(Node& op) {
   if (!isValid(op.op())) throw Failure("Verification failed");
@@ -47,7 +54,7 @@ void verify(Node& op) {
 
 bool hasCustomForm(MlirOperation op) {
   const Capture silence(mlirOperationGetContext(op));
-  return isValid(op) && survived(rehearseOn(Task::Print, op));
+  return check(op, false) && (native::runsNoDialectCode(op) || survived(rehearse(mlirOperationGetContext(op), {Task::Print, {op}})));
 }
 
 std::string print(MlirOperation op, const native::PrintOptions& options) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/diagnostics.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "mlir-c/IR.h"
@@ -67,6 +68,8 @@ class TemporaryParent {
 bool checkStructure(MlirOperation op);
 // Whether `op`, its contents and what its verifier reads are all modules or of no known dialect.
 bool runsNoDialectCode(MlirOperation op);
+
+void emit(const core::Diagnostic& diagnostic);
 
 struct PrintOptions {
   std::optional<int64_t> largeElementsLimit;

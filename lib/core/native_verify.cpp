@@ -144,6 +144,18 @@ bool runsNoDialectCode(MlirOperation op) {
   return holdsThroughout(unwrap(op), isPlain) && llvm::all_of(surroundingsOf(unwrap(op)), isPlain);
 }
 
+void emit(const core::Diagnostic& diagnostic) {
+  const mlir::Location location = unwrap(diagnostic.location);
+  mlir::InFlightDiagnostic emitted =
+      diagnostic.severity == MlirDiagnosticError     ? mlir::emitError(location)
+      : diagnostic.severity == MlirDiagnosticWarning ? mlir::emitWarning(location)
+                                                     : mlir::emitRemark(location);
+  emitted << diagnostic.message;
+  for (const core::Diagnostic& note : diagnostic.notes) {
+    emitted.attachNote(unwrap(note.location)) << note.message;
+  }
+}
+
 struct ValueNames::State : mlir::AsmState {
   using AsmState::AsmState;
 };

@@ -12,6 +12,7 @@
 #include <cstdint>
 
 #include "core/context.h"
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/simple_ilist.h"
 
 namespace safe_mlir::core {

@@ -16,11 +16,13 @@ inline constexpr int kHelperSocket = 3;
 
 // Each task names what it takes: operations of a Snapshot, texts and settings.
 enum class Task : uint8_t {
-  ParseModule,     // Text: the source. Setting: whether unregistered dialects are allowed.
-  ParseOperation,  // The same, and so for the next two.
+  // These five take the source and its name. Settings: whether unregistered dialects are allowed,
+  // and whether to make a module.
+  ParseModule,
+  ParseOperation,
   ParseType,
   ParseAttribute,
-  ReadBytecode,   // As ParseModule. A second setting is whether to make a module.
+  ReadBytecode,
   WriteBytecode,  // An operation. Settings: whether there is a version, and the version.
   Verify,         // An operation, and so for the next four.
   Print,
@@ -42,6 +44,7 @@ struct Request {
   Task task;
   double deadline;  // In CPU-seconds.
   Settings settings;
+  bool isExtended;  // The context may have operations that the helper lacks.
   uint64_t parts;
 };
 inline constexpr size_t kFirstText = 3;
@@ -49,6 +52,7 @@ inline constexpr size_t kFirstText = 3;
 enum class Verdict : uint8_t {
   Passed,
   Refused,     // The work ended, with one of MLIR's ordinary errors.
+  Unfamiliar,  // It ended, but the real work may end otherwise: some dialect was missing, say.
   Unreadable,  // The copy of the IR could not be rebuilt, so nothing was tried.
   Crashed,     // The helper exits after this verdict and the next.
   Exhausted,   // It reached its deadline or its limit of memory.
@@ -58,7 +62,7 @@ enum class Verdict : uint8_t {
 struct Reply {
   Verdict verdict;
   double cpuSeconds;    // Of the helper's whole life.
-  uint64_t answerSize;  // That many bytes follow. Only ReadBytecode has an answer.
+  uint64_t answerSize;  // That many bytes follow: see answer.h.
 };
 
 // Work that is blocked uses no CPU, so it is also given up after this many deadlines of real time.

@@ -8,6 +8,7 @@
 #include "core/context.h"
 #include "core/helper_process.h"
 #include "core/snapshot.h"
+#include "core/text.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace safe_mlir::core {
@@ -69,64 +70,86 @@ double deadlineOf(const Job& job, const Snapshot* snapshot, size_t bytes) {
 
 class Rehearsal {
  public:
-  Rehearsal(MlirContext context, const Job& job) : context_(context), job_(job) {}
+  Rehearsal(MlirContext context, const Job& job, Answer* answer)
+      : context_(*Context::find(context)), job_(job), answer_(answer) {}
 
   Verdict recallOrAsk(const Snapshot* snapshot) {
     std::string common(bytesOf(job_.task));
     common += bytesOf(job_.settings);
+    common += bytesOf(context_.isExtended);
     for (const std::string_view text : job_.texts) common += bytesOf(digestOf(text));
-    if (dependsOnDialects(job_.task)) common += native::loadedDialects(context_);
+    if (dependsOnDialects(job_.task)) common += native::loadedDialects(context_.raw());
     if (!snapshot) return recallOrAsk(digestOf(common), nullptr, {});
 
     // Addresses identify attributes only in one context. Their contents do in any, but cost more.
     std::string local = common;
-    local += bytesOf(Context::find(context_)->serial());
+    local += bytesOf(context_.serial());
     local += bytesOf(snapshot->digest());
     const Digest key = digestOf(local);
-    if (const std::optional<Verdict> known = memory.find(key)) return *known;
+    if (const std::optional<Verdict> known = recall(key)) return *known;
     const std::string attributes = snapshot->attributes();
     common += bytesOf(digestOf(snapshot->structure()));
     common += bytesOf(digestOf(attributes));
     return memory.keep(key, recallOrAsk(digestOf(common), snapshot, attributes));
   }
 
-  Verdict ask(const Snapshot* snapshot, std::string_view attributes, std::string& answer) {
-    const std::string dialects = native::loadedDialects(context_);
+ private:
+  // Answers are not kept.
+  std::optional<Verdict> recall(const Digest& key) const {
+    const std::optional<Verdict> known = memory.find(key);
+    return known && answer_ && hasAnswer(job_.task, *known) ? std::nullopt : known;
+  }
+
+  Verdict recallOrAsk(const Digest& key, const Snapshot* snapshot, std::string_view attributes) {
+    if (const std::optional<Verdict> known = recall(key)) return *known;
+    const std::string dialects = native::loadedDialects(context_.raw());
     std::vector<std::string_view> parts{dialects, snapshot ? snapshot->structure() : "",
                                         attributes};
     size_t bytes = attributes.size();
     for (const std::string_view text : job_.texts) bytes += parts.emplace_back(text).size();
-    return askHelper({job_.task, deadlineOf(job_, snapshot, bytes), job_.settings}, parts, answer);
+    std::string packed;
+    const Verdict verdict = askHelper(
+        {job_.task, deadlineOf(job_, snapshot, bytes), job_.settings, context_.isExtended}, parts,
+        packed);
+    if (answer_) *answer_ = unpack(packed);
+    return memory.keep(key, verdict);
   }
 
- private:
-  Verdict recallOrAsk(const Digest& key, const Snapshot* snapshot, std::string_view attributes) {
-    if (const std::optional<Verdict> known = memory.find(key)) return *known;
-    std::string unused;
-    return memory.keep(key, ask(snapshot, attributes, unused));
-  }
-
-  MlirContext context_;
+  Context& context_;
   const Job& job_;
+  Answer* answer_;
 };
 
 }  // namespace
 
-Verdict rehearse(MlirContext context, const Job& job) {
-  Rehearsal rehearsal(context, job);
+Verdict rehearse(MlirContext context, const Job& job, Answer* answer) {
+  Rehearsal rehearsal(context, job, answer);
   if (job.operations.empty()) return rehearsal.recallOrAsk(nullptr);
-  const Snapshot part(job.operations, readsOnlyItsOperation(job.task) ? Reach::Alone : Reach::Near);
+  const bool isAlone = readsOnlyItsOperation(job.task) && job.operations.size() == 1;
+  const Snapshot part(job.operations, isAlone ? Reach::Alone : Reach::Near);
   const Verdict verdict = rehearsal.recallOrAsk(&part);
-  if (verdict == Verdict::Passed || verdict == Verdict::Exhausted || !part.isPartial()) {
-    return verdict;
-  }
+  const bool failed = verdict == Verdict::Refused || verdict == Verdict::Crashed;
+  if (!failed || !part.isPartial()) return verdict;
   // The failure may be due to what was left out, such as a symbol.
   const Snapshot whole(job.operations, Reach::Whole);
   return rehearsal.recallOrAsk(&whole);
 }
 
-Verdict rehearse(MlirContext context, const Job& job, std::string& answer) {
-  return Rehearsal(context, job).ask(nullptr, {}, answer);
+void emitDiagnostics(MlirContext context, const Answer& answer) {
+  std::vector<Diagnostic> diagnostics;
+  {
+    const Capture silence(context);
+    for (size_t i = 0; i < answer.size(); i += 3) {
+      const auto severity = static_cast<MlirDiagnosticSeverity>(answer[i].front());
+      const MlirAttribute at = mlirAttributeParseGet(context, stringRef(answer[i + 1]));
+      const MlirLocation location =
+          at.ptr ? mlirLocationFromAttribute(at) : mlirLocationUnknownGet(context);
+      const bool isNote = severity == MlirDiagnosticNote && !diagnostics.empty();
+      (isNote ? diagnostics.back().notes : diagnostics)
+          .push_back({severity, location, answer[i + 2]});
+    }
+  }
+  for (const Diagnostic& diagnostic : diagnostics) native::emit(diagnostic);
 }
 
 std::string complaint(Verdict verdict) {

@@ -3,12 +3,11 @@
 // the IR. Verdicts are remembered, and the same work is not tried twice.
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/protocol.h"
+#include "core/answer.h"
 #include "mlir-c/IR.h"
 
 namespace safe_mlir::core {
@@ -22,15 +21,15 @@ struct Job {
   bool mayTakeLong = false;
 };
 
-// Each throws std::runtime_error if there can be no helper.
-Verdict rehearse(MlirContext context, const Job& job);
-// Always asks the helper.
-Verdict rehearse(MlirContext context, const Job& job, std::string& answer);
+// Fills `answer` if hasAnswer(). Throws std::runtime_error if there can be no helper.
+Verdict rehearse(MlirContext context, const Job& job, Answer* answer = nullptr);
 
-// Whether the work may be done in this process.
-inline bool survived(Verdict verdict) {
-  return verdict == Verdict::Passed || verdict == Verdict::Refused;
-}
+// Whether the work came to an end.
+inline bool survived(Verdict verdict) { return verdict <= Verdict::Unfamiliar; }
+
+// Emits the diagnostics of a refusal. Code that rejects its input has often read garbage first,
+// which here might be fatal, so callers do this instead of repeating the work.
+void emitDiagnostics(MlirContext context, const Answer& answer);
 
 // Says why not, to follow its subject: "crashes MLIR", for one.
 std::string complaint(Verdict verdict);

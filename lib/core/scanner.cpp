@@ -93,6 +93,7 @@ class Scanner {
     if (first == '%' || first == '@') return;
     if (hasSigil) alias(name);
     opensDialectBody_ = hasSigil && rest_.starts_with("<");
+    if (opensDialectBody_) facts_.prefixes.insert(name.drop_front());
     facts_.isIntricate |= opensDialectBody_ || llvm::is_contained(kIntricateKeywords, name);
     notePrefix(name.drop_front(hasSigil ? 1 : 0));
     if (name == "mod" || name == "floordiv" || name == "ceildiv") affineOperator();

@@ -9,7 +9,7 @@ namespace safe_mlir::core {
 
 struct TextFacts {
   size_t depth = 0;  // An upper bound on how deeply it nests.
-  // The part before the dot of every dotted name: the dialects that it may use.
+  // The part before the dot or the `<` of every such name: the dialects that it may use.
   std::set<std::string_view> prefixes;
   // Whether it has anything but operations, and the simplest builtin types and attributes.
   bool isIntricate = false;

@@ -112,11 +112,11 @@ void serveOne() {
       std::max(peakMemoryKiB(), (scale * kBaseMemoryKiB) + (bytes * kMemoryPerRequestByte / 1024));
   deadline = cpuSeconds() + request.deadline;
   alarm(static_cast<unsigned>(core::kRealTimeFactor * request.deadline) + 1);
-  std::string answer;
+  core::Answer answer;
   const Verdict verdict = perform(request, parts, answer);
   alarm(0);
   deadline = 0;
-  reply(verdict, answer);
+  reply(verdict, core::pack(answer));
 }
 
 }  // namespace

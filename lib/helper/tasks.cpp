@@ -20,6 +20,7 @@
 namespace safe_mlir::helper {
 namespace {
 
+using core::Answer;
 using core::Settings;
 using core::stringRef;
 using core::Task;
@@ -57,40 +58,62 @@ struct KeptContext {
 };
 
 template <class Raw>
-bool printsIfParsed(Raw parsed, void (*print)(Raw, MlirStringCallback, void*)) {
-  return parsed.ptr && !core::printed(print, parsed).empty();
-}
-
-MlirOperation parse(MlirContext context, const std::string& text, bool asModule) {
-  if (asModule) return mlirModuleGetOperation(mlirModuleCreateParse(context, stringRef(text)));
-  return mlirOperationCreateParse(context, stringRef(text), stringRef(""));
+std::string textOf(Raw raw, void (*print)(Raw, MlirStringCallback, void*)) {
+  return raw.ptr ? core::printed(print, raw) : "";
 }
 
 // The program reads only bytecode that MLIR has just written, of IR that is valid and not too big.
-bool rewriteBytecode(MlirOperation op, std::string& answer) {
+bool rewriteBytecode(MlirOperation op, Answer& answer) {
   if (native::height(op) > core::kMaxOperationDepth || !native::hasBoundedElements(op)) {
-    answer = "it nests past the limits";
+    mlirEmitError(mlirLocationUnknownGet(mlirOperationGetContext(op)), "it nests past the limits");
     return false;
   }
   if (!native::checkStructure(op)) return false;
   unguarded::print(op, {.generic = true});
-  answer = unguarded::writeBytecode(op, std::nullopt).value_or("");
+  answer = {unguarded::writeBytecode(op, std::nullopt).value_or("")};
   return true;
 }
 
-bool read(MlirContext context, Task task, const Settings& settings, const std::string& text,
-          std::string& answer) {
+bool read(MlirContext context, Task task, const Settings& settings, Texts texts, Answer& answer) {
   mlirContextSetAllowUnregisteredDialects(context, settings[0]);
-  if (task == Task::ParseType) {
-    return printsIfParsed(mlirTypeParseGet(context, stringRef(text)), mlirTypePrint);
-  }
+  const MlirStringRef text = stringRef(texts[0]);
+  if (task == Task::ParseType)
+    return !textOf(mlirTypeParseGet(context, text), mlirTypePrint).empty();
   if (task == Task::ParseAttribute) {
-    return printsIfParsed(mlirAttributeParseGet(context, stringRef(text)), mlirAttributePrint);
+    return !textOf(mlirAttributeParseGet(context, text), mlirAttributePrint).empty();
   }
-  const MlirOperation op = parse(context, text, task == Task::ParseModule || settings[1]);
+  const MlirOperation op = settings[1]
+                               ? mlirModuleGetOperation(mlirModuleCreateParse(context, text))
+                               : mlirOperationCreateParse(context, text, stringRef(texts[1]));
   if (!op.ptr) return false;
   const llvm::scope_exit destroy([&] { mlirOperationDestroy(op); });
   return task != Task::ReadBytecode || rewriteBytecode(op, answer);
+}
+
+bool inferTypes(MlirOperation op, Answer& answer) {
+  const auto types = unguarded::inferTypes(op);
+  if (!types) return false;
+  for (const MlirType type : *types) answer.push_back(textOf(type, mlirTypePrint));
+  return true;
+}
+
+bool inferShapes(MlirOperation op, Answer& answer) {
+  const auto shapes = unguarded::inferShapes(op);
+  if (!shapes) return false;
+  for (const auto& [sizes, element, attribute] : *shapes) {
+    std::string& bytes = answer.emplace_back(sizes ? "" : "*");
+    for (const int64_t size : sizes.value_or(std::vector<int64_t>{})) bytes += core::bytesOf(size);
+    answer.push_back(textOf(element, mlirTypePrint));
+    answer.push_back(textOf(attribute, mlirAttributePrint));
+  }
+  return true;
+}
+
+void describe(const core::Diagnostic& diagnostic, Answer& answer) {
+  answer.emplace_back(1, static_cast<char>(diagnostic.severity));
+  answer.push_back(textOf(diagnostic.location, mlirLocationPrint));
+  answer.push_back(diagnostic.message);
+  for (const core::Diagnostic& note : diagnostic.notes) describe(note, answer);
 }
 
 // The program goes on using its handle to `op`, so work that destroys it counts as a crash.
@@ -131,8 +154,8 @@ bool runPipeline(MlirContext context, Texts texts, MlirOperation anchor) {
       anchor, [&] { return mlirLogicalResultIsSuccess(mlirPassManagerRunOnOp(manager, anchor)); });
 }
 
-bool workOn(const std::vector<MlirOperation>& ops, Task task, const Settings& settings,
-            Texts texts) {
+bool workOn(const std::vector<MlirOperation>& ops, Task task, const Settings& settings, Texts texts,
+            Answer& answer) {
   const MlirOperation op = ops.front();
   switch (task) {
     case Task::WriteBytecode:
@@ -143,9 +166,9 @@ bool workOn(const std::vector<MlirOperation>& ops, Task task, const Settings& se
     case Task::Print:
       return !unguarded::print(op, {.localScope = true}).empty();
     case Task::InferTypes:
-      return unguarded::inferTypes(op).has_value();
+      return inferTypes(op, answer);
     case Task::InferShapes:
-      return unguarded::inferShapes(op).has_value();
+      return inferShapes(op, answer);
     case Task::FillRegion:
       return unguarded::fillRegion(op);
     case Task::RunPipeline:
@@ -166,33 +189,33 @@ bool workOn(const std::vector<MlirOperation>& ops, Task task, const Settings& se
 }
 
 Verdict attempt(MlirContext context, const core::Request& request,
-                const std::vector<std::string>& parts, std::string& answer) {
+                const std::vector<std::string>& parts, Answer& answer) {
   core::Capture capture(context);
+  const auto conclude = [&](bool succeeded) {
+    const std::vector<core::Diagnostic> diagnostics = capture.take();
+    // The program hears a verifier's warnings only if it runs the verifier itself.
+    const bool warns = request.task == Task::Verify && !diagnostics.empty();
+    if (succeeded) return warns ? Verdict::Unfamiliar : Verdict::Passed;
+    for (const core::Diagnostic& diagnostic : diagnostics) describe(diagnostic, answer);
+    return Verdict::Refused;
+  };
+  answer.clear();
   const Texts texts = std::span(parts).subspan(core::kFirstText);
   if (request.task <= Task::ReadBytecode) {
-    answer.clear();
-    if (read(context, request.task, request.settings, texts.front(), answer)) {
-      return Verdict::Passed;
-    }
-    if (request.task == Task::ReadBytecode) {
-      for (const core::Diagnostic& diagnostic : capture.take()) answer += diagnostic.message + "\n";
-    }
-    return Verdict::Unreadable;
+    return conclude(read(context, request.task, request.settings, texts, answer));
   }
-  if (request.task == Task::BuildPipeline) {
-    return runPipeline(context, texts, {}) ? Verdict::Passed : Verdict::Refused;
-  }
+  if (request.task == Task::BuildPipeline) return conclude(runPipeline(context, texts, {}));
   mlirContextSetAllowUnregisteredDialects(context, true);
   const native::RebuiltSnapshot ir(context, parts[1], parts[2]);
   if (ir.targets().empty()) return Verdict::Unreadable;
-  return workOn(ir.targets(), request.task, request.settings, texts) ? Verdict::Passed
-                                                                     : Verdict::Refused;
+  capture.take();  // Rebuilding complains of missing properties, and so will the verifier.
+  return conclude(workOn(ir.targets(), request.task, request.settings, texts, answer));
 }
 
 }  // namespace
 
 Verdict perform(const core::Request& request, const std::vector<std::string>& parts,
-                std::string& answer) {
+                Answer& answer) {
   static std::list<KeptContext> contexts;  // The most recently used is first.
   const auto found = std::ranges::find(contexts, parts[0], &KeptContext::dialects);
   Verdict verdict = Verdict::Unreadable;
@@ -213,15 +236,15 @@ Verdict perform(const core::Request& request, const std::vector<std::string>& pa
     attemptInFirst();
   }
   // An earlier request may have given the name of an LLVM struct to another type.
-  if (verdict == Verdict::Unreadable) {
+  if (verdict == Verdict::Unreadable ||
+      (verdict == Verdict::Refused && request.task <= Task::ReadBytecode)) {
     contexts.emplace_front(parts[0]);
     attemptInFirst();
   }
   while (contexts.size() > kMaxContexts) contexts.pop_back();
-  // Text that does not parse is an ordinary error. Attributes of an extension's dialect may be
-  // unreadable only because the helper lacks that dialect.
-  const bool isExcused = request.task <= Task::ReadBytecode || lacksDialects;
-  return verdict == Verdict::Unreadable && isExcused ? Verdict::Refused : verdict;
+  const bool isUnsure = lacksDialects || request.isExtended;
+  const bool stands = verdict == Verdict::Passed && request.task != Task::Verify;
+  return isUnsure && !stands ? Verdict::Unfamiliar : verdict;
 }
 
 }  // namespace safe_mlir::helper

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "core/protocol.h"
+#include "core/answer.h"
 
 namespace safe_mlir::helper {
 
 core::Verdict perform(const core::Request& request, const std::vector<std::string>& parts,
-                      std::string& answer);
+                      core::Answer& answer);
 
 }  // namespace safe_mlir::helper

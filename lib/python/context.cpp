@@ -412,6 +412,7 @@ void bindContext(py::module_& ir) {
       .def(
           "append_dialect_registry",
           [](PyContext& self, const PyDialectRegistry& registry) {
+            self.context->isExtended = true;
             mlirContextAppendDialectRegistry(self.context->raw(), {registry.registry.get()});
           },
           "registry"_a)

@@ -1,8 +1,7 @@
 // The ways to create an operation, and the classes and casters that Python code registers.
 #include <algorithm>
 
-#include "core/build.h"
-#include "core/edit.h"
+#include "core/infer.h"
 #include "core/limits.h"
 #include "mlir-c/BuiltinAttributes.h"
 #include "python/ir.h"

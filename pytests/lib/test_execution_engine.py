@@ -264,3 +264,57 @@ def test_bad_libraries_are_named(tmp_path):
     for libraries in ("libm.so.6", [None], [""], ["a\0b"], None, ["libm.so.6"] * 1025):
         with pytest.raises((TypeError, ValueError)):
             ExecutionEngine(parse(PING), shared_libs=libraries)
+
+
+ASKING = """
+llvm.func @_mlir_ciface_ask(i32) -> i32
+llvm.func @_mlir_ciface_until_yes() -> i32 {
+  %zero = llvm.mlir.constant(0 : i32) : i32
+  %one = llvm.mlir.constant(1 : i32) : i32
+  llvm.br ^again(%zero : i32)
+^again(%n: i32):
+  %answer = llvm.call @_mlir_ciface_ask(%n) : (i32) -> i32
+  %next = llvm.add %n, %one : i32
+  %no = llvm.icmp "eq" %answer, %zero : i32
+  llvm.cond_br %no, ^again(%next : i32), ^done
+^done:
+  llvm.return %n : i32
+}"""
+
+
+def asking(function):
+    engine = ExecutionEngine(ir.Module.parse(ASKING, ir.Context()))
+    engine.register_runtime("ask", ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int)(function))
+    return engine
+
+
+@pytest.mark.parametrize("error", [KeyError, KeyboardInterrupt])
+def test_an_exception_in_a_callback_ends_the_call_and_reaches_the_caller(error):
+    asked = []
+
+    def ask(n):
+        asked.append(n)
+        if len(asked) == 3:
+            raise error("stop")
+        return n == 4
+
+    engine = asking(ask)
+    with pytest.raises(error, match="stop"):
+        engine.invoke("until_yes")
+    assert asked == [0, 1, 2] and engine.invoke("until_yes") == 4
+
+
+def test_a_callback_that_returns_the_wrong_thing_raises():
+    with pytest.raises(TypeError):
+        asking(lambda n: None).invoke("until_yes")
+
+
+def test_an_exception_ends_only_the_innermost_call():
+    inner = asking(lambda n: 1 // 0)
+
+    def ask(n):
+        with pytest.raises(ZeroDivisionError):
+            inner.invoke("until_yes")
+        return n == 2
+
+    assert asking(ask).invoke("until_yes") == 2

@@ -17,7 +17,7 @@ def test_a_function_can_be_built_from_nothing():
     entry = ir.Block.create_at_start(function.regions[0], [i32()])
     done = create("func.return", operands=entry.arguments, ip=ir.InsertionPoint(entry))
     with ir.InsertionPoint.at_block_terminator(entry) as point:
-        assert point.ref_operation is done and ir.InsertionPoint.current is point
+        assert point.ref_operation == done and ir.InsertionPoint.current is point
         total = create("arith.addi", results=[i32()], operands=entry.arguments + entry.arguments)
     entry.arguments[0].replace_all_uses_except(total.result, total)
     assert module.operation.verify()

@@ -52,7 +52,9 @@ inline bool is_a(py::handle object, py::handle cls) {
 
 template <typename Handle>
 bool holds(py::handle object) {
-  return is_a(object, python_class<Handle>());
+  const py::object cls = python_class<Handle>();
+  // The base of Operation is also that of every OpView.
+  return is_a(object, std::is_same_v<Handle, MlirOperation> ? cls.attr("__base__") : cls);
 }
 
 // Raises if the object is dead or was never built. Asks the base class, because a subclass may

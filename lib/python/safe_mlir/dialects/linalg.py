@@ -18,6 +18,7 @@ from ._linalg_relayout_ops_gen import PackOp as _PackOp
 from ._linalg_relayout_ops_gen import UnPackOp as _UnPackOp
 from ._linalg_structured_ops_gen import *
 from ._linalg_structured_ops_gen import BroadcastOp as _BroadcastOp
+from ._linalg_structured_ops_gen import ElementwiseOp as _ElementwiseOp
 from ._linalg_structured_ops_gen import GenericOp as _GenericOp
 from ._linalg_structured_ops_gen import MapOp as _MapOp
 from ._linalg_structured_ops_gen import ReduceOp as _ReduceOp
@@ -77,6 +78,16 @@ def _define_named_builders() -> None:
 
 
 _define_named_builders()
+
+
+def elementwise(*ins: Any, outs: Any, kind: Any, indexing_maps: Any = None, **options: Any) -> Any:
+    """Without maps, every operand has the shape of the output."""
+    output = _one_output(outs)[1]
+    if indexing_maps is None:
+        identity = ir.AffineMap.get_identity(ir.ShapedType(output.type).rank, output.context)
+        indexing_maps = [identity] * (len(ins) + 1)
+    build = _named(_ElementwiseOp)
+    return build(*ins, outs=[output], kind=kind, indexing_maps=indexing_maps, **options)
 
 
 def _one_output(outs: Any) -> tuple[list[ir.Type], Any]:
