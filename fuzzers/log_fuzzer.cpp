@@ -4,11 +4,11 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "diagnose/cause.h"
+#include "logs/log.h"
+#include "logs/log_line.h"
 #include "repro/decoder.h"
 #include "support/terminal.h"
-#include "triage/cause.h"
-#include "triage/log.h"
-#include "triage/log_line.h"
 
 namespace {
 
@@ -30,7 +30,7 @@ std::string read_in_pieces(std::string_view bytes, size_t piece) {
   const std::optional<CrashLog> log = reader.finish();
   if (!log) return "";
   std::string text = log->tool + log->failure.detail + derived_cause(log->failure);
-  for (const Role& role : kRoles) {
+  for (const SiteRole& role : kRoles) {
     const std::optional<Site>& site = log->failure.sites.*role.site;
     if (!site) continue;
     require(site->frames.size() <= LogReader::kMaxFrames, "a stack is over the limit");

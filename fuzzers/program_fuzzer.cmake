@@ -2,5 +2,5 @@
 if(DANGLE_HARNESS)
   dangle_fuzzer(program_fuzzer "${PROJECT_SOURCE_DIR}/harness/program/text.cpp"
                 "${PROJECT_SOURCE_DIR}/harness/program/program.cpp")
-  target_link_libraries(program_fuzzer PRIVATE dangle_model)
+  target_link_libraries(program_fuzzer PRIVATE dangle_profiles)
 endif()

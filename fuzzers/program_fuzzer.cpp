@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "model/advisor.h"
+#include "ownership/advisor.h"
 #include "program/mutate.h"
 #include "program/script.h"
 #include "program/testing.h"

@@ -7,23 +7,17 @@ find_package(tomlplusplus REQUIRED)
 
 set(DANGLE_NATIVE "${DANGLE_SITE}/dangle/native")
 
-# Makes the library dangle_<folder> from the folder's sources, linked to the further arguments.
-# Its NAME_test.cpp files join harness_tests.
+# Makes the library dangle_<folder> from SOURCES in that folder, linked to USES. TESTS join
+# harness_tests.
 function(dangle_component folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  file(GLOB tests CONFIGURE_DEPENDS ${folder}/*_test.cpp)
-  list(FILTER sources EXCLUDE REGEX "(_test|/main)\\.cpp$")
-  if(sources)
-    add_library(dangle_${folder} STATIC ${sources})
-    set(scope PUBLIC)
-  else()
-    add_library(dangle_${folder} INTERFACE)
-    set(scope INTERFACE)
-  endif()
-  target_include_directories(dangle_${folder} ${scope} "${CMAKE_CURRENT_SOURCE_DIR}")
-  target_link_libraries(dangle_${folder} ${scope} ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 its "" "" "SOURCES;TESTS;USES")
+  list(TRANSFORM its_SOURCES PREPEND "${folder}/")
+  list(TRANSFORM its_TESTS PREPEND "${folder}/")
+  add_library(dangle_${folder} STATIC ${its_SOURCES})
+  target_include_directories(dangle_${folder} PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(dangle_${folder} PUBLIC ${its_USES})
   if(DANGLE_TESTS)
-    target_sources(harness_tests PRIVATE ${tests})
+    target_sources(harness_tests PRIVATE ${its_TESTS})
     target_link_libraries(harness_tests PRIVATE dangle_${folder})
   endif()
 endfunction()
@@ -40,18 +34,70 @@ if(DANGLE_TESTS)
   add_test(NAME harness_tests COMMAND harness_tests)
 endif()
 
-dangle_component(support fmt::fmt nlohmann_json::nlohmann_json)
-# These two take only error.h from support, and do not link it: they also run inside the target.
-dangle_component(program)
-dangle_component(model dangle_program)
-dangle_component(actions dangle_program dangle_support)
-dangle_component(triage dangle_model dangle_support)
-dangle_component(worker dangle_actions dangle_triage)
-dangle_component(campaign dangle_worker)
-dangle_component(report dangle_triage)
-dangle_component(stress dangle_worker)
-dangle_component(repro dangle_campaign)
-dangle_component(cli dangle_campaign dangle_report dangle_repro dangle_stress)
+# program, ownership and profiles take only error.h from support, and do not link it: they also run
+# inside the target.
+dangle_component(support
+  SOURCES elf.cpp files.cpp home.cpp process.cpp terminal.cpp usage.cpp
+  TESTS files_test.cpp process_test.cpp terminal_test.cpp
+  USES fmt::fmt nlohmann_json::nlohmann_json)
+dangle_component(program
+  SOURCES builder.cpp catalogue.cpp minimize.cpp mutate.cpp program.cpp render.cpp script.cpp
+    teardown.cpp text.cpp
+  TESTS program_test.cpp)
+dangle_component(ownership
+  SOURCES advisor.cpp observed.cpp
+  USES dangle_program)
+dangle_component(findings
+  SOURCES cause.cpp failure.cpp finding.cpp finding_text.cpp known.cpp lock.cpp markdown.cpp
+    summary.cpp
+  TESTS finding_test.cpp known_test.cpp
+  USES dangle_support)
+dangle_component(logs
+  SOURCES log.cpp log_headline.cpp log_line.cpp
+  TESTS log_test.cpp
+  USES dangle_findings)
+dangle_component(profiles
+  SOURCES mlir/changing_effects.cpp mlir/coverage.cpp mlir/effects.cpp mlir/forest.cpp
+    mlir/model.cpp mlir/oracle.cpp mlir/reading_effects.cpp mlir/world.cpp ownership.cpp
+  TESTS mlir/model_test.cpp
+  USES dangle_ownership)
+dangle_component(worker
+  SOURCES action_files.cpp binding.cpp catalogue_json.cpp detectors.cpp profiles.cpp reports.cpp
+    run_result.cpp sanitizer.cpp script.cpp target.cpp worker.cpp
+  TESTS script_test.cpp target_test.cpp
+  USES dangle_logs dangle_ownership)
+dangle_component(sandbox
+  SOURCES readable.cpp sandbox.cpp watchdog.cpp
+  USES dangle_worker)
+dangle_component(targets
+  SOURCES fuzz_target.cpp
+  USES dangle_logs)
+dangle_component(diagnose
+  SOURCES cause.cpp investigate.cpp replay.cpp
+  TESTS cause_test.cpp
+  USES dangle_sandbox)
+dangle_component(search
+  SOURCES all_targets.cpp campaign.cpp corpus.cpp coverage.cpp hypothesis_backend.cpp job.cpp
+    ledger.cpp recheck.cpp sample.cpp status_line.cpp triage.cpp work_folder.cpp
+  USES dangle_diagnose dangle_targets)
+dangle_component(report
+  SOURCES html.cpp html_charts.cpp html_findings.cpp html_grid.cpp job_summary.cpp junit.cpp
+    merge.cpp results.cpp sarif.cpp table.cpp
+  USES dangle_findings)
+dangle_component(stress
+  SOURCES environment.cpp findings.cpp stress.cpp
+  USES dangle_diagnose)
+dangle_component(repro
+  SOURCES answer.cpp decoder.cpp input.cpp match.cpp paste.cpp reduce.cpp regression.cpp
+    replay.cpp reproduce.cpp
+  TESTS decoder_test.cpp match_test.cpp
+  USES dangle_search)
+dangle_component(cli
+  SOURCES accept.cpp doctor.cpp fuzz.cpp merge.cpp minimize.cpp prune.cpp report.cpp repro.cpp
+    serve.cpp stress.cpp
+  USES dangle_search dangle_report dangle_repro dangle_stress)
+# Profiles plug in from above: ownership declares what they define.
+target_link_libraries(dangle_ownership PUBLIC dangle_profiles)
 add_subdirectory(fence)
 add_subdirectory(worker/executor)
 
@@ -68,7 +114,7 @@ endforeach()
 if(NOT EXISTS "${libfuzzer}")
   message(FATAL_ERROR "${CMAKE_CXX_COMPILER} has no libFuzzer: use clang-22 with libclang-rt-22-dev")
 endif()
-target_link_libraries(dangle_campaign PUBLIC "${libfuzzer}")
+target_link_libraries(dangle_search PUBLIC "${libfuzzer}")
 
 set_source_files_properties(support/home.cpp PROPERTIES
   COMPILE_DEFINITIONS DANGLE_BUILD_PYTHON="${Python_EXECUTABLE}")
@@ -88,6 +134,6 @@ file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 file(CREATE_LINK ../python/dangle/native/dangle "${PROJECT_BINARY_DIR}/bin/dangle" SYMBOLIC)
 
 dangle_package_files("${CMAKE_CURRENT_SOURCE_DIR}/python/dangle" dangle *.py py.typed)
-dangle_package_files("${CMAKE_CURRENT_SOURCE_DIR}/actions" dangle/actions *.toml)
+dangle_package_files("${CMAKE_CURRENT_SOURCE_DIR}/profiles" dangle/profiles *.toml *.py)
 dangle_package_files("${CMAKE_CURRENT_SOURCE_DIR}/report" dangle/page *.css *.js)
 dangle_package_files("${PROJECT_SOURCE_DIR}/corpus/lifetime_fuzzer" dangle/seeds *)

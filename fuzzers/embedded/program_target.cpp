@@ -7,16 +7,16 @@
 #include <cstdio>
 #include <memory>
 
-#include "actions/decode.h"
-#include "actions/definitions.h"
-#include "campaign/budget.h"
 #include "defaults.h"
-#include "model/advisor.h"
+#include "ownership/advisor.h"
 #include "program/mutate.h"
 #include "program/teardown.h"
 #include "program/text.h"
+#include "search/budget.h"
 #include "support/descriptor.h"
 #include "support/error.h"
+#include "worker/binding.h"
+#include "worker/catalogue_json.h"
 #include "worker/executor/executor.h"
 #include "worker/run_result.h"
 
@@ -61,14 +61,19 @@ fs::path start_python(const fs::path& here) {
 class Target {
  public:
   explicit Target(const fs::path& here) {
-    const std::string definitions = load_definitions(start_python(here) / "dangle" / "actions", {});
+    const fs::path site = start_python(here), profiles = site / "dangle" / "profiles";
+    const std::string package = "safe_mlir";
+    const std::string definitions = probe_request(
+        profiles,
+        {.package = package, .profiles = profiles_for(profiles, package, {site / package})}, {},
+        true);
     const Reference probe = checked(PyImport_ImportModule("dangle.inside.probe"));
     const Reference server = checked(PyImport_ImportModule("dangle.inside.server"));
-    const Reference resolved = checked(
-        PyObject_CallMethod(probe.get(), "resolve", "ssi", definitions.c_str(), "safe_mlir", 1));
+    const Reference resolved =
+        checked(PyObject_CallMethod(probe.get(), "resolve", "s", definitions.c_str()));
     Catalogue catalogue = decode_catalogue(PyUnicode_AsUTF8(resolved.get()));
     for (Action& action : catalogue.actions)
-      if (action.effect == "exit") action.missing = "a process of its own";
+      if (action.role == Role::kExit) action.missing = "a process of its own";
     executor_ = std::make_unique<Executor>(
         std::move(catalogue),
         checked(PyObject_CallMethod(server.get(), "prepare", "O", resolved.get())), *channel_);

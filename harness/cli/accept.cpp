@@ -5,9 +5,9 @@
 #include <memory>
 
 #include "cli/command.h"
+#include "findings/known.h"
 #include "report/results.h"
 #include "support/error.h"
-#include "triage/known.h"
 
 namespace dangle {
 namespace {

@@ -7,9 +7,9 @@
 #include <memory>
 #include <random>
 
-#include "campaign/all_targets.h"
 #include "cli/target_options.h"
 #include "report/formats.h"
+#include "search/all_targets.h"
 #include "support/error.h"
 #include "support/home.h"
 

@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "campaign/replay.h"
 #include "cli/confinement.h"
+#include "diagnose/replay.h"
 #include "repro/reduce.h"
 
 namespace dangle {

@@ -3,11 +3,11 @@
 
 #include <memory>
 
-#include "campaign/corpus.h"
-#include "campaign/work_folder.h"
 #include "cli/target_options.h"
+#include "findings/summary.h"
+#include "search/corpus.h"
+#include "search/work_folder.h"
 #include "support/error.h"
-#include "triage/summary.h"
 
 namespace dangle {
 namespace {

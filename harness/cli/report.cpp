@@ -8,10 +8,10 @@
 #include <memory>
 
 #include "cli/command.h"
+#include "findings/known.h"
 #include "report/formats.h"
 #include "support/descriptor.h"
 #include "support/error.h"
-#include "triage/known.h"
 
 namespace dangle {
 namespace {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "campaign/replay.h"
 #include "cli/confinement.h"
+#include "diagnose/replay.h"
 #include "repro/answer.h"
 #include "repro/replay.h"
 

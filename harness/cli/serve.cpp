@@ -18,9 +18,9 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
-#include "campaign/examiner.h"
 #include "cli/target_options.h"
 #include "program/text.h"
+#include "search/hypothesis_backend.h"
 
 namespace dangle {
 namespace {
@@ -67,15 +67,15 @@ Move read_move(const Catalogue& catalogue, const Json& json) {
   return move;
 }
 
-Json play(const Catalogue& catalogue, Examiner& examiner, const Json& request) {
+Json play(const Catalogue& catalogue, HypothesisBackend& backend, const Json& request) {
   std::vector<Move> moves;
   for (const Json& move : request.at("moves")) moves.push_back(read_move(catalogue, move));
-  const Program program = examiner.build(moves);
+  const Program program = backend.build(moves);
   Json handles = Json::array();
   for (const Step& step : program)
-    if (step.result != kNoVar && examiner.exists(step.result)) handles.push_back(step.result);
+    if (step.result != kNoVar && backend.exists(step.result)) handles.push_back(step.result);
 
-  const Ruling ruling = examiner.examine(program, request.at("thorough"));
+  const Ruling ruling = backend.examine(program, request.at("thorough"));
   return {{"handles", handles}, {"cause", ruling.cause}, {"excused", ruling.excused}};
 }
 
@@ -87,13 +87,13 @@ Json report(const Finding& finding) {
   return json;
 }
 
-Json answer(const Catalogue& catalogue, Examiner& examiner, const Json& request) {
-  if (request.contains("tally")) return tally_of(catalogue, examiner.tally());
-  if (request.contains("report")) return report(examiner.report(request["report"]));
+Json answer(const Catalogue& catalogue, HypothesisBackend& backend, const Json& request) {
+  if (request.contains("tally")) return tally_of(catalogue, backend.tally());
+  if (request.contains("report")) return report(backend.report(request["report"]));
   if (request.contains("name"))
     return {
-        {"cause", examiner.name(salvage_program(catalogue, request["name"].get<std::string>()))}};
-  return play(catalogue, examiner, request);
+        {"cause", backend.name(salvage_program(catalogue, request["name"].get<std::string>()))}};
+  return play(catalogue, backend, request);
 }
 
 class Serve {
@@ -109,16 +109,16 @@ class Serve {
   }
 
   int run() const {
-    ExaminerOptions options{
+    HypothesisBackendOptions options{
         .strict = contract_.empty() ? target_.package == "safe_mlir" : contract_ == "strict",
         .focus = focus_,
         .out = out_};
     if (!known_.empty()) options.known = load_known(known_);
     const Binding binding = target_.probe();
-    Examiner examiner(binding, std::move(options));
-    send(greeting(binding.catalogue, examiner.menus()));
+    HypothesisBackend backend(binding, std::move(options));
+    send(greeting(binding.catalogue, backend.menus()));
     for (std::string line; std::getline(std::cin, line);)
-      send(answer(binding.catalogue, examiner, Json::parse(line)));
+      send(answer(binding.catalogue, backend, Json::parse(line)));
     return 0;
   }
 

@@ -231,9 +231,8 @@ void Builder::use(Var subject) {
 }
 
 void Builder::release(Var var) {
-  const std::optional<ActionId> drop = catalogue_.find("drop");
-  if (!drop || !usable(Param{}, var)) return;
-  if (Step step{.action = *drop, .args = {var}}; consider(step) != Outlook::kPointless)
+  if (!catalogue_.drop || !usable(Param{}, var)) return;
+  if (Step step{.action = *catalogue_.drop, .args = {var}}; consider(step) != Outlook::kPointless)
     append(step);
 }
 

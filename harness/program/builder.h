@@ -75,7 +75,8 @@ class Builder {
   // Drops every other variable, so that `subject` alone keeps alive whatever it needs.
   void isolate(Var subject);
 
-  Var any_variable();  // kNoVar if there is none.
+  void release(Var var);  // Drops it, if it is still held.
+  Var any_variable();     // kNoVar if there is none.
   size_t size() const { return program_.size(); }
   Program finish() { return std::move(program_); }
 
@@ -86,7 +87,6 @@ class Builder {
   bool add_action(ActionId action, Var subject, int depth, std::optional<size_t> turn = {});
   bool supply(const Param& param, int depth);
   void use(Var subject);  // By an action that was written for its type.
-  void release(Var var);
   // Uses the result of each of the first steps, fetches it again, and uses that without the old.
   void revisit(size_t steps);
   void enter(bool inside);

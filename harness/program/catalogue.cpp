@@ -11,7 +11,17 @@ int Action::param_named(std::string_view param) const {
 
 void Catalogue::index() {
   by_name_.clear();
-  for (size_t i = 0; i < actions.size(); ++i) by_name_.emplace(actions[i].name, i);
+  drop = collect = forget = std::nullopt;
+  counts.clear();
+  for (ActionId id = 0; id < std::ssize(actions); ++id) {
+    const Action& action = actions[id];
+    by_name_.emplace(action.name, id);
+    if (!action.enabled()) continue;
+    if (action.role == Role::kDrop && !drop) drop = id;
+    if (action.role == Role::kCollect && !collect) collect = id;
+    if (action.role == Role::kCount) counts.push_back(id);
+    if (action.forgets && !forget) forget = id;
+  }
 }
 
 std::optional<ActionId> Catalogue::find(std::string_view name) const {

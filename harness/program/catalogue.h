@@ -19,8 +19,9 @@ constexpr size_t kMaxParams = 8;
 struct Type {
   std::string name;
   TypeId base = kNoType;
-  std::string family;    // The kind of handle, as the model knows it.
-  std::string variable;  // What scripts call a variable of this type.
+  std::string family;         // The kind of handle, as the model knows it.
+  std::string variable;       // What scripts call a variable of this type.
+  bool dropped_last = false;  // A teardown keeps it until all other handles are gone.
 };
 
 enum class Part : uint8_t { kOperation, kRegion, kBlock, kValue };
@@ -47,6 +48,15 @@ struct Param {
   bool is_handle() const { return choices.empty(); }
 };
 
+// What an action means to the engine, whichever the binding.
+enum class Role : uint8_t {
+  kCall,
+  kDrop,     // It releases its operand's variable.
+  kCollect,  // It collects garbage.
+  kExit,     // It ends the interpreter.
+  kCount,    // Its value is a number of live objects, which a teardown checks.
+};
+
 struct Action {
   std::string name;
   std::vector<Param> params;
@@ -60,13 +70,17 @@ struct Action {
   std::string missing;  // Why the target cannot run it; empty if it can.
   double weight = 1;
 
+  Role role = Role::kCall;
   bool has_body = false;    // Other steps can run inside it.
   bool observes = false;    // It is an expression whose value the model can predict.
   bool reads = false;       // It cannot succeed on a destroyed object.
-  bool total = false;       // It cannot be refused on live objects.
+  bool total = false;       // The binding must not refuse it while its operands are alive.
   bool traverses = false;   // It visits the whole tree and follows its references.
   bool is_private = false;  // It breaks the rule of a private entry point.
   bool slow = false;        // It takes as long as many whole programs.
+  bool reusable = false;    // Its result is costly to make, and may serve later programs too.
+  bool changes = false;     // It was seen to change what its first operand holds.
+  bool forgets = false;     // It makes the binding forget which handles exist.
   bool discovered = false;
 
   bool enabled() const { return missing.empty(); }
@@ -82,6 +96,7 @@ struct Promises {
 class Catalogue {
  public:
   std::string package;
+  std::vector<std::string> profiles;  // Those that apply, the most general first.
   Promises promises;
   std::vector<Type> types;
   std::vector<Action> actions;
@@ -89,6 +104,10 @@ class Catalogue {
   std::string setup;                           // Registers the build's dialects and passes.
   std::vector<std::string> watched;            // Objects whose reference count must not drift.
   std::vector<std::string> api;                // Every entry point that discovery saw.
+
+  // Filled in by `index`, from the actions that the target can run.
+  std::optional<ActionId> drop, collect, forget;
+  std::vector<ActionId> counts;
 
   void index();  // Call after changing the actions.
   std::optional<ActionId> find(std::string_view name) const;

@@ -41,7 +41,7 @@ void insert(Edit& edit) {
 }
 
 // Several steps on one variable: the way to end its object's life and then use it.
-void pester(Edit& edit) {
+void use_repeatedly(Edit& edit) {
   edit.copy(0, edit.at + 1);
   const Var subject = edit.builder.any_variable();
   for (size_t count = 1 + edit.random.below(4); count > 0; --count)
@@ -51,7 +51,7 @@ void pester(Edit& edit) {
 
 void extend(Edit& edit) {
   edit.at = edit.steps.size() - 1;
-  pester(edit);
+  use_repeatedly(edit);
 }
 
 void use_alone(Builder& builder, Random& random) {
@@ -81,7 +81,7 @@ void swap_argument(Edit& edit) {
 // Drops a variable right after its last use, which is as early as it can go.
 void drop_early(Edit& edit) {
   const Var victim = edit.steps[edit.at].result;
-  const std::optional<ActionId> drop = edit.catalogue.find("drop");
+  const std::optional<ActionId> drop = edit.catalogue.drop;
   if (victim != kNoVar && drop) {
     size_t last_use = edit.at;
     for (size_t i = edit.at; i < edit.steps.size(); ++i)
@@ -104,20 +104,17 @@ void use_later(Edit& edit) {
 }
 
 // Fetches an object again after an upheaval, releases its old handle and uses the new one.
-void renew(Edit& edit) {
+void fetch_again(Edit& edit) {
   const Var renewed = edit.steps[edit.at].result;
-  const std::optional<ActionId> drop = edit.catalogue.find("drop");
-  const std::optional<ActionId> clear = edit.catalogue.find("context.clear");
-  if (renewed == kNoVar || !drop) return insert(edit);
+  if (renewed == kNoVar) return insert(edit);
   edit.copy(0, edit.at + 1);
-  std::vector<Var> old = edit.renamed;
-  if (clear && edit.random.one_in(2))
-    edit.builder.add(*clear);
+  const Var old = edit.renamed[renewed];
+  if (edit.catalogue.forget && edit.random.one_in(2))
+    edit.builder.add(*edit.catalogue.forget);
   else
-    edit.builder.add_random(old[renewed]);
+    edit.builder.add_random(old);
   edit.copy(edit.at, edit.at + 1);
-  const Step release{.action = *drop, .inside = edit.steps[edit.at].inside, .args = {renewed}};
-  edit.builder.copy({&release, 1}, old);
+  edit.builder.release(old);
   edit.builder.add_random(edit.renamed[renewed]);
   edit.copy_rest(edit.at + 1);
 }
@@ -134,9 +131,28 @@ void move_into_body(Edit& edit) {
   insert(edit);
 }
 
-constexpr std::array kEdits = {insert,         insert,  pester,        pester,     extend,
-                               remove,         remove,  swap_argument, drop_early, use_later,
-                               move_into_body, isolate, renew};
+struct WeightedEdit {
+  void (*apply)(Edit&);
+  int weight;
+};
+constexpr auto kEdits = std::to_array<WeightedEdit>({{insert, 2},
+                                                     {use_repeatedly, 2},
+                                                     {remove, 2},
+                                                     {extend, 1},
+                                                     {swap_argument, 1},
+                                                     {drop_early, 1},
+                                                     {use_later, 1},
+                                                     {move_into_body, 1},
+                                                     {isolate, 1},
+                                                     {fetch_again, 1}});
+
+void apply_any(Edit& edit) {
+  int total = 0;
+  for (const WeightedEdit& each : kEdits) total += each.weight;
+  auto ticket = static_cast<int>(edit.random.below(total));
+  for (const WeightedEdit& each : kEdits)
+    if ((ticket -= each.weight) < 0) return each.apply(edit);
+}
 
 }  // namespace
 
@@ -169,7 +185,7 @@ Program Mutator::mutate(const Program& program, Random& random) {
   Edit edit{menus_.catalogue, builder, random, program, random.below(program.size())};
   // Long programs are slow, and find little that short ones do not.
   const bool is_long = program.size() > Builder::kLongest / 2 + random.below(Builder::kLongest / 2);
-  (is_long ? remove : kEdits[random.below(kEdits.size())])(edit);
+  (is_long ? remove : apply_any)(edit);
   // A short one spends its time on starting and ending.
   for (size_t size = builder.size(); size < kShortest; ++size)
     builder.add_random(random.one_in(2) ? builder.any_variable() : kNoVar);

@@ -20,7 +20,7 @@ bool is_slow(const Catalogue& catalogue, const Program& program) {
                              [&](const Step& step) { return catalogue.actions[step.action].slow; });
 }
 
-bool is_drop(const Action& action) { return action.effect == "drop"; }
+bool is_drop(const Action& action) { return action.role == Role::kDrop; }
 
 std::string Scope::type_error(const Step& step) const {
   const Action& action = catalogue_->actions[step.action];

@@ -6,33 +6,34 @@ Program with_teardown(const Catalogue& catalogue, Program program) {
   Scope scope(catalogue);
   for (size_t i = 0; i < program.size(); ++i) {
     scope.add(program[i]);
-    if (catalogue.actions[program[i].action].effect == "exit" && !program[i].inside) {
+    if (catalogue.actions[program[i].action].role == Role::kExit && !program[i].inside) {
       program.resize(i + 1);
       return program;
     }
   }
-  const auto add = [&](std::string_view name, Var operand = 0) {
-    const std::optional<ActionId> action = catalogue.find(name);
-    if (action && catalogue.actions[*action].enabled())
-      program.push_back({.action = *action, .args = {operand}});
+  const auto add = [&](std::optional<ActionId> action, Var operand = 0) {
+    if (action) program.push_back({.action = *action, .args = {operand}});
   };
-  const auto for_each_held = [&](bool contexts, const auto& visit) {
+  const auto for_each_held = [&](bool dropped_last, const auto& visit) {
     for (Var var = scope.size(); var-- > 0;)
-      if (scope.holds(var) && (catalogue.types[scope.type_of(var)].family == "Context") == contexts)
+      if (scope.holds(var) && catalogue.types[scope.type_of(var)].dropped_last == dropped_last)
         visit(var);
   };
-  const auto drop = [&](Var var) { add("drop", var); };
-
+  const auto drop = [&](Var var) { add(catalogue.drop, var); };
   for_each_held(false, drop);
-  add("collect");
+  add(catalogue.collect);
+  const size_t before_last = program.size();
   for_each_held(true, [&](Var var) {
-    if (program.size() + scope.size() + 4 >= kMaxSteps) return;
-    add("context.count_operations", var);
-    add("context.count_modules", var);
+    if (program.size() + scope.size() + catalogue.counts.size() + 2 >= kMaxSteps) return;
+    for (const ActionId count : catalogue.counts) {
+      const std::vector<Param>& params = catalogue.actions[count].params;
+      if (params.size() == 1 && catalogue.accepts(params[0], scope.type_of(var))) add(count, var);
+    }
   });
   for_each_held(true, drop);
-  add("collect");
-  add("context.count");
+  if (program.size() > before_last) add(catalogue.collect);
+  for (const ActionId count : catalogue.counts)
+    if (catalogue.actions[count].params.empty()) add(count);
   return program;
 }
 

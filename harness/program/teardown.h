@@ -5,7 +5,7 @@
 
 namespace dangle {
 
-// Adds steps that drop every variable, contexts last, and check the live counts on the way. A
+// Adds steps that drop every variable, some types last, and check the live counts on the way. A
 // program that exits the interpreter ends there instead.
 Program with_teardown(const Catalogue& catalogue, Program program);
 

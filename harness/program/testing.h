@@ -22,12 +22,13 @@ inline Catalogue small_catalogue() {
 
   Catalogue catalogue;
   catalogue.package = "binding";
+  catalogue.profiles = {"generic", "mlir"};
   catalogue.promises = {.identity = true, .guarded = true};
   catalogue.imports = {{"ir", "from binding import ir"},
                        {"gc", "import gc"},
                        {"itertools", "import itertools"},
                        {"contextlib", "import contextlib"}};
-  catalogue.types = {{"Context", kNoType, "Context", "ctx"},
+  catalogue.types = {{"Context", kNoType, "Context", "ctx", true},
                      {"Module", kNoType, "Module", "module"},
                      {"Operation", kNoType, "Operation", "op"},
                      {"Block", kNoType, "Block", "block"},
@@ -86,6 +87,9 @@ inline Catalogue small_catalogue() {
        .argument = "each",
        .has_body = true},
   };
+  catalogue.actions[0].role = Role::kDrop;
+  catalogue.actions[1].role = Role::kCollect;
+  catalogue.actions[3].forgets = true;
   catalogue.index();
   return catalogue;
 }

@@ -22,7 +22,7 @@ std::string marked_script(const Finding& finding) {
   const std::vector<std::string_view> lines = lines_of(finding.script);
   if (lines.empty()) return "";
   std::map<size_t, std::vector<const char*>> marks;
-  for (const Role& role : kRoles)
+  for (const SiteRole& role : kRoles)
     if (const auto& site = finding.failure.sites.*role.site; site && in_script(*site, lines))
       marks[site->line].push_back(role.name);
 
@@ -89,7 +89,7 @@ std::string facts(const Finding& finding) {
 
 std::string card(const Results& results, const Finding& finding) {
   std::string sites;
-  for (const Role& role : kRoles)
+  for (const SiteRole& role : kRoles)
     if (const auto& site = finding.failure.sites.*role.site) sites += site_block(role.name, *site);
   const std::string_view standing = name_of(results.standing(finding));
   return fmt::format(

@@ -1,8 +1,8 @@
 // The findings as Markdown, short enough for the summary of a CI job.
 #include <fmt/core.h>
 
+#include "findings/markdown.h"
 #include "report/formats.h"
-#include "triage/markdown.h"
 
 namespace dangle {
 namespace {

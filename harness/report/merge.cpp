@@ -6,9 +6,9 @@
 #include <map>
 #include <set>
 
+#include "findings/lock.h"
 #include "report/results.h"
 #include "support/error.h"
-#include "triage/lock.h"
 
 namespace dangle {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "triage/finding.h"
-#include "triage/summary.h"
+#include "findings/finding.h"
+#include "findings/summary.h"
 
 namespace dangle {
 

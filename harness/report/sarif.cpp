@@ -126,7 +126,7 @@ Json result_for(const Results& results, const Finding& finding) {
 
   // The main location is the last thing that happened: the use, if there was one.
   Json main = own_file(finding), flow, stacks;
-  for (const Role& role : kRoles) {
+  for (const SiteRole& role : kRoles) {
     const auto& site = finding.failure.sites.*role.site;
     if (!site) continue;
     if (!site->frames.empty()) stacks.push_back(stack_of(role.name, *site));

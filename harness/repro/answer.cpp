@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "triage/cause.h"
-#include "triage/log_line.h"
+#include "diagnose/cause.h"
+#include "logs/log_line.h"
 
 namespace dangle {
 namespace {

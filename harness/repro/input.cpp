@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "campaign/fuzz_target.h"
-#include "campaign/replay.h"
+#include "diagnose/replay.h"
 #include "repro/decoder.h"
 #include "support/descriptor.h"
 #include "support/error.h"
+#include "targets/fuzz_target.h"
 
 namespace dangle {
 namespace {

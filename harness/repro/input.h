@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "triage/finding.h"
-#include "triage/log.h"
+#include "findings/finding.h"
+#include "logs/log.h"
 
 namespace dangle {
 

@@ -8,10 +8,10 @@
 #include <charconv>
 #include <set>
 
+#include "diagnose/cause.h"
+#include "findings/known.h"
+#include "logs/log_line.h"
 #include "support/error.h"
-#include "triage/cause.h"
-#include "triage/known.h"
-#include "triage/log_line.h"
 
 namespace dangle {
 namespace {
@@ -154,7 +154,7 @@ std::optional<Match> compare(const Failure& ours, const std::string& script,
   if (both_known && !weigh(freeing == their_freeing, 2, "freed the same way")) return std::nullopt;
 
   // Offsets that differ mean something only within one build.
-  const bool same_build = std::ranges::any_of(kRoles, [&](const Role& role) {
+  const bool same_build = std::ranges::any_of(kRoles, [&](const SiteRole& role) {
     return offset_overlap(ours.sites.*role.site, theirs.sites.*role.site) > 0;
   });
   const auto overlap = [&](std::optional<Site> Sites::* site) {

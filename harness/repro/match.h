@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "triage/finding.h"
+#include "findings/finding.h"
 
 namespace dangle {
 

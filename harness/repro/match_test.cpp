@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "triage/log.h"
+#include "logs/log.h"
 
 namespace dangle {
 namespace {

@@ -6,9 +6,9 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "diagnose/cause.h"
 #include "support/error.h"
 #include "support/usage.h"
-#include "triage/cause.h"
 
 namespace dangle {
 namespace {

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <thread>
 
-#include "campaign/campaign.h"
-#include "campaign/fuzz_target.h"
-#include "campaign/replay.h"
+#include "diagnose/replay.h"
 #include "repro/match.h"
+#include "search/campaign.h"
 #include "support/error.h"
+#include "targets/fuzz_target.h"
 
 namespace dangle {
 namespace {

@@ -8,9 +8,9 @@
 #include <sstream>
 #include <thread>
 
+#include "diagnose/cause.h"
+#include "logs/log_line.h"
 #include "support/usage.h"
-#include "triage/cause.h"
-#include "triage/log_line.h"
 
 namespace dangle {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "repro/paste.h"
-#include "repro/sandbox.h"
+#include "sandbox/sandbox.h"
 
 namespace dangle {
 

@@ -3,10 +3,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "diagnose/cause.h"
+#include "findings/summary.h"
 #include "stress/stress.h"
 #include "support/error.h"
-#include "triage/cause.h"
-#include "triage/summary.h"
 
 namespace dangle {
 namespace {
@@ -28,7 +28,7 @@ std::string quoted(const std::string& text) { return nlohmann::json(valid_utf8(t
 std::string whole_script(const StressOptions& options, const Failure& failure) {
   if (options.command.size() != 2 || !options.command[1].ends_with(".py")) return "";
   std::error_code ignored;
-  for (const Role& role : kRoles) {
+  for (const SiteRole& role : kRoles) {
     const std::optional<Site>& site = failure.sites.*role.site;
     if (site && !site->file.empty() && !fs::equivalent(site->file, options.command[1], ignored))
       return "";
@@ -56,7 +56,7 @@ StressTriage::StressTriage(StressOptions options, fs::path reports)
 }
 
 Finding StressTriage::add(Failure failure, int runs) {
-  for (const Role& role : kRoles)
+  for (const SiteRole& role : kRoles)
     if (std::optional<Site>& site = failure.sites.*role.site)
       site->source = line_of(source_of(site->file), site->line);
   const std::string script = whole_script(options_, failure);

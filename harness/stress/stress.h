@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "triage/finding.h"
-#include "triage/known.h"
+#include "findings/finding.h"
+#include "findings/known.h"
 #include "worker/detectors.h"
 
 namespace dangle {

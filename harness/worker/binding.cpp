@@ -1,13 +1,14 @@
 #include "worker/binding.h"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
-#include "actions/decode.h"
-#include "actions/definitions.h"
-#include "model/model.h"
+#include "ownership/ownership.h"
 #include "support/error.h"
 #include "support/home.h"
 #include "support/terminal.h"
+#include "worker/action_files.h"
+#include "worker/catalogue_json.h"
 #include "worker/channel.h"
 #include "worker/detectors.h"
 
@@ -30,14 +31,25 @@ std::vector<std::string> inside_command(const Target& target, std::vector<std::s
   return arguments;
 }
 
+std::string probe_request(const fs::path& profiles_folder, const Target& target,
+                          const std::vector<std::string>& action_files, bool discover) {
+  auto request =
+      nlohmann::json::parse(load_definitions(profiles_folder, target.profiles, action_files));
+  request["package"] = target.package;
+  request["home"] = target.profiles.home;
+  request["profiles"] = target.profiles.names;
+  request["options"] = {{"discover", discover}};
+  return request.dump();
+}
+
 Binding probe_binding(const Target& target, const std::vector<std::string>& action_files,
                       bool discover) {
   const ScratchFolder scratch;
   const fs::path definitions = scratch.path() / "definitions.json";
   const fs::path resolved = scratch.path() / "catalogue.json";
-  write_file(definitions, load_definitions(package_folder() / "actions", action_files));
-  Launch launch{inside_command(
-      target, {"probe", target.package, discover ? "discover" : "", definitions, resolved})};
+  write_file(definitions,
+             probe_request(package_folder() / "profiles", target, action_files, discover));
+  Launch launch{inside_command(target, {"probe", definitions, resolved})};
   arm_worker(launch.environment, target, Memory::kPlain, scratch.path() / "reports");
   spare_idle_threads(launch.environment);
   const Completed done = run(launch, kProbeSeconds);
@@ -56,7 +68,7 @@ Binding probe_binding(const Target& target, const std::vector<std::string>& acti
   if (binding.catalogue.actions.size() > kMaxActions)
     throw Error(
         fmt::format("{} has more actions than the limit of {}", target.package, kMaxActions));
-  const Model checks_effects(binding.catalogue);
+  make_ownership(binding.catalogue);  // It checks the effects.
   return binding;
 }
 

@@ -20,6 +20,10 @@ struct Binding {
 Binding probe_binding(const Target& target, const std::vector<std::string>& action_files,
                       bool discover);
 
+// What dangle.inside.probe resolves, as JSON.
+std::string probe_request(const fs::path& profiles_folder, const Target& target,
+                          const std::vector<std::string>& action_files, bool discover);
+
 // NumPy, which bindings import, starts threads that spin for a while and do not survive a fork.
 void spare_idle_threads(Environment& environment);
 

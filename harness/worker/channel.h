@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-#include "model/world.h"
+#include "ownership/ownership.h"
 #include "program/script.h"
 
 namespace dangle {
@@ -45,7 +45,6 @@ struct List {
 
 constexpr size_t kMaxCauses = 4096;
 constexpr size_t kMaxActions = 32768;
-constexpr size_t kMaxEffects = 48;
 using CauseText = Text<200>;
 
 struct RunOptions {
@@ -53,7 +52,7 @@ struct RunOptions {
   bool avoid = true;       // Leave out steps that have a known cause among their suspects.
   bool measure = false;    // Repeat the program while reference counts or the heap drift.
   bool abandon = false;    // Release nothing at the end: the worker will be killed.
-  bool relay = false;      // Contexts may come from earlier programs, and go to later ones.
+  bool relay = false;      // Reusable results may come from earlier programs, and go to later ones.
   bool self_test = false;  // Read freed memory instead, which the detector must notice.
   uint32_t counted = 0;    // The first steps, which count in the tally.
 };
@@ -81,7 +80,7 @@ struct Trace {
 
 struct Tally {
   uint64_t steps, skipped, avoided;
-  std::array<std::array<std::array<uint64_t, kFates>, kFamilyNames.size()>, kMaxEffects> grid;
+  std::array<std::array<std::array<uint64_t, kMaxGridDeaths>, kMaxGridHandles>, kMaxGridUses> grid;
   std::array<bool, kMaxActions> reached;
 };
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "findings/failure.h"
 #include "support/process.h"
-#include "triage/failure.h"
 #include "worker/target.h"
 
 namespace dangle {

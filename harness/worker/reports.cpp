@@ -7,10 +7,10 @@
 #include <cstring>
 #include <ranges>
 
+#include "logs/log.h"
 #include "support/elf.h"
 #include "support/error.h"
 #include "support/terminal.h"
-#include "triage/log.h"
 #include "worker/detectors.h"
 
 namespace dangle {
@@ -68,7 +68,7 @@ Failure parse_report(std::string_view text, bool symbolize) {
     if (key == "test") site->test = value;
     if (key == "step") site->step = number;
     if (key == "frame") site->frames.push_back(describe_frame(value, symbolize));
-    for (const Role& role : kRoles)
+    for (const SiteRole& role : kRoles)
       if (key == "site" && value == role.name) site = &(failure.sites.*role.site).emplace();
   }
   return failure;
@@ -76,7 +76,7 @@ Failure parse_report(std::string_view text, bool symbolize) {
 
 // The sanitizer knows the kind and the native frames; the report beside it, where Python was.
 Failure merge(Failure found, const Failure& report) {
-  for (const Role& role : kRoles) {
+  for (const SiteRole& role : kRoles) {
     std::optional<Site> site = report.sites.*role.site;
     std::optional<Site>& theirs = found.sites.*role.site;
     if (!site || (!theirs && role.site != &Sites::used)) continue;

@@ -2,9 +2,9 @@
 
 namespace dangle {
 
-std::span<const Cause> RunResult::telling_suspects() const {
+std::span<const Suspicion> RunResult::telling_suspects() const {
   return {suspects.begin(),
-          std::ranges::find(suspects.begin() + 1, suspects.end(), Rank::kAction, &Cause::rank)};
+          std::ranges::find(suspects.begin() + 1, suspects.end(), Rank::kAction, &Suspicion::rank)};
 }
 
 RunResult read_result(const Trace& trace, size_t steps, std::optional<Failure> death) {
@@ -22,7 +22,7 @@ RunResult read_result(const Trace& trace, size_t steps, std::optional<Failure> d
   for (const auto* list : {&trace.damage, &trace.of_step})
     for (const SharedSuspect& suspect : list->view())
       result.suspects.insert(
-          std::ranges::upper_bound(result.suspects, suspect.rank, {}, &Cause::rank),
+          std::ranges::upper_bound(result.suspects, suspect.rank, {}, &Suspicion::rank),
           {std::string(suspect.cause.view()), suspect.rank, suspect.misuse});
   if (result.suspects.empty()) result.suspects.push_back({"release of the last references"});
   return result;

@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "triage/failure.h"
+#include "findings/failure.h"
 #include "worker/channel.h"
 
 namespace dangle {
 
-struct Cause {
+struct Suspicion {
   std::string text;
   Rank rank = Rank::kCall;
   bool misuse = false;
@@ -20,11 +20,11 @@ struct RunResult {
   std::optional<Failure> failure;  // The rest is filled in only if there is one.
   int step = 0;
   std::vector<StepState> outcomes;
-  std::vector<Cause> suspects;  // The likeliest first; never empty.
+  std::vector<Suspicion> suspects;  // The likeliest first; never empty.
   Check check;
 
   // Without those that name a whole action, unless there is no other.
-  std::span<const Cause> telling_suspects() const;
+  std::span<const Suspicion> telling_suspects() const;
 };
 
 // `death` is what a detector saw, if the process died.

@@ -80,7 +80,7 @@ ScriptResult run_script(const Target& target, const std::string& source,
     result.exception.clear();
   }
   if (result.failure) {
-    for (const Role& role : kRoles) {
+    for (const SiteRole& role : kRoles) {
       std::optional<Site>& site = result.failure->sites.*role.site;
       if (!site || fs::path(site->file).filename() != kScriptFile) continue;
       site->file = options.name;

@@ -37,9 +37,12 @@ for count in range(1, len(parts) + 1):
     if not spec:
         say("missing")
         sys.exit()
-    folders = list(spec.submodule_search_locations or [])
+    if spec.submodule_search_locations is None:  # Any further names are its attributes.
+        folders = [spec.origin] if spec.has_location else []
+        break
+    folders = list(spec.submodule_search_locations)
     sys.modules.setdefault(name, type(sys)(name)).__path__ = folders
-say("found" if find(name + ".ir", folders) else "no-ir")
+say("found")
 for folder in folders: say(folder)
 )";
 
@@ -83,7 +86,7 @@ bool is_module_name(const std::string& name) {
 Target open_target(const std::string& python, const std::string& package) {
   if (!is_module_name(package))
     throw Error(fmt::format(
-        "'{}' is not a package name; give --package the name that you import, such as jaxlib.mlir",
+        "'{}' is not a package name; give --package the name that you import, such as numpy.random",
         package));
   Environment ours = current_environment();
   const std::string wanted = python.empty() ? own_python() : python;
@@ -99,7 +102,8 @@ Target open_target(const std::string& python, const std::string& package) {
 
   Probe found = probe(target);
   std::error_code ignored;
-  if (found.outcome == "missing" && package == "safe_mlir" &&
+  // A build tree has its packages beside dangle's own.
+  if (found.outcome == "missing" && fs::is_directory(package_folder().parent_path() / package) &&
       fs::equivalent(target.python, own_python(), ignored)) {
     prepend_path(target.environment, "PYTHONPATH", package_folder().parent_path());
     found = probe(target);
@@ -111,13 +115,9 @@ Target open_target(const std::string& python, const std::string& package) {
     throw NoSuchTarget(fmt::format(
         "{} has no package {}; install it there, or name another with --python or --package",
         target.python, package));
-  if (found.outcome != "found")
-    throw Error(fmt::format(
-        "the package {0} has no module {0}.ir; give --package the one that has, such as mlir, "
-        "jaxlib.mlir or iree.compiler",
-        package));
   target.python_version = found.version;
   target.folders = found.folders;
+  target.profiles = profiles_for(package_folder() / "profiles", package, found.folders);
   target.asan_runtime = asan_runtime_for(found.folders);
   return target;
 }

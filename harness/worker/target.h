@@ -6,16 +6,18 @@
 
 #include "support/error.h"
 #include "support/process.h"
+#include "worker/profiles.h"
 
 namespace dangle {
 
 struct Target {
-  std::string python;   // Absolute, with links left as they are.
-  std::string package;  // Has a module `ir`.
+  std::string python;  // Absolute, with links left as they are.
+  std::string package;
   std::string python_version;
   std::string asan_runtime;       // The library to preload if the binding is built with ASan.
   Environment environment;        // What the interpreter needs added to import the package.
-  std::vector<fs::path> folders;  // Where the package is.
+  std::vector<fs::path> folders;  // Where the package is; for a single module, its file.
+  Profiles profiles;
 };
 
 // The interpreter does not work, or lacks the package.

@@ -28,7 +28,6 @@ TEST(Target, NamesWhatIsWrong) {
       {"/bin/true", "mlir", "is not a working Python"},
       {old, "mlir", "is Python 3.8.1; dangle needs CPython 3.9"},
       {"", "absent.mlir", "has no package absent.mlir"},
-      {"", "json", "has no module json.ir"},
       {"", "../mlir", "is not a package name"}};
   for (const auto& [python, package, words] : cases)
     EXPECT_PRED_FORMAT2(testing::IsSubstring, words, error_of(python, package));
@@ -48,6 +47,25 @@ TEST(Target, FindsANestedPackageWithoutRunningIt) {
   EXPECT_EQ(target.folders, std::vector{folder.path() / "outer/inner"});
   EXPECT_TRUE(target.python_version.starts_with("3."));
   EXPECT_EQ(target.asan_runtime, "");
+}
+
+TEST(Target, ChoosesProfilesByWhatThePackageHolds) {
+  const ScratchFolder folder;
+  make_folders(folder.path() / "plain");
+  write_file(folder.path() / "plain/ir.py", "");
+  make_folders(folder.path() / "outer/_vendored/_mlir_libs");
+  write_file(folder.path() / "outer/_vendored/ir.py", "");
+  const auto chosen = [&](const std::string& package) {
+    return profiles_for(package_folder() / "profiles", package, {folder.path() / package});
+  };
+  EXPECT_EQ(chosen("plain").names, std::vector<std::string>{"generic"});
+  EXPECT_EQ(chosen("plain").home, "plain");
+  EXPECT_EQ(chosen("outer").names, (std::vector<std::string>{"generic", "mlir"}));
+  EXPECT_EQ(chosen("outer").home, "outer._vendored");
+}
+
+TEST(Target, MayBeASingleModule) {
+  EXPECT_EQ(open_target("", "shlex").folders.at(0).filename(), "shlex.py");
 }
 
 }  // namespace

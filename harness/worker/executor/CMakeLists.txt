@@ -2,9 +2,9 @@
 
 # The decoder is compiled again, since its library would bring fmt and the shared libstdc++.
 add_library(dangle_executor STATIC executor.cpp feedback.cpp gauges.cpp relay.cpp
-  ../../actions/decode.cpp)
+  ../catalogue_json.cpp)
 target_compile_definitions(dangle_executor PRIVATE Py_LIMITED_API=0x03090000)
-target_link_libraries(dangle_executor PUBLIC dangle_model nlohmann_json::nlohmann_json Python::Module)
+target_link_libraries(dangle_executor PUBLIC dangle_profiles nlohmann_json::nlohmann_json Python::Module)
 
 add_library(dangle_executor_module MODULE module.cpp)
 target_compile_definitions(dangle_executor_module PRIVATE Py_LIMITED_API=0x03090000)

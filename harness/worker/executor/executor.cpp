@@ -43,7 +43,14 @@ void read_freed_memory(void (*next_step)(int)) {
   copy(bytes.data(), block, bytes.size());
 }
 
-bool calls_binding(const Action& action) { return !is_drop(action) && action.effect != "collect"; }
+bool calls_binding(const Action& action) {
+  return action.role != Role::kDrop && action.role != Role::kCollect;
+}
+
+// It counts objects of the whole process, not those of one operand.
+bool counts_all(const Action& action) {
+  return action.role == Role::kCount && action.params.empty();
+}
 
 }  // namespace
 
@@ -56,7 +63,7 @@ Executor::Fence::Fence() {
 
 Executor::Executor(Catalogue catalogue, Reference evaluate, Channel& channel)
     : catalogue_(std::move(catalogue)),
-      model_(catalogue_),
+      model_(make_ownership(catalogue_)),
       evaluate_(std::move(evaluate)),
       channel_(channel),
       gauges_(catalogue_, evaluate_),
@@ -113,16 +120,15 @@ void Executor::run() {
 // True if the program ran to its end and released everything.
 bool Executor::run_once() {
   Trace& trace = channel_.trace;
-  model_.reset();
-  last_change_ = -1;
+  model_->reset();
   kept_a_variable_ = false;
   trace.of_step.size = trace.damage.size = damage_shared_ = 0;
   std::fill_n(trace.outcomes.begin(), program_.size(), StepState::kNotRun);
 
-  if (!program_.empty() && catalogue_.actions[program_.back().action].effect == "count contexts" &&
+  if (!program_.empty() && counts_all(catalogue_.actions[program_.back().action]) &&
       catalogue_.actions[program_.back().action].enabled()) {
     const Reference count = call(program_.size() - 1);
-    contexts_before_ = count ? PyLong_AsLongLong(count.get()) : 0;
+    live_before_ = count ? PyLong_AsLongLong(count.get()) : 0;
     PyErr_Clear();
   }
 
@@ -141,9 +147,9 @@ bool Executor::run_once() {
   // The teardown misses a variable whose drop was in a body that never ran.
   announce(program_.size(), {});
   bool released = false;
-  const auto variables = static_cast<Var>(model_.world().handles.size());
-  for (Var var = 0; var < variables; ++var) {
-    if (PyList_GetItem(variables_.get(), var) == Py_None) continue;
+  for (const Step& step : program_) {
+    const Var var = step.result;
+    if (var == kNoVar || PyList_GetItem(variables_.get(), var) == Py_None) continue;
     assign(var, Reference::borrow(Py_None));
     released = true;
   }
@@ -167,8 +173,8 @@ void Executor::announce(size_t at, const Forecast& forecast) {
                         std::memory_order_relaxed);
   trace.of_step.size = 0;
   for (const Suspect& suspect : forecast.suspects) share(suspect, trace.of_step);
-  while (damage_shared_ < model_.damage().size())
-    share(model_.damage()[damage_shared_++], trace.damage);
+  while (damage_shared_ < model_->damage().size())
+    share(model_->damage()[damage_shared_++], trace.damage);
   fence_.step(trace.step);
 }
 
@@ -185,41 +191,42 @@ void Executor::tally(size_t at, StepState outcome) {
   if (outcome != StepState::kRunning) return;
   tally.reached[step.action] = true;
   for_each_operand(catalogue_, step, [&](Var var) {
-    const Handle& handle = model_.world().handles[var];
-    ++tally.grid[model_.effect_index(step.action)][static_cast<int>(handle.family)]
-                [static_cast<int>(model_.world().fate_of(handle))];
+    const GridPlace place = model_->place_of(step, var);
+    ++tally.grid[place.use][place.handle][place.death];
   });
 }
 
 void Executor::run_step(size_t at) {
   const Step& step = program_[at];
   const Action& action = catalogue_.actions[step.action];
-  bool usable = action.enabled() && !(step.inside && action.effect == "exit");
-  for_each_operand(catalogue_, step, [&](Var var) { usable = usable && model_.exists(var); });
+  bool usable = action.enabled() && !(step.inside && action.role == Role::kExit);
+  for_each_operand(catalogue_, step, [&](Var var) { usable = usable && model_->exists(var); });
   if (!usable) return tally(at, StepState::kSkipped);
 
-  const Forecast& forecast = model_.forecast(step);
+  const Forecast& forecast = model_->forecast(step);
   if (std::ranges::any_of(forecast.suspects, [&](const Suspect& suspect) {
         return suspect.rank != Rank::kAction && is_known(suspect.hash());
       })) {
     if (is_drop(action)) {
       Py_IncRef(PyList_GetItem(variables_.get(), step.args[0]));
       assign(step.args[0], Reference::borrow(Py_None));
-      model_.abandon(step.args[0]);
+      model_->abandon(step.args[0]);
       kept_a_variable_ = true;
       relay_.spoil();
     }
     return tally(at, StepState::kAvoided);
   }
 
-  const Features features(catalogue_, model_, step, forecast, last_change_);
+  Features features;
+  model_->describe(step, features);
   announce(at, forecast);
-  // A context that is handed on is no call of the binding, and so is not counted.
-  if (Reference context = relay_.take(step)) return observe(at, std::move(context));
+  // A result that is handed on is no call of the binding, and so is not counted.
+  if (Reference spare = relay_.take(step)) return observe(at, std::move(spare));
   tally(at, StepState::kRunning);
   body_calls_[at] = 0;
   observe(at, call(at));
-  if (at < channel_.options.counted) features.count(channel_.trace.outcomes[at], channel_.coverage);
+  if (at < channel_.options.counted)
+    count_features(features, channel_.trace.outcomes[at], channel_.coverage);
 }
 
 Reference Executor::call(size_t at) {
@@ -262,9 +269,8 @@ void Executor::observe(size_t at, Reference value) {
   } else if (value && action.observes && PyLong_Check(value.get())) {
     int64_t number = PyLong_AsLongLong(value.get());
     PyErr_Clear();
-    if (action.effect == "count contexts")
-      number = std::max<int64_t>(0, number - contexts_before_ - relay_.gain());
-    if (action.effect == "count live" && number != 0) relay_.spoil();
+    if (counts_all(action)) number = std::max<int64_t>(0, number - live_before_ - relay_.gain());
+    if (action.role == Role::kCount && !counts_all(action) && number != 0) relay_.spoil();
     seen.reading = number;
   }
   if (value && value.get() != Py_None && step.result != kNoVar && action.argument.empty()) {
@@ -272,10 +278,8 @@ void Executor::observe(size_t at, Reference value) {
     assign(step.result, std::move(value));
   }
 
-  const int version = model_.world().version;
-  const std::optional<Violation> violation = model_.record(step, seen);
-  if (model_.world().version != version) last_change_ = step.action;
-  channel_.trace.exiting = action.effect == "exit";
+  const std::optional<Violation> violation = model_->record(step, seen);
+  channel_.trace.exiting = action.role == Role::kExit;
   if (!violation) return;
   if (!violation->cause) return report_drift(violation->kind, violation->check);
   if (is_known(violation->cause->hash())) return;
@@ -298,12 +302,12 @@ void Executor::run_body(size_t at, PyObject* argument) {
   if (body_calls_[at]++ != (call < 0 ? 0 : step.args[call])) return;
 
   if (argument && step.result != kNoVar) assign(step.result, Reference::borrow(argument));
-  model_.enter_body(step, argument);
+  model_->enter_body(step, argument);
   if (step.inside) return;
   for (size_t inner = at + 1; inner < program_.size() && program_[inner].inside; ++inner)
     if (!has_stopped()) run_step(inner);
-  model_.leave_body();
-  if (!has_stopped()) announce(at, model_.forecast(step));
+  model_->leave_body();
+  if (!has_stopped()) announce(at, model_->forecast(step));
 }
 
 void Executor::report(std::string_view kind, const Check& check) {
@@ -323,8 +327,7 @@ void Executor::report_drift(std::string_view kind, const Check& check) {
     const Action& action = catalogue_.actions[program_[at].action];
     const StepState outcome = trace.outcomes[at];
     if ((outcome != StepState::kReturned && outcome != StepState::kRaised) ||
-        !calls_binding(action) || action.effect == "count live" ||
-        action.effect == "count contexts")
+        !calls_binding(action) || action.role == Role::kCount)
       continue;
     const std::string& name = action.api.empty() ? action.name : action.api[0];
     // A leaked object also holds references, so either cause explains the other's symptom.

@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "model/model.h"
+#include "ownership/ownership.h"
 #include "worker/channel.h"
 #include "worker/executor/gauges.h"
 #include "worker/executor/reference.h"
@@ -50,11 +50,11 @@ class Executor {
   bool has_stopped() const;
 
   Catalogue catalogue_;
-  Model model_;
+  std::unique_ptr<Ownership> model_;
   Reference evaluate_;
   Channel& channel_;
   Gauges gauges_;
-  Relay relay_{catalogue_, model_};
+  Relay relay_{catalogue_, *model_};
   Fence fence_;
   Reference variables_;                                // A list, by variable.
   std::vector<Reference> bodies_;                      // By step: what its `$body` calls.
@@ -63,11 +63,10 @@ class Executor {
   std::span<const Step> program_;
   std::array<PyObject*, kMaxSteps> compiled_{};
   std::array<int, kMaxSteps> body_calls_{};
-  ActionId last_change_ = -1;
   size_t damage_shared_ = 0;
   bool is_repeat_ = false;
   bool kept_a_variable_ = false;  // A drop was avoided.
-  int64_t contexts_before_ = 0;   // Those that earlier programs left alive.
+  int64_t live_before_ = 0;       // What the last count of a teardown gave before the program.
 };
 
 }  // namespace dangle

@@ -35,44 +35,8 @@ std::span<uint8_t> counters_of(const dl_phdr_info& library) {
 
 }  // namespace
 
-template <typename... Parts>
-void Features::add(Parts... parts) {
-  uint64_t hash = 0;
-  ((hash = scramble(hash + static_cast<uint64_t>(parts) + 1)), ...);
-  if (uint64_t* slot = features_.add()) *slot = hash;
-}
-
-Features::Features(const Catalogue& catalogue, const Model& model, const Step& step,
-                   const Forecast& forecast, ActionId last_change) {
-  features_.size = 0;
-  const Action& action = catalogue.actions[step.action];
-  const World& world = model.world();
-  if (action.discovered) add('a', step.action);
-  for (size_t i = 0; i < action.params.size(); ++i) {
-    if (!action.params[i].is_handle()) {
-      if (!action.discovered) add('c', step.action, i, step.args[i]);
-      continue;
-    }
-    const Handle& handle = world.handles[step.args[i]];
-    const Fate fate = world.fate_of(handle);
-    if (action.discovered) {
-      if (fate != Fate::kAlive && fate < Fate::kModuleDropped) add('d', step.action);
-      continue;
-    }
-    const bool is_root = handle.node != kNoNode && world.forest[handle.node].parent == kNoNode;
-    add('h', step.action, i, handle.family, fate, is_root);
-  }
-  if (action.discovered) return;
-  const size_t effect = model.effect_index(step.action);
-  add('i', step.action, step.inside);
-  add('p', effect, last_change);
-  for (const Suspect& suspect : forecast.suspects)
-    if (suspect.rank < Rank::kCall) add('s', effect, suspect.hash());
-  if (!model.damage().empty()) add('x', effect, model.damage().back().hash());
-}
-
-void Features::count(StepState outcome, Coverage& coverage) const {
-  for (const uint64_t feature : features_.view())
+void count_features(const Features& features, StepState outcome, Coverage& coverage) {
+  for (const uint64_t feature : features.hashes())
     coverage.lifetime[(feature + static_cast<uint64_t>(outcome)) % coverage.lifetime.size()] = 1;
 }
 

@@ -4,26 +4,12 @@
 #include <span>
 #include <vector>
 
-#include "model/model.h"
+#include "ownership/ownership.h"
 #include "worker/channel.h"
 
 namespace dangle {
 
-// The lifetime features of one step, gathered before it runs, while its operands are as it met
-// them.
-class Features {
- public:
-  Features(const Catalogue& catalogue, const Model& model, const Step& step,
-           const Forecast& forecast, ActionId last_change);
-
-  void count(StepState outcome, Coverage& coverage) const;
-
- private:
-  template <typename... Parts>
-  void add(Parts... parts);
-
-  List<uint64_t, 24> features_;
-};
+void count_features(const Features& features, StepState outcome, Coverage& coverage);
 
 // The edge counters of every loaded library that was built with -fsanitize=fuzzer-no-link.
 class NativeCounters {

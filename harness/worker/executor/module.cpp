@@ -6,8 +6,8 @@
 #include <csignal>
 #include <cstdio>
 
-#include "actions/decode.h"
 #include "support/shared.h"
+#include "worker/catalogue_json.h"
 #include "worker/executor/executor.h"
 #include "worker/executor/feedback.h"
 

@@ -44,6 +44,7 @@ class Type:
     base: int
     family: str
     variable: str
+    dropped_last: bool
 
 
 def choices(*pairs: tuple[str, str]) -> list[Choice]:
@@ -65,7 +66,14 @@ class Types:
             raise DefinitionError(f"unknown type '{name}'")
         return self._numbers[name]
 
-    def add(self, name: str, base: str = "", family: str = "", variable: str = "") -> None:
+    def add(
+        self,
+        name: str,
+        base: str = "",
+        family: str = "",
+        variable: str = "",
+        dropped_last: bool = False,
+    ) -> None:
         parent = self.all[self[base]] if base else None
         words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name.rpartition(".")[2]).lower()
         self._numbers[name] = len(self.all)
@@ -75,6 +83,7 @@ class Types:
                 self[base] if base else -1,
                 family or (parent.family if parent else "object"),
                 variable or (parent.variable if parent else words),
+                dropped_last or bool(parent and parent.dropped_last),
             )
         )
 

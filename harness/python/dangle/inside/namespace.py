@@ -1,10 +1,10 @@
-"""The globals that actions run in."""
+"""The globals that actions run in, and the profiles that add to them."""
 
 from __future__ import annotations
 
-import contextlib
-import re
-from typing import Any, Callable
+import importlib
+import importlib.util
+from typing import Any
 
 Namespace = dict[str, Any]
 
@@ -12,52 +12,23 @@ Namespace = dict[str, Any]
 def try_import(statement: str, namespace: Namespace) -> bool:
     try:
         exec(statement, namespace)
-    except Exception:
+    except (Exception, SystemExit):
         return False
     return True
 
 
-def _lazy_context(namespace: Namespace) -> Callable[[], Any]:
-    """Makes contexts that load dialects on demand: upstream's own load all, in 6 ms."""
-    context_class = namespace["ir"].Context
-
-    def make() -> Any:
-        context = context_class.__base__()
-        context.append_dialect_registry(registry)
-        context.enable_multithreading(False)
-        return context
-
-    with contextlib.suppress(Exception):
-        registry = namespace["_mlir_libs"].get_dialect_registry()
-        make()
-        return make
-    return lambda: context_class()
+def call_hooks(profiles: list[str], hook: str, *arguments: object) -> None:
+    """Calls the function of that name in each profile's hooks.py, the most particular first."""
+    for profile in reversed(profiles):
+        name = f"dangle.profiles.{profile}.hooks"
+        if importlib.util.find_spec(name) and hasattr(importlib.import_module(name), hook):
+            getattr(importlib.import_module(name), hook)(*arguments)
 
 
-def finish(namespace: Namespace) -> None:
-    """Call once the imports and the set-up have run."""
-    op_names = re.compile(r"(\w+)\.\w")
-
-    def load_dialects_in(text: str, context: Any) -> None:
-        """Makes up for a lazy context, where a script's would have the dialects already."""
-        if type(context) is not namespace["ir"].Context:
-            for dialect in op_names.findall(text):
-                with contextlib.suppress(Exception):
-                    context.dialects[dialect]
-
-    namespace.update(_lazy_context=_lazy_context(namespace), _load_dialects_in=load_dialects_in)
-
-
-def new_context(namespace: Namespace) -> Any:
-    context = namespace["_lazy_context"]()
-    context.allow_unregistered_dialects = True
-    return context
-
-
-def build(imports: dict[str, str], setup: str) -> Namespace:
+def build(imports: dict[str, str], setup: str, profiles: list[str]) -> Namespace:
     namespace: Namespace = {"__name__": "actions"}
     for statement in imports.values():
         exec(statement, namespace)
     exec(setup, namespace)
-    finish(namespace)
+    call_hooks(profiles, "prepare", namespace)
     return namespace

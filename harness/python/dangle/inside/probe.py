@@ -1,148 +1,37 @@
-"""Resolves the action definitions against one build: what it has, and what it promises."""
+"""Writes the catalogue of one build: the definitions resolved, with what the profiles discover."""
 
 from __future__ import annotations
 
 import json
-import re
 import sys
-from typing import Any
 
-from . import namespace as namespaces
-from .discovery import discover
-from .entries import MAX_PARAMS, Action, DefinitionError, Param, Types
-from .shapes import read_shapes
-
-TRAITS = {"observes", "reads", "total", "traverses", "private", "slow"}
-WORD = re.compile(r"[^\s=#]+")
+from .entries import DefinitionError
+from .namespace import call_hooks
+from .resolver import Resolver
 
 
-class Resolver:
-    def __init__(self, definitions: dict[str, Any], package: str) -> None:
-        self.package = package
-        self.namespace: namespaces.Namespace = {}
-        exec(f"from {package} import ir", self.namespace)
-        imports = {n: s.replace("$package", package) for n, s in definitions["imports"].items()}
-        self.imports = {
-            n: s for n, s in imports.items() if namespaces.try_import(s, self.namespace)
-        }
-        self.absent = imports.keys() - self.imports.keys()
-        setups = [entry["python"] for entry in definitions["setup"]]
-        self.setup = "\n".join(s for s in setups if namespaces.try_import(s, self.namespace))
-        namespaces.finish(self.namespace)
-
-        self.types = Types()
-        for name, entry in sorted(definitions["types"].items(), key=lambda t: "base" in t[1]):
-            self.types.add(name, **entry)
-        self.choices = {
-            name: [{"name": c, "python": c} if isinstance(c, str) else c for c in listed]
-            for name, listed in definitions["choices"].items()
-        }
-        self.shaped: set[str] = set()
-        self.actions = []
-        for entry in definitions["action"]:
-            try:
-                self.actions.append(self.action(entry))
-            except DefinitionError as error:
-                raise DefinitionError(f"{entry['where']}: {error}") from None
-
-    def context(self) -> Any:
-        return namespaces.new_context(self.namespace)
-
-    def param(self, text: str) -> Param:
-        name, colon, kind = (part.strip() for part in text.partition(":"))
-        if not colon or not name.isidentifier() or name in ("out", "body"):
-            raise DefinitionError(f"write '{text}' as 'name: Type' or 'name: choices'")
-        if kind not in self.choices:
-            kinds = [] if kind == "any" else kind.split("|")
-            return Param(name, types=[self.types[each.strip()] for each in kinds])
-        if name == "source" and kind not in self.shaped:
-            self.shaped.add(kind)
-            read_shapes(self.choices[kind], self.namespace)
-        return Param(name, choices=self.choices[kind])
-
-    def lacks(self, need: str) -> bool:
-        try:
-            return not eval(need, self.namespace)
-        except Exception:
-            return True
-
-    def action(self, entry: dict[str, Any]) -> Action:
-        plain = (
-            "name",
-            "python",
-            "effect",
-            "path",
-            "fast",
-            "argument",
-            "cause",
-            "traits",
-            "weight",
-        )
-        action = Action(**{key: entry[key] for key in plain if key in entry})
-        action.python = action.python.strip("\n")
-        action.params = [self.param(text) for text in entry.get("takes", [])]
-        if "gives" in entry:
-            action.result = self.types[entry["gives"]]
-        needs = entry.get("needs", [])
-        action.api = [need for need in needs if re.fullmatch(r"[\w.]+", need)]
-        modules = [
-            name for name in self.absent if re.search(rf"(?<![\w.$]){name}\.", action.python)
-        ]
-        action.missing = ", ".join([need for need in needs if self.lacks(need)] or sorted(modules))
-        check(action)
-        return action
-
-
-def check(action: Action) -> None:
-    for name in [action.name, *(c["name"] for p in action.params for c in p.choices)]:
-        if not WORD.fullmatch(name):
-            raise DefinitionError(f"the name '{name}' must be one word, without = or #")
-    if len(action.params) > MAX_PARAMS:
-        raise DefinitionError(f"an action takes at most {MAX_PARAMS} arguments")
-    for trait in set(action.traits) - TRAITS:
-        raise DefinitionError(f"unknown trait '{trait}'; choose from {', '.join(sorted(TRAITS))}")
-    if action.result >= 0 and "$out" not in action.python and not action.argument:
-        raise DefinitionError("an action that gives something must assign $out")
-
-    values = {"body": "pass", **({"out": "out"} if action.result >= 0 else {})}
-    values.update({p.name: p.choices[0]["python"] if p.choices else "x" for p in action.params})
-
-    def fill(match: re.Match[str]) -> str:
-        if match[1] != "$" and match[1] not in values:
-            raise DefinitionError(f"it uses ${match[1]}, which it neither takes nor gives")
-        return "S" if match[1] == "$" else re.sub(r"\$(\$|\w*)", "x", values[match[1]])
-
-    try:
-        code = re.sub(r"\$(\$|\w*)", fill, action.python)
-        compile(code, action.name, "eval" if "observes" in action.traits else "exec")
-    except SyntaxError as error:
-        raise DefinitionError(f"its Python is not valid: {error.msg}") from None
-
-
-def resolve(definitions: str, package: str, with_discovery: bool) -> str:
-    resolver = Resolver(json.loads(definitions), package)
-    ir = resolver.namespace["ir"]
-    api = discover(resolver) if with_discovery else []
-    classes = [f"ir.{name}" for name, value in vars(ir).items() if isinstance(value, type)]
+def resolve(definitions: str) -> str:
+    resolver = Resolver(json.loads(definitions))
+    call_hooks(resolver.profiles, "resolve", resolver, resolver.options["discover"])
     resolved = {
-        "package": package,
-        "identity": hasattr(ir.Context, "_get_live_operation_count"),
-        "guarded": package == "safe_mlir",
+        "package": resolver.package,
+        "profiles": resolver.profiles,
+        **resolver.promises,
         "imports": resolver.imports,
         "setup": resolver.setup,
-        "watched": ["None", "True", "False", "NotImplemented", *sorted(classes)],
-        "api": api,
+        "watched": resolver.watched,
+        "api": resolver.api,
         "types": resolver.types.all,
         "actions": resolver.actions,
     }
     return json.dumps(resolved, default=vars)
 
 
-def main(package: str, discovery: str, definitions_file: str, out_file: str) -> None:
+def main(definitions_file: str, out_file: str) -> None:
     with open(definitions_file, encoding="utf-8") as file:
         definitions = file.read()
     try:
-        resolved = resolve(definitions, package, discovery == "discover")
+        resolved = resolve(definitions)
     except DefinitionError as error:
         sys.exit(str(error))
     with open(out_file, "w", encoding="utf-8") as file:

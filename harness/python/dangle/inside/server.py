@@ -13,7 +13,6 @@ import threading
 from typing import Any, Callable
 
 from . import namespace as namespaces
-from .shapes import read_shapes
 
 # The descriptors and the message that worker/channel.h defines.
 SPAWN_REQUESTS, REPLIES = 4, 6
@@ -23,11 +22,8 @@ READY, DIED = 0, 3
 def prepare(catalogue: str) -> Callable[[str], Any]:
     """Imports what the actions need, and returns the function that compiles and finds for them."""
     resolved = json.loads(catalogue)
-    namespace = namespaces.build(resolved["imports"], resolved["setup"])
-    # A binding imports a dialect's module when it first meets its ops. No fork should pay for that.
-    params = (param for action in resolved["actions"] for param in action["params"])
-    sources = {c["python"]: c for param in params for c in param["choices"] if "shape" in c}
-    read_shapes(list(sources.values()), namespace)
+    namespace = namespaces.build(resolved["imports"], resolved["setup"], resolved["profiles"])
+    namespaces.call_hooks(resolved["profiles"], "warm_up", resolved, namespace)
     # Text that waits to be written would pass for a leak.
     sys.stdout = io.TextIOWrapper(io.FileIO(os.devnull, "w"), "utf-8", write_through=True)
     # A hook that prints would keep the last exception, and with it handles that were dropped.

@@ -1,0 +1,47 @@
+#include "diagnose/replay.h"
+
+#include <fmt/core.h>
+
+#include "diagnose/investigate.h"
+
+namespace dangle {
+namespace {
+
+struct Loaded {
+  Binding binding;
+  Program program;
+};
+
+Loaded load(const Target& target, std::string_view text, const std::vector<std::string>& files) {
+  // Discovery is slow, and only its actions have a slash in their names.
+  Loaded loaded{probe_binding(target, files, text.find('/') != std::string_view::npos)};
+  loaded.program = parse_program(loaded.binding.catalogue, text);
+  for (const Step& step : loaded.program)
+    if (const Action& action = loaded.binding.catalogue.actions[step.action]; !action.enabled())
+      throw Error(fmt::format("the program cannot run on {} in {}: {} needs {}", target.package,
+                              target.python, action.name, action.missing));
+  return loaded;
+}
+
+}  // namespace
+
+std::optional<Finding> replay_program(const Target& target, std::string_view text,
+                                      const std::vector<std::string>& action_files) {
+  const Loaded loaded = load(target, text, action_files);
+  const std::optional<Case> failing = Laboratory(loaded.binding).reduce(loaded.program, true);
+  if (!failing) return std::nullopt;
+  std::optional<Finding> finding = confirm(loaded.binding, *failing);
+  if (!finding)
+    throw Error(fmt::format(
+        "the program fails in a worker ({}: {}), but its script does not, so there is no verdict",
+        name_of(failing->result.failure->kind), failing->cause().text));
+  return finding;
+}
+
+std::string program_script(const Target& target, std::string_view text,
+                           const std::vector<std::string>& action_files) {
+  const Loaded loaded = load(target, text, action_files);
+  return print_script(loaded.binding.catalogue, loaded.program);
+}
+
+}  // namespace dangle

@@ -1,0 +1,66 @@
+#include "findings/cause.h"
+
+#include <fmt/format.h>
+
+namespace dangle {
+
+// Stored ids depend on these words.
+std::string Cause::signature() const {
+  if (!folded.empty()) return folded;
+  switch (hazard) {
+    case Hazard::kOwnerDropped:
+    case Hazard::kArgumentDropped:
+      return fmt::format("{} {}", given_by.empty() ? handle : given_by, name_of(hazard));
+    // Which of the three it was depends on sizes, and so may differ between two scripts.
+    case Hazard::kStorageMoved:
+    case Hazard::kMemberReplaced:
+    case Hazard::kErased:
+      return fmt::format("{} after {}", handle.empty() ? "object" : handle, ended_by);
+    case Hazard::kReferenceTooFew:
+    case Hazard::kAllocationRefused:
+      return fmt::format("{} {}", ended_by, name_of(hazard));
+    case Hazard::kNeverConstructed:
+    case Hazard::kConstructorRaised:
+      return fmt::format("{} {}", handle, name_of(hazard));
+    case Hazard::kFreedInsideCall:
+    case Hazard::kFailedCall:
+    case Hazard::kBrokenCheck:
+      break;
+  }
+  return fmt::format("{} {}", failed_in, name_of(hazard));
+}
+
+std::string Cause::title() const {
+  if (!folded.empty()) return folded;
+  const std::string type = handle.empty() ? "a handle" : handle;
+  const std::string subject = given_by.empty() ? type : fmt::format("{} from {}", type, given_by);
+  switch (hazard) {
+    case Hazard::kOwnerDropped:
+      return fmt::format("{}: owner dropped", subject);
+    case Hazard::kArgumentDropped:
+      return fmt::format("{}: argument of {} dropped", type, given_by);
+    case Hazard::kStorageMoved:
+      return fmt::format("{}: storage moved by {}", subject, ended_by);
+    case Hazard::kMemberReplaced:
+      return fmt::format("{}: member replaced by {}", subject, ended_by);
+    case Hazard::kErased:
+      return fmt::format("{}: erased by {}", subject, ended_by);
+    case Hazard::kFreedInsideCall:
+      return fmt::format("{}: freed inside the call{}", failed_in,
+                         ended_by.empty() || ended_by == failed_in ? "" : ", by " + ended_by);
+    case Hazard::kReferenceTooFew:
+      return fmt::format("{}: one reference too few to {}", ended_by, type);
+    case Hazard::kNeverConstructed:
+      return fmt::format("{}: constructor never ran", type);
+    case Hazard::kConstructorRaised:
+      return fmt::format("{}: used after its constructor raised", type);
+    case Hazard::kAllocationRefused:
+      return fmt::format("{}: error path of a refused allocation", ended_by);
+    case Hazard::kFailedCall:
+    case Hazard::kBrokenCheck:
+      break;
+  }
+  return failed_in;
+}
+
+}  // namespace dangle

@@ -1,0 +1,1 @@
+"""MLIR's Python bindings, in any package that holds its `ir`."""

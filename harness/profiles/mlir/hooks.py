@@ -1,0 +1,38 @@
+"""What the probe and the fork server ask of this profile."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dangle.inside.entries import Choice
+from dangle.inside.namespace import Namespace
+from dangle.inside.resolver import Resolver
+
+from . import contexts, discovery, shapes
+
+
+def prepare(namespace: Namespace) -> None:
+    contexts.add_helpers(namespace)
+
+
+def study_choices(parameter: str, choices: list[Choice], namespace: Namespace) -> None:
+    if parameter == "source":
+        shapes.read_shapes(choices, namespace)
+
+
+def warm_up(catalogue: dict[str, Any], namespace: Namespace) -> None:
+    """A binding imports a dialect's module when it first meets its ops. No fork should pay that."""
+    params = (param for action in catalogue["actions"] for param in action["params"])
+    sources = {c["python"]: c for param in params for c in param["choices"] if "shape" in c}
+    shapes.read_shapes(list(sources.values()), namespace)
+
+
+def resolve(resolver: Resolver, with_discovery: bool) -> None:
+    if "ir" not in resolver.namespace:
+        exec(f"from {resolver.home} import ir", {})  # Raises, with the reason.
+    ir = resolver.namespace["ir"]
+    resolver.watched += sorted(
+        f"ir.{name}" for name, it in vars(ir).items() if isinstance(it, type)
+    )
+    if with_discovery:
+        resolver.api += discovery.Discovery(resolver).run()

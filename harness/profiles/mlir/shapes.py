@@ -1,0 +1,61 @@
+"""Reads the structure of a sample text through the binding, for the model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dangle.inside.entries import Choice
+from dangle.inside.namespace import Namespace
+
+from .contexts import new_context
+
+OPERATION, REGION, BLOCK, VALUE = range(4)
+
+
+def shape_of(module: Any) -> list[dict[str, Any]]:
+    """One node for each part of the module, parents first."""
+    nodes: list[dict[str, Any]] = []
+    parts: list[Any] = []
+
+    def add(part: int, handle: Any, parent: int) -> int:
+        nodes.append(dict(part=part, parent=parent, name="", symbol="", operands=[], successors=[]))
+        parts.append(handle)
+        return len(nodes) - 1
+
+    def add_operation(op: Any, parent: int) -> None:
+        at = add(OPERATION, op, parent)
+        nodes[at]["name"] = op.name
+        if "sym_name" in op.attributes:
+            nodes[at]["symbol"] = str(op.attributes["sym_name"]).strip('"')
+        for result in op.results:
+            add(VALUE, result, at)
+        for region in op.regions:
+            region_at = add(REGION, region, at)
+            for block in region.blocks:
+                block_at = add(BLOCK, block, region_at)
+                for argument in block.arguments:
+                    add(VALUE, argument, block_at)
+                for child in block.operations:
+                    add_operation(child.operation, block_at)
+
+    def find(part: int, handle: Any) -> int:
+        return next(i for i, n in enumerate(nodes) if n["part"] == part and parts[i] == handle)
+
+    add_operation(module.operation, -1)
+    for node, op in zip(nodes, parts):
+        if node["part"] == OPERATION:
+            node["operands"] = [find(VALUE, value) for value in op.operands]
+            node["successors"] = [find(BLOCK, block) for block in getattr(op, "successors", ())]
+    return nodes
+
+
+def read_shapes(sources: list[Choice], namespace: Namespace) -> None:
+    """Gives each sample text its shape, or switches it off if the binding cannot parse it."""
+    context = new_context(namespace)
+    for source in sources:
+        try:
+            module = namespace["ir"].Module.parse(eval(source["python"], namespace), context)
+        except Exception:
+            source["enabled"] = False
+        else:
+            source["shape"] = shape_of(module)

@@ -1,0 +1,73 @@
+// Turns the moves of a Hypothesis state machine into a program, and judges that program.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <unordered_map>
+
+#include "diagnose/investigate.h"
+#include "findings/known.h"
+#include "ownership/advisor.h"
+
+namespace dangle {
+
+// Asks for one step. The steps that make its missing operands come with it.
+struct Move {
+  std::optional<ActionId> action;  // If there is none, any action that takes `subject`.
+  Var subject = kNoVar;
+  uint64_t variant = 0;    // Decides whatever else is open.
+  bool tries_out = false;  // As a tour does, or a sweep if the action was discovered.
+};
+
+struct HypothesisBackendOptions {
+  bool strict = false;
+  std::vector<KnownBug> known;
+  std::vector<std::string> focus;
+  fs::path out;  // For findings and their programs; may be empty.
+};
+
+struct Ruling {
+  bool excused = false;  // It fails, but of a known bug or of misuse that the contract allows.
+  std::string cause;     // Empty if it passes.
+};
+
+// Hypothesis needs the same answer to the same question, so every ruling is remembered.
+class HypothesisBackend {
+ public:
+  HypothesisBackend(const Binding& binding, HypothesisBackendOptions options);
+
+  // The program of a prefix of the moves is a prefix of this one.
+  Program build(std::span<const Move> moves);
+  bool exists(Var var) const { return advisor_.will_exist(var); }  // In the last program built.
+
+  // Runs the program and its teardown. `thorough` uses the slow detectors instead of the quick one.
+  Ruling examine(const Program& program, bool thorough);
+
+  // Minimises a program, whatever has been seen before, and gives its cause. Empty if it passes.
+  std::string name(const Program& program);
+
+  // For the cause of a ruling: replays its shortest script, which takes seconds, and saves it.
+  Finding report(const std::string& cause) const;
+
+  const Menus& menus() const { return menus_; }
+  const Tally& tally() { return laboratory_.guarded().channel().tally; }  // Of thorough runs.
+
+ private:
+  RunResult run(const Program& program, bool thorough);
+  const Case* attribute(const Program& program, const RunResult& result);
+  bool is_excused(const Suspicion& cause) const;
+
+  const Binding& binding_;
+  HypothesisBackendOptions options_;
+  std::vector<uint64_t> avoided_;  // Hashes of the known causes, sorted.
+  Menus menus_;
+  Random random_{0};
+  ModelAdvisor advisor_;
+  Laboratory laboratory_;
+  double patience_ = 1;
+  std::map<std::string, Case> shortest_;               // By cause.
+  std::unordered_map<uint64_t, const Case*> rulings_;  // Null for a program that passes.
+};
+
+}  // namespace dangle
