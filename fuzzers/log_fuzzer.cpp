@@ -1,10 +1,9 @@
-// Fuzzes the reading of a pasted log: its decoding, its parser, and the cause derived from it.
+// Fuzzes the reading of a pasted log: its decoding and its parser.
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 
-#include "diagnose/cause.h"
 #include "logs/log.h"
 #include "logs/log_line.h"
 #include "repro/decoder.h"
@@ -29,7 +28,7 @@ std::string read_in_pieces(std::string_view bytes, size_t piece) {
   }
   const std::optional<CrashLog> log = reader.finish();
   if (!log) return "";
-  std::string text = log->tool + log->failure.detail + derived_cause(log->failure);
+  std::string text = log->tool + log->failure.detail;
   for (const SiteRole& role : kRoles) {
     const std::optional<Site>& site = log->failure.sites.*role.site;
     if (!site) continue;

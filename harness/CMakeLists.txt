@@ -7,18 +7,21 @@ find_package(tomlplusplus REQUIRED)
 
 set(DANGLE_NATIVE "${DANGLE_SITE}/dangle/native")
 
-# Makes the library dangle_<folder> from SOURCES in that folder, linked to USES. TESTS join
-# harness_tests.
-function(dangle_component folder)
-  cmake_parse_arguments(PARSE_ARGV 1 its "" "" "SOURCES;TESTS;USES")
-  list(TRANSFORM its_SOURCES PREPEND "${folder}/")
-  list(TRANSFORM its_TESTS PREPEND "${folder}/")
-  add_library(dangle_${folder} STATIC ${its_SOURCES})
-  target_include_directories(dangle_${folder} PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-  target_link_libraries(dangle_${folder} PUBLIC ${its_USES})
+# Makes the library dangle_<name> from SOURCES in the folder of that name, or in FOLDER, linked to
+# USES. TESTS join harness_tests.
+function(dangle_component name)
+  cmake_parse_arguments(PARSE_ARGV 1 its "" "FOLDER" "SOURCES;TESTS;USES")
+  if(NOT its_FOLDER)
+    set(its_FOLDER ${name})
+  endif()
+  list(TRANSFORM its_SOURCES PREPEND "${its_FOLDER}/")
+  list(TRANSFORM its_TESTS PREPEND "${its_FOLDER}/")
+  add_library(dangle_${name} STATIC ${its_SOURCES})
+  target_include_directories(dangle_${name} PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(dangle_${name} PUBLIC ${its_USES})
   if(DANGLE_TESTS)
     target_sources(harness_tests PRIVATE ${its_TESTS})
-    target_link_libraries(harness_tests PRIVATE dangle_${folder})
+    target_link_libraries(harness_tests PRIVATE dangle_${name})
   endif()
 endfunction()
 
@@ -62,8 +65,8 @@ dangle_component(profiles
   TESTS mlir/model_test.cpp
   USES dangle_ownership)
 dangle_component(worker
-  SOURCES action_files.cpp binding.cpp catalogue_json.cpp detectors.cpp profiles.cpp reports.cpp
-    run_result.cpp sanitizer.cpp script.cpp target.cpp worker.cpp
+  SOURCES action_files.cpp binding.cpp catalogue_json.cpp detectors.cpp facts.cpp profiles.cpp
+    reports.cpp run_result.cpp sanitizer.cpp script.cpp target.cpp worker.cpp
   TESTS script_test.cpp target_test.cpp
   USES dangle_logs dangle_ownership)
 dangle_component(sandbox
@@ -73,19 +76,25 @@ dangle_component(targets
   SOURCES fuzz_target.cpp
   USES dangle_logs)
 dangle_component(diagnose
-  SOURCES cause.cpp investigate.cpp replay.cpp
-  TESTS cause_test.cpp
+  SOURCES ancestry.cpp confirm.cpp derive.cpp explain.cpp known_bugs.cpp minimizer.cpp replay.cpp
+    surroundings.cpp
+  TESTS derive_test.cpp
   USES dangle_sandbox)
+dangle_component(profile_causes FOLDER profiles
+  SOURCES causes.cpp generic/causes.cpp mlir/causes.cpp mlir/places.cpp mlir/released_ids.cpp
+    mlir/vocabulary.cpp safe_mlir/causes.cpp
+  USES dangle_diagnose)
 dangle_component(search
-  SOURCES all_targets.cpp campaign.cpp corpus.cpp coverage.cpp hypothesis_backend.cpp job.cpp
-    ledger.cpp recheck.cpp sample.cpp status_line.cpp triage.cpp work_folder.cpp
+  SOURCES all_targets.cpp baseline.cpp campaign.cpp corpus.cpp coverage.cpp groups.cpp
+    hypothesis_backend.cpp job.cpp ledger.cpp recheck.cpp sample.cpp status_line.cpp triage.cpp
+    work_folder.cpp
   USES dangle_diagnose dangle_targets)
 dangle_component(report
   SOURCES html.cpp html_charts.cpp html_findings.cpp html_grid.cpp job_summary.cpp junit.cpp
     merge.cpp results.cpp sarif.cpp table.cpp
   USES dangle_findings)
 dangle_component(stress
-  SOURCES environment.cpp findings.cpp stress.cpp
+  SOURCES checks.cpp environment.cpp findings.cpp stress.cpp
   USES dangle_diagnose)
 dangle_component(repro
   SOURCES answer.cpp decoder.cpp input.cpp match.cpp paste.cpp reduce.cpp regression.cpp
@@ -94,9 +103,10 @@ dangle_component(repro
   USES dangle_search)
 dangle_component(cli
   SOURCES accept.cpp doctor.cpp fuzz.cpp merge.cpp minimize.cpp prune.cpp report.cpp repro.cpp
-    serve.cpp stress.cpp
+    serve.cpp stress.cpp target_options.cpp
   USES dangle_search dangle_report dangle_repro dangle_stress)
-# Profiles plug in from above: ownership declares what they define.
+# Profiles plug in from above: ownership and diagnose declare what they define.
+target_link_libraries(dangle_diagnose PUBLIC dangle_profile_causes)
 target_link_libraries(dangle_ownership PUBLIC dangle_profiles)
 add_subdirectory(fence)
 add_subdirectory(worker/executor)
@@ -119,7 +129,10 @@ target_link_libraries(dangle_search PUBLIC "${libfuzzer}")
 set_source_files_properties(support/home.cpp PROPERTIES
   COMPILE_DEFINITIONS DANGLE_BUILD_PYTHON="${Python_EXECUTABLE}")
 
-set_source_files_properties(report/sarif.cpp PROPERTIES
+set_source_files_properties(search/all_targets.cpp PROPERTIES
+  COMPILE_DEFINITIONS DANGLE_FUZZED_PACKAGE="safe_mlir")
+
+set_source_files_properties(report/sarif.cpp diagnose/surroundings.cpp PROPERTIES
   COMPILE_DEFINITIONS DANGLE_VERSION="${PROJECT_VERSION}")
 
 add_executable(dangle cli/main.cpp)

@@ -33,10 +33,14 @@ class Fuzz {
         {"--seed", "N", "For the random choices (default: a new one)", &run_.seed},
         {"--contract",
          "CONTRACT",
-         "Whether misuse fails the run too (default: strict for safe_mlir, else upstream)",
+         "Whether misuse fails the run too (default: strict if dead handles must raise, else "
+         "upstream)",
          &contract_,
          {"strict", "upstream"}},
         {"--known", "FILE", "Findings listed there do not fail the run", &known_},
+        {"--baseline", "EXE",
+         "The interpreter of the build before; what fails there too does not fail the run",
+         &baseline_},
         {"--out", "DIR", "For results; a second run resumes (default: dangle-out)", &out_},
         {"--all-targets", "", "Share the time with every executable of fuzzers/", &all_targets_},
         {"--focus", "WORD", "Favour actions with this in their name or API; may be repeated",
@@ -56,7 +60,8 @@ class Fuzz {
 
   int run() {
     run_.target = target_.open();
-    run_.strict = contract_.empty() ? target_.package == "safe_mlir" : contract_ == "strict";
+    if (!contract_.empty()) run_.strict = contract_ == "strict";
+    if (!baseline_.empty()) run_.baseline = open_target(baseline_, run_.target.package);
     run_.out = out_;
     run_.record = record_;
     run_.action_files = target_.action_files;
@@ -88,7 +93,9 @@ class Fuzz {
       fmt::print("\n{}", describe(results.findings[i], true, paint));
     fmt::print("\n{}", to_table(results, paint));
     for (const KnownBug& bug : run_.known)
-      if (std::ranges::count(results.findings, bug.id, &Finding::id) == 0)
+      if (std::ranges::none_of(results.findings, [&](const Finding& each) {
+            return each.id == bug.id || std::ranges::count(each.aliases, bug.id);
+          }))
         fmt::print("Known, and not seen in this run: {}\n", one_line(bug.id));
 
     const Summary& summary = *results.summary;
@@ -105,7 +112,7 @@ class Fuzz {
 
   TargetOptions target_;
   CampaignOptions run_{.jobs = usable_cores(), .seed = kAnySeed};
-  std::string contract_, known_, record_, out_ = "dangle-out";
+  std::string baseline_, contract_, known_, record_, out_ = "dangle-out";
   std::vector<std::string> seeds_;
   bool no_seeds_ = false, no_feedback_ = false, all_targets_ = false;
 };

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "cli/confinement.h"
+#include "cli/target_options.h"
 #include "diagnose/replay.h"
 #include "repro/reduce.h"
 
@@ -22,7 +23,7 @@ class Minimize {
          true},
         {"-o,--output", "SCRIPT", "Where to write the result", &output_, {}, true},
         {"--python", "EXE", "The build's interpreter (default: dangle's own)", &python_},
-        {"--package", "NAME", "The binding (default: safe_mlir)", &package_},
+        {"--package", "NAME", "The package (default: all that the script imports)", &package_},
         {"--pytest", "", "Write the result as a pytest regression test", &as_test_},
         {"--time", "SECONDS", "Stop with the smallest so far (default: 300)", &seconds_},
     };
@@ -34,7 +35,9 @@ class Minimize {
     confinement_.check();
     check_output();
     Input input = read_input(file_, "");
-    const Target target = open_target(python_, package_);
+    const Target target = input.form == Input::Form::kProgram && package_.empty()
+                              ? open_default(python_)
+                              : open_for_script(python_, package_);
     if (input.form == Input::Form::kProgram) {
       const std::optional<Finding> finding = replay_program(target, input.text);
       if (!finding) return nothing_to_reduce("the program ran to its end");
@@ -90,7 +93,7 @@ class Minimize {
     return 0;
   }
 
-  std::string file_, output_, python_, package_ = "safe_mlir";
+  std::string file_, output_, python_, package_;
   bool as_test_ = false;
   double seconds_ = 300;
   Confinement confinement_;

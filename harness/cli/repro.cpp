@@ -5,6 +5,8 @@
 #include <memory>
 
 #include "cli/confinement.h"
+#include "cli/target_options.h"
+#include "diagnose/known_bugs.h"
 #include "diagnose/replay.h"
 #include "repro/answer.h"
 #include "repro/replay.h"
@@ -28,7 +30,8 @@ class Repro {
          true},
         {"--python", "EXE", "The build's interpreter (default: dangle's own); may be repeated",
          &pythons_},
-        {"--package", "NAME", "The binding (default: safe_mlir); one for all, or one per --python",
+        {"--package", "NAME",
+         "The package (default: all that the script imports); one for all, or one per --python",
          &packages_},
         {"--known", "PATH", "A known-bug file or result folder to compare with; may be repeated",
          &known_},
@@ -60,10 +63,10 @@ class Repro {
     const Outcome* const failing = answer.first_failure();
     if (failing == nullptr || searched_) answer.log = input_.log;
     if (!known_.empty() && failing != nullptr) {
-      const Finding& finding = *failing->finding;
-      answer.matches = rank_matches(finding.failure, finding.id, finding.script, precedents);
+      answer.matches =
+          rank_matches(failing->finding->failure, ids_of(*failing, precedents), precedents);
     } else if (!known_.empty() && answer.log) {
-      answer.matches = rank_matches(answer.log->failure, "", "", precedents);
+      answer.matches = rank_matches(answer.log->failure, {}, precedents);
     }
     fmt::print("{}", json_ ? json_text(answer) : describe(answer, Palette(1)));
     if (searched_ && failing != nullptr && !json_) {
@@ -85,21 +88,42 @@ class Repro {
     };
     std::vector<Build> builds(count);
     for (size_t i = 0; i < count; ++i) {
-      builds[i] = {pick(pythons_, i, ""), pick(packages_, i, "safe_mlir")};
+      builds[i] = {pick(pythons_, i, ""), pick(packages_, i, "")};
     }
     return builds;
+  }
+
+  Target open(const Build& build) const {
+    const bool needs_package = input_.form == Input::Form::kProgram || searched_;
+    return needs_package && build.package.empty() ? open_default(build.python)
+                                                  : open_for_script(build.python, build.package);
+  }
+
+  // Its id, and those of the earlier findings whose scripts show its cause now.
+  std::vector<std::string> ids_of(const Outcome& outcome,
+                                  const std::vector<Precedent>& precedents) const {
+    Finding finding = *outcome.finding;
+    if (input_.form != Input::Form::kArtifact) {
+      std::vector<KnownBug> earlier;
+      for (const Precedent& each : precedents)
+        earlier.push_back(
+            {each.id, each.id, "", each.cause, each.script, each.failure, {}, each.is_released});
+      Target target = open_target(outcome.python, outcome.package);
+      KnownBugs(earlier).mark(finding, target);
+    }
+    finding.aliases.push_back(finding.id);
+    return finding.aliases;
   }
 
   int show() {
     const Build& build = builds_.front();
     if (input_.form == Input::Form::kProgram) {
-      fmt::print("{}", program_script(open_target(build.python, build.package), input_.text,
-                                      action_files_));
+      fmt::print("{}", program_script(open(build), input_.text, action_files_));
       return 0;
     }
-    const auto scripts =
-        scripts_in(input_, build.python.empty() ? Target{.package = build.package}
-                                                : open_target(build.python, build.package));
+    const auto scripts = scripts_in(input_, build.python.empty() && !build.package.empty()
+                                                ? Target{.package = build.package}
+                                                : open(build));
     if (scripts.empty()) throw Error(fmt::format("{} holds no script to show", input_.label));
     for (size_t i = 0; i < scripts.size(); ++i) {
       for (const std::string& note : scripts[i].notes) fmt::print(stderr, "  {}\n", one_line(note));
@@ -133,7 +157,7 @@ class Repro {
     }
     std::vector<Target> targets;  // All are checked before the first is used.
     targets.reserve(builds_.size());
-    for (const Build& build : builds_) targets.push_back(open_target(build.python, build.package));
+    for (const Build& build : builds_) targets.push_back(open(build));
     std::vector<Outcome> outcomes;
     for (const Target& target : targets) {
       if (targets.size() > 1) fmt::print(stderr, "{} ({})\n", target.python, target.package);
@@ -148,12 +172,8 @@ class Repro {
     Outcome outcome =
         reproduce_any(confinement_.open(target), scripts_in(input_, target), confinement_.pressure);
     const std::optional<Finding>& stored = input_.stored;
-    if (outcome.finding && stored && stored->failure.kind == outcome.finding->failure.kind) {
-      outcome.finding->id = stored->id;
-      outcome.finding->cause = stored->cause;
-      outcome.finding->title = stored->title;
-      outcome.finding->verdict = stored->verdict;
-    }
+    if (outcome.finding && stored && stored->failure.kind == outcome.finding->failure.kind)
+      outcome.finding->add_alias(stored->id);
     return outcome;
   }
 

@@ -109,12 +109,12 @@ class Serve {
   }
 
   int run() const {
+    const Binding binding = target_.probe();
     HypothesisBackendOptions options{
-        .strict = contract_.empty() ? target_.package == "safe_mlir" : contract_ == "strict",
+        .strict = contract_.empty() ? binding.catalogue.promises.guarded : contract_ == "strict",
         .focus = focus_,
         .out = out_};
     if (!known_.empty()) options.known = load_known(known_);
-    const Binding binding = target_.probe();
     HypothesisBackend backend(binding, std::move(options));
     send(greeting(binding.catalogue, backend.menus()));
     for (std::string line; std::getline(std::cin, line);)

@@ -1,4 +1,4 @@
-// dangle stress, and the two hidden commands through which the pytest plugin does the same.
+// dangle stress, and the hidden commands through which the pytest plugin does the same.
 #include "stress/stress.h"
 
 #include <fmt/core.h>
@@ -6,6 +6,8 @@
 #include <memory>
 
 #include "cli/command.h"
+#include "cli/target_options.h"
+#include "stress/checks.h"
 #include "support/error.h"
 
 namespace dangle {
@@ -15,14 +17,15 @@ constexpr uint64_t kNoSeed = UINT64_MAX;
 
 struct Arguments {
   std::vector<std::string> command;
-  std::string package, gc = "often", fence = "ir", out, known, reports;
+  std::string package, gc = "often", fence = "native", out, known, reports;
   bool reuse = false, switch_often = false;
   uint64_t repeat = 1, seed = kNoSeed;
   double seconds = 0;
 
   std::vector<Option> shared() {
     return {
-        {"--package", "NAME", "The binding to check (default: any that is imported)", &package},
+        {"--package", "NAME",
+         "The package to check (default: every extension module that is imported)", &package},
         {"--gc",
          "WHEN",
          "How often to force garbage collection (default: often)",
@@ -30,9 +33,9 @@ struct Arguments {
          {"off", "often", "always"}},
         {"--fence",
          "WHAT",
-         "Fence IR and its owners (default), or all memory, which is slow",
+         "Fence what the packages allocate (default), or all memory, which is slow",
          &fence,
-         {"ir", "all"}},
+         {"native", "ir", "all"}},
         {"--reuse", "", "Hand freed addresses out again at once, in place of the fence", &reuse},
         {"--switch", "", "Switch between Python threads as often as possible", &switch_often},
         {"--known", "FILE", "Findings listed in this file do not fail the run", &known},
@@ -47,6 +50,7 @@ struct Arguments {
                                             : Collect::kAlways;
     return {.command = command,
             .package = package,
+            .likely_package = kDefaultPackage,
             .hook = {{reuse ? Memory::kReuse : Memory::kGuard, collect}, fence == "all"},
             .switch_often = switch_often,
             .out = out,
@@ -72,7 +76,7 @@ Command stress_command() {
           }};
 }
 
-// Both hidden commands print fields that each end in a null byte.
+// The hidden commands print fields that each end in a null byte.
 Command plugin_command(const char* name, void (*run)(const Arguments&)) {
   const auto arguments = std::make_shared<Arguments>();
   std::vector<Option> options = arguments->shared();
@@ -117,6 +121,16 @@ void print_findings(const Arguments& arguments) {
   if (ended) triage.summarize(1, arguments.seconds, 0);
 }
 
+// Why a clean run would prove nothing, and then each line about the checks.
+void print_checks(const Arguments& arguments) {
+  const Checks checks = checks_made(arguments.options(), arguments.reports);
+  print_field(checks.problem);
+  for (const std::string& line : checks.lines) print_field(line);
+}
+
+const Registration checks_registration([] {
+  return plugin_command("stress-checks", print_checks);
+});
 const Registration stress_registration(stress_command);
 const Registration arm_registration([] { return plugin_command("stress-arm", print_environment); });
 const Registration collect_registration([] {

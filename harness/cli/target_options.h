@@ -6,8 +6,17 @@
 
 namespace dangle {
 
+inline constexpr const char* kDefaultPackage = "safe_mlir";
+
+// Throws Error if `python` was chosen for another binding than the default one.
+Target open_default(const std::string& python);
+
+// Without a package, a script's imports say what is checked. Without an interpreter either, they
+// are mapped to the default package where that can stand in for them.
+Target open_for_script(const std::string& python, const std::string& package);
+
 struct TargetOptions {
-  std::string python, package = "safe_mlir";
+  std::string python, package;
   std::vector<std::string> action_files;
   bool no_discovery = false;
 
@@ -15,12 +24,14 @@ struct TargetOptions {
     options.insert(
         options.begin(),
         {{"--python", "EXE", "The build's interpreter (default: dangle's own)", &python},
-         {"--package", "NAME", "The binding, which has a module ir (default: safe_mlir)", &package},
+         {"--package", "NAME", "The package to import and check (default: safe_mlir)", &package},
          {"--actions", "FILE", "More actions, in TOML; may be repeated", &action_files},
          {"--no-discovery", "", "Derive no actions from the binding's signatures", &no_discovery}});
   }
 
-  Target open() const { return open_target(python, package); }
+  Target open() const {
+    return package.empty() ? open_default(python) : open_target(python, package);
+  }
   Binding probe() const { return probe_binding(open(), action_files, !no_discovery); }
 };
 

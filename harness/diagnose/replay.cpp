@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "diagnose/investigate.h"
+#include "diagnose/confirm.h"
 
 namespace dangle {
 namespace {
@@ -28,14 +28,15 @@ Loaded load(const Target& target, std::string_view text, const std::vector<std::
 std::optional<Finding> replay_program(const Target& target, std::string_view text,
                                       const std::vector<std::string>& action_files) {
   const Loaded loaded = load(target, text, action_files);
-  const std::optional<Case> failing = Laboratory(loaded.binding).reduce(loaded.program, true);
+  const std::optional<Case> failing =
+      Minimizer(loaded.binding).reduce(loaded.program, {.page_for_each = true, .measure = true});
   if (!failing) return std::nullopt;
-  std::optional<Finding> finding = confirm(loaded.binding, *failing);
-  if (!finding)
+  Replay replay = confirm(loaded.binding, *failing);
+  if (!replay.finding)
     throw Error(fmt::format(
-        "the program fails in a worker ({}: {}), but its script does not, so there is no verdict",
-        name_of(failing->result.failure->kind), failing->cause().text));
-  return finding;
+        "the program fails in a worker ({}: {}), but not as a script ({}), so there is no verdict",
+        name_of(failing->result.failure->kind), failing->suspect().text, replay.reason));
+  return replay.finding;
 }
 
 std::string program_script(const Target& target, std::string_view text,

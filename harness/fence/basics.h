@@ -2,6 +2,7 @@
 // as a constant, since malloc is called before any constructor.
 #pragma once
 
+#include <dlfcn.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/single_threaded.h>
@@ -29,6 +30,13 @@ T* reserve(size_t count) {
 // mprotect itself is one of the functions that the fence replaces.
 inline bool set_access(const void* start, size_t size, int access) {
   return syscall(SYS_mprotect, start, size, access) == 0;
+}
+
+// Finds a symbol of the process, such as one of CPython's.
+template <typename T>
+bool look_up(T& pointer, const char* name) {
+  pointer = reinterpret_cast<T>(dlsym(RTLD_DEFAULT, name));
+  return pointer != nullptr;
 }
 
 // The high bits are the well mixed ones.

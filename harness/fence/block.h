@@ -8,7 +8,7 @@
 
 namespace fence {
 
-// Larger blocks are left to the C library.
+// Larger blocks get a mapping of their own.
 constexpr size_t kMaxBlockPages = 64, kMaxBlockSize = kMaxBlockPages * kPage;
 
 struct Block {
@@ -16,7 +16,12 @@ struct Block {
   size_t size = 0;
   bool live = false;
   Event allocated, freed;
+  uint32_t site = 0;  // Its place among those of choice.cpp, if it was chosen there.
 };
+
+// The block, live or freed, that holds `address`; its start is 0 if none is known. The fence and
+// its stand-in beside ASan each define this.
+Block block_holding(uintptr_t address);
 
 inline size_t pages_for(size_t size) { return size <= kPage ? 1 : (size + kPage - 1) / kPage; }
 
@@ -30,6 +35,13 @@ inline size_t offset_in_page(size_t page, size_t size, size_t alignment) {
 // which it was. An address outside the 47-bit range would be reported as 0.
 constexpr uint64_t kNewPattern = 0x00002a2a2a2a2a2a, kFreedPattern = 0x00003d3d3d3d3d3d;
 constexpr uintptr_t kPatternReach = 1 << 24;  // The largest offset of a field from such a pointer.
+// Further patterns for freed memory, each of which tells in a fault what it stands for.
+inline uint64_t numbered_pattern(size_t number) {
+  return kFreedPattern + (number + 1) * 2 * kPatternReach;
+}
+inline size_t pattern_number(uintptr_t address) {
+  return (address - (numbered_pattern(0) - kPatternReach)) / (2 * kPatternReach);
+}
 constexpr size_t kMaxFill = 1024;
 
 // `start` has room for `size` rounded up to 8.

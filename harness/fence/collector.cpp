@@ -40,7 +40,7 @@ int trace(void*, void*, int event, void*) {
     collect_garbage();
     blamed_place = nullptr;
     last_line = here;
-    last_line.moment = Moment::kInCollection;
+    last_line.phase = Phase::kInCollection;
   }
   if (unlimited) return 0;
   settle();

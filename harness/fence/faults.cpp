@@ -12,11 +12,15 @@
 #include <ctime>
 
 #include "fence/code.h"
+#include "fence/deadline.h"
 #include "fence/hook.h"
+#include "fence/large.h"
 #include "fence/packed.h"
 #include "fence/pool.h"
 #include "fence/report.h"
 #include "fence/ring.h"
+#include "fence/unfenced.h"
+#include "tap/facts.h"
 
 extern "C" int __sigaction(int number, const struct sigaction* action, struct sigaction* old);
 extern "C" sighandler_t bsd_signal(int number, sighandler_t handler);
@@ -25,7 +29,7 @@ namespace fence {
 namespace {
 
 constexpr std::array kFatalSignals{SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP};
-constexpr uintptr_t kStackReach = 1 << 16;
+constexpr uintptr_t kStackReach = 1 << 16, kVectorReach = 64;
 
 pid_t watched_process = 0;  // Not a child of vfork, which shares this memory but not the handlers.
 std::array<struct sigaction, NSIG> program_actions;  // What the program believes is installed.
@@ -66,10 +70,13 @@ Fault read_fault(const siginfo_t& info, const ucontext_t& context) {
 Block freed_block_at(const Fault& fault) {
   if (!fault.is_access()) return {};
   const auto* address = reinterpret_cast<const void*>(fault.address);
-  const Block block = pool::owns(address)   ? pool::block_at(address)
-                      : ring::owns(address) ? ring::block_at(address)
-                                            : freed_code_at(fault.address);
-  return block.live ? Block{} : block;
+  const Block block = pool::owns(address)                    ? pool::block_at(address)
+                      : ring::owns(address)                  ? ring::block_at(address)
+                      : large::block_at(fault.address).start ? large::block_at(fault.address)
+                                                             : freed_code_at(fault.address);
+  // An overrun can land on a freed page too. Vector code reads a little to either side.
+  const bool is_inside = fault.address + kVectorReach - block.start < block.size + 2 * kVectorReach;
+  return block.live || !is_inside ? Block{} : block;
 }
 
 [[noreturn]] void die(int number) {
@@ -93,7 +100,10 @@ void write_report(const char* kind, const Block& block, uintptr_t instruction, c
   report.text("detail", line.data());
   if (block.start) report.site("allocated", block.allocated.place, frames_of(block.allocated));
   if (block.start && !block.live) report.site("freed", block.freed.place, frames_of(block.freed));
+  // A forced collection that trips over older damage only comes before the next line's own use.
+  if (block.start && block.freed.place.phase != Phase::kInCollection) blamed_place = nullptr;
   report.site("used", current_place_or_none(), current_frames(instruction));
+  tap::write_facts(report, block);
 }
 
 // False if the fault is none of the fence's making.
@@ -104,12 +114,11 @@ bool report_own(const Fault& fault) {
                  fault.access, fault.address - block.start, block.size);
   } else if (fault.is_near(kNewPattern, kPatternReach)) {
     write_report("uninitialized", {}, at, "%s through a pointer that was never set", fault.access);
-  } else if (const Block source = packed::block_blamed_for(fault.is_access() ? fault.address : 0);
-             source.start || fault.is_near(kFreedPattern, kPatternReach)) {
+  } else if (Block source = packed::block_blamed_for(fault.is_access() ? fault.address : 0);
+             source.start || fault.is_near(kFreedPattern, kPatternReach) ||
+             (fault.is_access() && unfenced::blame(fault.address, source))) {
     write_report("use-after-free", source, at, "%s through a pointer taken from freed memory",
                  fault.access);
-  } else if (fault.code == SI_TIMER) {
-    write_report("hang", {}, at, "still running at the time limit");
   } else {
     return false;
   }
@@ -167,7 +176,9 @@ void on_signal(int number, siginfo_t* info, void* context) {
 }
 
 [[gnu::constructor]] void watch_from_start() {
-  if (std::getenv("DANGLE_WATCH")) watch_faults();
+  if (!std::getenv("DANGLE_WATCH")) return;
+  watch_faults();
+  watch_for_hangs();
 }
 
 }  // namespace
@@ -192,6 +203,11 @@ void report_bad_free(const void* address, const Block& block) {
   } else {
     write_report("crash", {}, 0, "free of an address that is not the start of a block");
   }
+  die(SIGABRT);
+}
+
+void report_hang() {
+  write_report("hang", {}, 0, "it made no progress until the time limit");
   die(SIGABRT);
 }
 
@@ -225,13 +241,3 @@ extern "C" {
 }
 
 void dangle_hook_watch() { watch_faults(); }
-
-void dangle_hook_deadline(double seconds) {
-  sigevent event{};
-  event.sigev_notify = SIGEV_SIGNAL;
-  event.sigev_signo = SIGABRT;
-  const auto whole = static_cast<time_t>(seconds);
-  const itimerspec when{.it_value = {whole, static_cast<long>((seconds - whole) * 1e9)}};
-  timer_t timer;
-  if (timer_create(CLOCK_MONOTONIC, &event, &timer) == 0) timer_settime(timer, 0, &when, nullptr);
-}

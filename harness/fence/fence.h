@@ -7,7 +7,8 @@
 extern "C" {
 
 // Fences every allocation from now on. If `batched`, freed memory is protected only at the next
-// dangle_fence_step, which is much faster.
+// dangle_fence_step, which is much faster. With 1, Python's small objects are only poisoned; with 2
+// they get pages like the rest.
 void dangle_fence_begin(int batched);
 
 // Protects what was freed so far, and tags later allocations, frees and faults with `step`.
@@ -24,6 +25,18 @@ void dangle_fence_count_sites(unsigned char* counters, size_t size);
 // Nonzero once programs have leaked so much fenced memory, a page a block, that the worker should
 // be replaced by a new fork.
 int dangle_fence_worn();
+
+// Whether a few pointers lead from the object to a block that was freed in or after that step.
+int dangle_fence_dangles(const char* object, int since_step);
+
+// In batched mode: the bytes that calls of a binding have allocated and that are still live, and
+// how many blocks of earlier steps such calls have freed.
+long dangle_fence_held_bytes();
+long dangle_fence_older_blocks_freed();
+
+// Makes the binding's allocation of this number fail, counting from 1; 0 ends that. Returns whether
+// one was refused since the last call. Scripts call it too.
+int dangle_refuse_allocation(long number);
 
 // Blocks allocated less blocks freed, fenced or not, since the first call.
 long dangle_fence_live_blocks();

@@ -5,15 +5,21 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <utility>
 
+#include "fence/choice.h"
+#include "fence/deadline.h"
 #include "fence/faults.h"
 #include "fence/fence.h"
 #include "fence/hook.h"
-#include "fence/learning.h"
+#include "fence/large.h"
 #include "fence/packed.h"
 #include "fence/pool.h"
 #include "fence/report.h"
 #include "fence/ring.h"
+#include "fence/unfenced.h"
+#include "tap/calls.h"
+#include "tap/pointers.h"
 
 extern "C" {
 void* __libc_malloc(size_t size);
@@ -26,12 +32,12 @@ void __libc_free(void* block);
 namespace fence {
 namespace {
 
-constexpr size_t kWornPages = 16384;
+constexpr size_t kWornPages = 16384, kLargestFenced = size_t{1} << 34;
 
 enum class Mode {
   kIdle,
   kObserving,  // Only counts call sites.
-  kLearned,    // From here on, memory is filled with patterns.
+  kChosen,     // From here on, memory is filled with patterns.
   kExact,
   kBatched,
 };
@@ -40,7 +46,9 @@ Mode current_mode() { return mode.load(std::memory_order_relaxed); }
 
 unsigned char* counters = nullptr;
 size_t counter_mask = 0;
-Module python;
+tap::Tick program_began = 0;
+bool packs_objects = true;  // In batched mode.
+std::atomic<long> allocations_until_refusal;
 size_t (*libc_usable_size)(void*);
 
 void count(uintptr_t site) {
@@ -56,36 +64,50 @@ class SavedErrno {
   int saved_ = errno;
 };
 
-[[gnu::noinline]] void* allocate_exact(size_t size, size_t alignment) {
+[[gnu::noinline]] void* allocate_exact(size_t size, size_t alignment, uint32_t place) {
   const SavedErrno saved;
   const Event event = current_event();
   const Locked locked;
-  return ring::allocate(size, alignment, event);
+  return size > kMaxBlockSize ? large::allocate(size, event, place)
+                              : ring::allocate(size, alignment, event, place);
 }
 
-[[gnu::noinline]] bool release_exact(void* block) {
+[[gnu::noinline]] void release_exact(void* start) {
   const SavedErrno saved;
   const Event event = current_event();
-  const Locked locked;
-  return ring::release(block, event);
+  const bool is_small = ring::owns(start);
+  Block block;
+  {
+    const Locked locked;
+    block = is_small ? ring::block_at(start) : large::block_at(reinterpret_cast<uintptr_t>(start));
+    if (is_small ? ring::release(start, event) : large::release(start, event))
+      return choice::note_release(block);
+  }
+  report_bad_free(start, block);
 }
 
 void* allocate_fenced(Mode now, size_t size, size_t alignment, uintptr_t site) {
-  if (size > kMaxBlockSize || alignment > kPage) return nullptr;
-  if (now == Mode::kBatched) {
+  if (now < Mode::kChosen || alignment > kPage || size > kLargestFenced) return nullptr;
+  if (now == Mode::kBatched && size <= kMaxBlockSize) {
     const Locked locked;
     const bool small_object =
-        site - python.segment < python.segment_size && size <= packed::kMaxSize && alignment == 1;
+        packs_objects && is_in_python(site) && size <= packed::kMaxSize && alignment == 1;
     void* block = small_object ? packed::allocate(size) : nullptr;
     return block ? block : pool::allocate(size, alignment);
   }
-  if (now == Mode::kExact || (now == Mode::kLearned && learning::is_fenced(site, size)))
-    return allocate_exact(size, alignment);
-  return nullptr;
+  if (now != Mode::kChosen) return allocate_exact(size, alignment, 0);
+  const uint32_t place = choice::choose(site);
+  return place ? allocate_exact(size, alignment, place) : nullptr;
+}
+
+bool is_large(const void* start) {
+  if (!large::may_own(start)) return false;
+  const Locked locked;
+  return large::block_at(reinterpret_cast<uintptr_t>(start)).start != 0;
 }
 
 bool is_fenced(const void* block) {
-  return packed::owns(block) || pool::owns(block) || ring::owns(block);
+  return packed::owns(block) || pool::owns(block) || ring::owns(block) || is_large(block);
 }
 
 // While the step that did the damage is still the current one.
@@ -110,35 +132,31 @@ void find_libc() {
   libc_usable_size = reinterpret_cast<size_t (*)(void*)>(dlsym(libc, "malloc_usable_size"));
 }
 
-// The GNU C library keeps a block's size before it. Its own function for that follows the size
-// to the next block, and so would crash before the library can name a bad free.
-void fill_freed_plain(void* block) {
-  const size_t with_header = static_cast<size_t*>(block)[-1] & ~size_t{15};
-  if (with_header < 32 || with_header > kMaxBlockSize) return;
-  // The first two words are how the library itself notices a double free.
-  fill(static_cast<char*>(block) + 16, with_header - 32, kFreedPattern);
-}
+bool is_to_guard = false;
 
 bool guards_memory() {
   static const bool guards = [] {
-    if (!std::getenv("DANGLE_GUARD")) return false;
+    is_to_guard = std::getenv("DANGLE_GUARD") != nullptr;
+    if (!is_to_guard) return false;
     if (getpagesize() != kPage) degraded("the fence needs pages of 4 KiB, and is off");
     return getpagesize() == kPage;
   }();
   return guards;
 }
 
-void enter(Mode wanted) {
+// False if it was to protect memory, and cannot.
+bool enter(Mode wanted) {
   watch_faults();
   if (!guards_memory()) wanted = Mode::kObserving;
-  if (wanted == Mode::kBatched && !python.path) python = python_module();
+  python_module();  // Looked up now, since malloc must not do that.
   const Locked locked;
   if (wanted == Mode::kBatched) {
     pool::begin_program();
     packed::begin_program();
   }
-  if (wanted == Mode::kExact || wanted == Mode::kLearned) ring::prepare();
+  const bool is_armed = (wanted != Mode::kExact && wanted != Mode::kChosen) || ring::prepare();
   mode = wanted;
+  return is_armed && (wanted != Mode::kObserving || !is_to_guard);
 }
 
 std::atomic<bool> counts_blocks;
@@ -153,16 +171,39 @@ void count_blocks(long change) {
 
 }  // namespace
 
+bool is_refused() {
+  if (allocations_until_refusal.load(std::memory_order_relaxed) <= 0 || !tap::is_in_native_call() ||
+      tap::running.call == 0 || --allocations_until_refusal > 0)
+    return false;
+  tap::note_refusal();
+  errno = ENOMEM;
+  return was_refused = true;
+}
+
 void* allocate(size_t size, size_t alignment, bool zeroed, uintptr_t site) {
-  count_blocks(1);
   const Mode now = current_mode();
+  if (now != Mode::kIdle && is_refused()) return nullptr;
+  count_blocks(1);
   if (now == Mode::kIdle) return allocate_plain(size, alignment, zeroed);
   count(site);
+  note_progress();
+  if (!is_in_python(site)) tap::running.largest = std::max(tap::running.largest, size);
   void* block = allocate_fenced(now, size, alignment, site);
-  if (block && zeroed) std::memset(block, 0, size);
-  if (!block) block = allocate_plain(size, alignment, zeroed);
-  if (block && !zeroed && now != Mode::kObserving) fill(block, size, kNewPattern);
-  if (learning::watching) learning::note_allocation(site, block, size);
+  if (block && zeroed && size <= kMaxBlockSize) std::memset(block, 0, size);
+  if (block && !zeroed) fill(block, size, kNewPattern);
+  if (block) return block;
+  block = allocate_plain(size, alignment, zeroed);
+  if (block && !zeroed && now != Mode::kObserving)
+    fill(block, std::min(size, unfenced::kMostFilled), kNewPattern);
+  return block;
+}
+
+void* allocate_small_object(size_t size, bool zeroed, uintptr_t site) {
+  const uint32_t place = current_mode() == Mode::kChosen ? choice::choose_for_python(site) : 0;
+  void* block = place ? allocate_exact(size, 1, place) : nullptr;
+  if (!block) return nullptr;
+  count_blocks(1);
+  fill(block, size, zeroed ? 0 : kNewPattern);
   return block;
 }
 
@@ -171,26 +212,25 @@ void release(void* block, uintptr_t site) {
   count_blocks(-1);
   const Mode now = current_mode();
   if (now != Mode::kIdle) count(site);
-  if (learning::watching) learning::note_free(block);
   if (packed::owns(block)) {
-    if (const Locked locked; packed::release(block)) return;
-    report_bad_free(block, packed::block_at(block));
+    if (!(Locked(), packed::release(block))) report_bad_free(block, packed::block_at(block));
+  } else if (pool::owns(block)) {
+    if (!(Locked(), pool::release(block))) report_bad_free(block, pool::block_at(block));
+  } else if (ring::owns(block) || is_large(block)) {
+    release_exact(block);
+  } else {
+    if (now >= Mode::kChosen) unfenced::fill_freed(block);
+    tap::note_free(block);
+    return __libc_free(block);
   }
-  if (pool::owns(block)) {
-    if (const Locked locked; pool::release(block)) return;
-    report_bad_free(block, pool::block_at(block));
-  }
-  if (ring::owns(block)) {
-    if (release_exact(block)) return;
-    report_bad_free(block, ring::block_at(block));
-  }
-  if (now >= Mode::kLearned) fill_freed_plain(block);
-  __libc_free(block);
+  tap::note_free(block);  // After the block's own end, as for those that its destructor freed.
 }
 
 void* reallocate(void* block, size_t size, uintptr_t site) {
   if (!block) return allocate(size, 1, false, site);
-  if (!is_fenced(block)) return __libc_realloc(block, size);
+  // In a binding's call, a block that the C library has so far moves behind the fence.
+  if (!is_fenced(block) && !(is_fencing() && tap::is_in_native_call() && size <= kMaxBlockSize))
+    return __libc_realloc(block, size);
   void* moved = size ? allocate(size, 1, false, site) : nullptr;
   if (size && !moved) return nullptr;
   if (moved) std::memcpy(moved, block, std::min(size, usable_size(block)));
@@ -202,21 +242,51 @@ size_t usable_size(void* block) {
   if (is_fenced(block)) {
     const Block known = packed::owns(block) ? packed::block_at(block)
                         : pool::owns(block) ? pool::block_at(block)
-                                            : ring::block_at(block);
+                        : ring::owns(block)
+                            ? ring::block_at(block)
+                            : (Locked(), large::block_at(reinterpret_cast<uintptr_t>(block)));
     return known.live ? known.size : 0;
   }
   find_libc();
   return libc_usable_size(block);
 }
 
-bool is_fencing() { return current_mode() >= Mode::kLearned; }
+Block block_holding(uintptr_t address) {
+  const auto* pointer = reinterpret_cast<const void*>(address);
+  Block block;
+  if (packed::owns(pointer))
+    block = packed::block_around(address);
+  else if (pool::owns(pointer))
+    block = pool::is_taken(pointer) ? pool::block_at(pointer) : Block{};
+  else
+    block = ring::owns(pointer) ? ring::block_at(pointer) : large::block_at(address);
+  return address - block.start <= block.size ? block : Block{};
+}
+
+bool is_fencing() { return current_mode() >= Mode::kChosen; }
 
 }  // namespace fence
 
 using namespace fence;
 
+void tap::note_handle(Object object, size_t size) {
+  constexpr int kDeepest = 3;
+  if (current_mode() != Mode::kChosen) return;
+  choice::note_reachable(block_holding(reinterpret_cast<uintptr_t>(object)));
+  read_or_give_up([&] {
+    follow_pointers(object, size, kDeepest, [](const Block& block, int) {
+      choice::note_reachable(block);
+      return true;
+    });
+  });
+}
+
 void dangle_fence_begin(int batched) {
   current_step = -1;
+  find_libc();
+  tap::forget_calls();
+  program_began = ++tap::ticks;
+  packs_objects = batched == 1;
   enter(batched ? Mode::kBatched : Mode::kExact);
 }
 
@@ -231,6 +301,7 @@ void dangle_fence_end() {
   check_poison();
   const Locked locked;
   mode = Mode::kIdle;
+  allocations_until_refusal = 0;
   current_step = -1;
   pool::end_program();
   packed::end_program();
@@ -250,4 +321,39 @@ int dangle_fence_worn() {
   return pool::live_pages() + ring::live_pages() + packed::used_bytes() / kPage > kWornPages;
 }
 
-void dangle_hook_cover(int everything) { enter(everything ? Mode::kExact : Mode::kLearned); }
+int dangle_fence_dangles(const char* object, int since_step) {
+  constexpr int kDeepest = 4;
+  if (!tap::on_new_type) return 0;
+  volatile bool found = false;
+  read_or_give_up([&] {
+    const auto size = tap::type_field<size_t>(tap::type_of(object), tap::kBasicSize);
+    tap::follow_pointers(object, size, kDeepest, [&](const Block& block, int) {
+      if (!block.live && block.freed.place.step >= since_step &&
+          block.allocated.place.step < block.freed.place.step &&
+          block.freed.moment.tick >= program_began)
+        found = true;
+      return !found;
+    });
+  });
+  return found;
+}
+
+long dangle_fence_held_bytes() { return pool::measures.held_bytes; }
+long dangle_fence_older_blocks_freed() { return pool::measures.older_blocks_freed; }
+
+int dangle_refuse_allocation(long number) {
+  allocations_until_refusal = number;
+  return std::exchange(was_refused, false);
+}
+
+int dangle_hook_cover(int everything) {
+  find_libc();
+  return enter(everything ? Mode::kExact : Mode::kChosen);
+}
+
+void dangle_hook_check(const char* path) { choice::check_code_under(path); }
+
+double dangle_hook_share_fenced() {
+  const auto [fenced, thinned] = choice::counts;
+  return thinned ? static_cast<double>(fenced) / static_cast<double>(fenced + thinned) : 1;
+}

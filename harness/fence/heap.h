@@ -13,4 +13,10 @@ size_t usable_size(void* block);
 
 bool is_fencing();
 
+// For Python's own allocator. Null if the object is not to be fenced.
+void* allocate_small_object(size_t size, bool zeroed, uintptr_t site);
+
+bool is_refused();  // Counts one allocation towards dangle_refuse_allocation.
+inline thread_local bool was_refused = false;
+
 }  // namespace fence

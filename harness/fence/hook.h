@@ -24,13 +24,22 @@ void dangle_hook_collect(int always);
 // Reports this process's faults from now on.
 void dangle_hook_watch();
 
-// Fences every allocation, or only those of the learned call sites.
-void dangle_hook_cover(int everything);
+// Fences every allocation, or those that choice.h describes. False if that is known not to work.
+int dangle_hook_cover(int everything);
 
-// Takes a step in learning which call sites to fence: a value of fence::Lesson.
-void dangle_hook_learn(int lesson);
+// Counts the libraries whose path starts so among those that are checked.
+void dangle_hook_check(const char* path);
 
-// Reports a hang after `seconds`.
+// Lets the fence have Python's small objects too. Only for the allocator that is Python's default.
+void dangle_hook_wrap_python_heap();
+
+// Of the blocks that might have outlived their call, from 0 to 1.
+double dangle_hook_share_fenced();
+
+// Reports a check of the script that failed, as if it were a fault. The caller must then exit.
+void dangle_hook_report(const char* kind, const char* detail);
+
+// Reports a hang after `seconds` without progress.
 void dangle_hook_deadline(double seconds);
 }
 #pragma GCC visibility pop

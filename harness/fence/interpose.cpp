@@ -33,7 +33,9 @@ void* allocate_aligned(size_t alignment, size_t size, uintptr_t site) {
 
 // Only the target's own C++ runtime can call its new-handler and throw std::bad_alloc.
 void* allocate_or_throw(size_t size, size_t alignment, uintptr_t site) {
+  const bool refused_before = fence::was_refused;
   if (void* block = allocate(size, alignment, false, site)) return block;
+  if (fence::was_refused && !refused_before) size = SIZE_MAX / 2;  // Or the next try would succeed.
   for (const char* name : {"libstdc++.so.6", "libc++.so.1"}) {
     void* runtime = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
     if (void* original = runtime ? dlsym(runtime, "_ZnwmSt11align_val_t") : nullptr)

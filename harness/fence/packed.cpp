@@ -13,13 +13,15 @@ struct Header {
   uint32_t epoch;
   uint16_t size, state;
   int16_t allocated_step, freed_step;
+  // Of its allocation while it lives, and then of its end.
+  alignas(16) tap::Moment moment;
 };
-static_assert(sizeof(Header) == alignof(max_align_t));
+static_assert(sizeof(Header) % alignof(max_align_t) == 0);
 
 std::array<uint32_t, kMaxSize / 16 + 1> free_lists;
 size_t used = sizeof(Header);
 
-std::array<Header*, 1024> held;
+std::array<Header*, kMostHeld> held;
 size_t held_count = 0;
 
 uint32_t epoch = 0;
@@ -28,7 +30,7 @@ bool in_program = false;
 size_t class_of(size_t size) { return size ? (size + 15) / 16 : 1; }
 
 // Each held block has a poison of its own, which names it in a fault.
-uint64_t poison_for(size_t index) { return kFreedPattern + (index + 1) * 2 * kPatternReach; }
+uint64_t poison_for(size_t index) { return numbered_pattern(index); }
 
 void recycle(Header* header) {
   uint32_t& list = free_lists[class_of(header->size)];
@@ -47,7 +49,8 @@ void* allocate(size_t size) {
   } else {
     used += sizeof(Header) + class_of(size) * 16;
   }
-  *header = {0, epoch, static_cast<uint16_t>(size), kLive, static_cast<int16_t>(current_step), 0};
+  *header = {0, epoch,     static_cast<uint16_t>(size), kLive, static_cast<int16_t>(current_step),
+             0, tap::now()};
   return header + 1;
 }
 
@@ -56,6 +59,7 @@ bool release(void* start) {
   if (header->state != kLive) return false;
   header->state = kFreed;
   header->freed_step = static_cast<int16_t>(current_step);
+  header->moment = tap::now();
   if (in_program && header->epoch != epoch && held_count < held.size()) {
     fill(start, class_of(header->size) * 16, poison_for(held_count));
     held[held_count++] = header;
@@ -72,12 +76,23 @@ Block block_at(const void* start) {
   return {.start = reinterpret_cast<uintptr_t>(start),
           .size = header.size,
           .live = header.state == kLive,
-          .allocated = {.place = {.step = header.allocated_step}},
-          .freed = {.place = {.step = header.freed_step}}};
+          .allocated = {.place = {.step = header.allocated_step},
+                        .moment = header.state == kLive ? header.moment : tap::Moment{}},
+          .freed = {.place = {.step = header.freed_step}, .moment = header.moment}};
+}
+
+Block block_around(uintptr_t address) {
+  const auto first = reinterpret_cast<uintptr_t>(base) + 2 * sizeof(Header);
+  for (uintptr_t start = address / 16 * 16; start >= first && address - start < kMaxSize;
+       start -= 16)
+    if (const Block block = block_at(reinterpret_cast<const void*>(start));
+        block.start && block.size <= kMaxSize)
+      return address - start < block.size ? block : Block{};
+  return {};
 }
 
 Block block_blamed_for(uintptr_t address) {
-  const size_t index = (address - (poison_for(0) - kPatternReach)) / (2 * kPatternReach);
+  const size_t index = pattern_number(address);
   return index < held_count ? block_at(held[index] + 1) : Block{};
 }
 

@@ -8,7 +8,7 @@
 
 namespace fence::packed {
 
-constexpr size_t kBytes = size_t{64} << 20, kMaxSize = 512;
+constexpr size_t kBytes = size_t{64} << 20, kMaxSize = 512, kMostHeld = 1024;
 inline char* base = nullptr;
 
 inline bool owns(const void* address) {
@@ -18,6 +18,7 @@ inline bool owns(const void* address) {
 void* allocate(size_t size);  // Null if there is no room.
 bool release(void* start);    // False if no live block starts there.
 Block block_at(const void* start);
+Block block_around(uintptr_t address);
 
 // The freed block whose poison, read as a pointer, leads to `address`; its start is 0 if none does.
 Block block_blamed_for(uintptr_t address);

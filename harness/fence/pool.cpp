@@ -20,9 +20,10 @@ struct Page {
   uint32_t size;
   uint16_t offset;
   uint8_t back;  // Pages back to the block's first, which holds the other fields.
-  bool live;
+  bool live : 1, is_bindings : 1;
   uint32_t epoch;
   int16_t allocated_step, freed_step;
+  tap::Moment allocated, freed;
 };
 std::array<Page, kPages> pages;
 
@@ -102,12 +103,15 @@ void* allocate(size_t size, size_t alignment) {
   taken[first / 64] |= bits_for(first, count);
   step_end = std::max(step_end, first + count);
   live += count;
+  if (tap::is_in_native_call()) measures.held_bytes += size;
   const size_t offset = offset_in_page(first, size, alignment);
   pages[first] = {.size = static_cast<uint32_t>(size),
                   .offset = static_cast<uint16_t>(offset),
                   .live = true,
+                  .is_bindings = tap::is_in_native_call(),
                   .epoch = epoch,
-                  .allocated_step = static_cast<int16_t>(current_step)};
+                  .allocated_step = static_cast<int16_t>(current_step),
+                  .allocated = tap::now()};
   for (size_t i = 1; i < count; ++i) pages[first + i] = {.back = static_cast<uint8_t>(i)};
   return base + first * kPage + offset;
 }
@@ -118,6 +122,9 @@ bool release(void* start) {
   if (!page.live || page.offset != distance % kPage) return false;
   page.live = false;
   page.freed_step = static_cast<int16_t>(current_step);
+  page.freed = tap::now();
+  if (page.is_bindings) measures.held_bytes -= page.size;
+  measures.older_blocks_freed += page.freed.call && page.epoch != epoch;
   fill(start, page.size, kFreedPattern);
   const size_t count = pages_for(page.size), word = first / 64;
   const uint64_t bits = bits_for(first, count);
@@ -142,8 +149,12 @@ Block block_at(const void* address) {
   return {.start = reinterpret_cast<uintptr_t>(base + first * kPage + page.offset),
           .size = page.size,
           .live = page.live,
-          .allocated = {.place = {.step = page.allocated_step}},
-          .freed = {.place = {.step = page.freed_step}}};
+          .allocated = {.place = {.step = page.allocated_step}, .moment = page.allocated},
+          .freed = {.place = {.step = page.freed_step}, .moment = page.freed}};
+}
+
+bool is_taken(const void* address) {
+  return has(taken, (static_cast<const char*>(address) - base) / kPage);
 }
 
 void begin_program() {

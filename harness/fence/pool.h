@@ -17,6 +17,7 @@ inline bool owns(const void* address) {
 void* allocate(size_t size, size_t alignment);  // Null if there is no room.
 bool release(void* start);                      // False if no live block starts there.
 Block block_at(const void* address);
+bool is_taken(const void* address);  // Otherwise its block is long gone, or there never was one.
 
 // Between these two, a block that outlives the step that allocated it is protected once freed.
 void begin_program();
@@ -24,5 +25,11 @@ void end_program();
 void next_step();
 
 size_t live_pages();
+
+struct Measures {
+  long held_bytes;          // In live blocks that calls of a binding allocated.
+  long older_blocks_freed;  // By such calls, of those that earlier steps allocated.
+};
+inline Measures measures;
 
 }  // namespace fence::pool

@@ -203,14 +203,8 @@ Place find_place(int depth, int below_rank) {
     place.file = file->name;
   }
   if (best) place.line = line_of(best);
-  if (best && best == returning) place.moment = Moment::kOnReturn;
+  if (best && best == returning) place.phase = Phase::kOnReturn;
   return place;
-}
-
-template <typename T>
-bool look_up(T& pointer, const char* name) {
-  pointer = reinterpret_cast<T>(dlsym(RTLD_DEFAULT, name));
-  return pointer != nullptr;
 }
 
 [[gnu::constructor]] void keep_lock_across_fork() {
@@ -220,6 +214,30 @@ bool look_up(T& pointer, const char* name) {
 }  // namespace
 
 const char* text_of(Name name) { return &names[name]; }
+
+Name keep_name(const char* text) {
+  const Locked locked;
+  return intern(text, std::min(std::strlen(text), kPage), 0);
+}
+
+const void* const* current_frame_slot() {
+  const char* thread = python.layout ? python.thread_state() : nullptr;
+  return thread ? reinterpret_cast<const void* const*>(thread + python.layout->thread_frame)
+                : nullptr;
+}
+
+bool is_in_users_code() {
+  static const char* last_code = nullptr;
+  static bool is_users = false;
+  const char* frame = python.layout ? innermost_frame() : nullptr;
+  const char* code = frame ? code_of(frame) : nullptr;
+  if (code != last_code) {
+    const File* file = code ? file_of(code) : nullptr;
+    is_users = file && file->rank == 0;
+    last_code = code;
+  }
+  return is_users;
+}
 
 Place current_place() { return blamed_place ? *blamed_place : find_place(kMaxDepth, kHiddenRank); }
 
@@ -256,7 +274,4 @@ void dangle_hook_rank(const char* prefix, int rank) {
     if (file.hash) file.rank = rank_of(file.name);
 }
 
-void dangle_hook_test(const char* name) {
-  const Locked locked;
-  current_test = intern(name, std::min(std::strlen(name), kPage), 0);
-}
+void dangle_hook_test(const char* name) { current_test = keep_name(name); }

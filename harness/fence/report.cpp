@@ -19,7 +19,7 @@ namespace {
 // Static, because a report may be written on a small signal stack.
 using Path = std::array<char, PATH_MAX + 64>;
 Path folder, draft, scratch;
-std::array<char, 1 << 16> content;
+std::array<char, 1 << 18> content;
 size_t content_size = 0;
 std::atomic<pid_t> reporting_process;
 
@@ -73,9 +73,9 @@ void Report::site(const char* role, const Place& place, std::span<const uintptr_
   text("site", role);
   text("file", text_of(place.file));
   number("line", place.line);
-  if (place.moment != Moment::kDuring)
+  if (place.phase != Phase::kDuring)
     text("moment",
-         place.moment == Moment::kOnReturn ? "the function returned" : "garbage was collected");
+         place.phase == Phase::kOnReturn ? "the function returned" : "garbage was collected");
   text("test", text_of(place.test));
   number("step", place.step);
   const Module own = module_at(reinterpret_cast<uintptr_t>(&module_at));
@@ -110,8 +110,27 @@ Module module_at(uintptr_t address) {
   return search.found;
 }
 
-Module python_module() {
-  return module_at(reinterpret_cast<uintptr_t>(dlsym(RTLD_DEFAULT, "PyMem_RawMalloc")));
+const Module& python_module() {
+  static const Module python =
+      module_at(reinterpret_cast<uintptr_t>(dlsym(RTLD_DEFAULT, "PyMem_RawMalloc")));
+  return python;
+}
+
+int closed_access_at(uintptr_t address) {
+  return dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* data) {
+        const uintptr_t offset = *static_cast<uintptr_t*>(data) - info->dlpi_addr;
+        for (const auto& part : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
+          if (offset - part.p_vaddr >= part.p_memsz) continue;
+          // The last page of the relocated part stays open if it is shared with other data.
+          if (part.p_type == PT_GNU_RELRO && offset < (part.p_vaddr + part.p_memsz) / kPage * kPage)
+            return PROT_READ;
+          if (part.p_type == PT_LOAD && !(part.p_flags & PF_W))
+            return PROT_READ | (part.p_flags & PF_X ? PROT_EXEC : 0);
+        }
+        return 0;
+      },
+      &address);
 }
 
 void degraded(const char* reason) {

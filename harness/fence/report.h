@@ -30,7 +30,12 @@ struct Module {
   uintptr_t segment = 0, segment_size = 0;  // The part that holds the address.
 };
 Module module_at(uintptr_t address);
-Module python_module();
+const Module& python_module();
+inline bool is_in_python(uintptr_t code) {
+  return code - python_module().segment < python_module().segment_size;
+}
+// How the page of `address` may be accessed, if the loader has made it read-only; otherwise 0.
+int closed_access_at(uintptr_t address);
 
 // Says, once for each reason, that the checks are weaker than they should be.
 void degraded(const char* reason);

@@ -1,6 +1,7 @@
 #include "fence/ring.h"
 
 #include <cstdlib>
+#include <utility>
 
 #include "fence/report.h"
 
@@ -14,6 +15,9 @@ constexpr long kMaxRuns = 20000;
 constexpr size_t kMaxLivePages = kPages / 4;
 constexpr uint32_t kRest = kPages / 4;  // Pages handed out before a freed one may be again.
 
+constexpr const char* kNoRoom =
+    "the fence could not reserve 4 GiB of address space, and is off; see ulimit -v";
+
 enum class State : uint8_t { kUnused, kLive, kClosed, kFreedButOpen };
 
 // Every page of a freed block has the whole record, as the first may be used again before the rest.
@@ -23,11 +27,12 @@ struct Page {
   uint8_t back;  // Pages back to the block's first.
   State state;
   uint32_t freed_at;  // On `clock`.
+  uint32_t site;
   Event allocated, freed;
 };
 Page* pages = nullptr;
 
-bool has_guards = false;
+bool has_guards = false, is_proven = false;
 size_t cursor = 0, window_end = 0;  // The pages between these two are open and unused.
 size_t live = 0;
 uint32_t clock = 0;
@@ -80,20 +85,39 @@ bool open_window(size_t count) {
 
 }  // namespace
 
-void prepare() {
+// Some emulators accept a guard and then do nothing.
+static bool stops_a_read() {
+  void* block = allocate(1, 1, {}, 0);
+  if (!block) return false;
+  release(block, {});
+  volatile bool was_read = false;
+  read_or_give_up([&] {
+    [[maybe_unused]] const char byte = *static_cast<volatile char*>(block);
+    was_read = true;
+  });
+  return !was_read;
+}
+
+bool prepare() {
   if (!pages) pages = reserve<Page>(kPages);
-  if (base || !pages) return;
+  if (base || !pages) return is_proven;
   base = reserve<char>(kPages * kPage);
-  if (!base) return;
+  if (!base) {
+    degraded(kNoRoom);
+    return false;
+  }
   // Touched before it is split, so that the parts share their bookkeeping and can merge again.
   *static_cast<volatile char*>(base) = 0;
   has_guards = !std::getenv("DANGLE_FENCE_MPROTECT") && madvise(base, kPage, kGuardInstall) == 0;
+  is_proven = stops_a_read() || (std::exchange(has_guards, false) && stops_a_read());
+  if (!is_proven) degraded("protected pages can still be read on this system, so the fence is off");
+  return is_proven;
 }
 
-void* allocate(size_t size, size_t alignment, const Event& event) {
+void* allocate(size_t size, size_t alignment, const Event& event, uint32_t site) {
   const size_t count = pages_for(size);
   if (!base) {
-    degraded("the fence could not reserve 4 GiB of address space, and is off; see ulimit -v");
+    degraded(kNoRoom);
     return nullptr;
   }
   if (live + count > kMaxLivePages || (cursor + count > window_end && !open_window(count))) {
@@ -106,6 +130,7 @@ void* allocate(size_t size, size_t alignment, const Event& event) {
                         .offset = static_cast<uint16_t>(offset),
                         .back = static_cast<uint8_t>(i),
                         .state = State::kLive,
+                        .site = site,
                         .allocated = event};
   cursor += count;
   clock += count;
@@ -141,7 +166,8 @@ Block block_at(const void* address) {
           .size = page.size,
           .live = page.state == State::kLive,
           .allocated = page.allocated,
-          .freed = page.freed};
+          .freed = page.freed,
+          .site = page.site};
 }
 
 size_t live_pages() { return live; }

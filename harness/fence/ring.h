@@ -14,8 +14,9 @@ inline bool owns(const void* address) {
          reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(base) < kPages * kPage;
 }
 
-void prepare();
-void* allocate(size_t size, size_t alignment, const Event& event);  // Null if there is no room.
+bool prepare();  // Whether it has stopped a read of a freed block, which it tries the first time.
+void* allocate(size_t size, size_t alignment, const Event& event,
+               uint32_t site);                  // Null if there is no room.
 bool release(void* start, const Event& event);  // False if no live block starts there.
 Block block_at(const void* address);
 

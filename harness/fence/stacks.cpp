@@ -92,20 +92,6 @@ uint32_t intern(const Stack& stack) {
   return index[slot];
 }
 
-// Runs `read`, which holds no lock at any point where it may fault.
-template <typename Read>
-[[gnu::noinline]] void read_or_give_up(const Read& read) {
-  jmp_buf escape;
-  jmp_buf* const outer = recovery;
-  if (_setjmp(escape) == 0) {
-    recovery = &escape;
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    read();
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-  }
-  recovery = outer;
-}
-
 }  // namespace
 
 Place current_place_or_none() {
@@ -116,13 +102,13 @@ Place current_place_or_none() {
 
 [[gnu::noinline]] Event current_event() {
   static const bool is_wanted = !std::getenv("DANGLE_NO_STACKS");
-  if (!is_wanted) return {current_place_or_none()};
+  if (!is_wanted) return {current_place_or_none(), 0, tap::now()};
   const auto* pointer = static_cast<const uintptr_t*>(__builtin_dwarf_cfa());
   Stack stack;
   read_or_give_up([&] {
     if (!walk_known_frames(pointer, stack)) unwind_and_learn(pointer, stack);
   });
-  return {current_place_or_none(), intern(stack)};
+  return {current_place_or_none(), intern(stack), tap::now()};
 }
 
 std::span<const uintptr_t> frames_of(const Event& event) {

@@ -23,11 +23,12 @@ std::string Cause::signature() const {
     case Hazard::kConstructorRaised:
       return fmt::format("{} {}", handle, name_of(hazard));
     case Hazard::kFreedInsideCall:
+      return fmt::format("{} {}", failed_in, name_of(hazard));
     case Hazard::kFailedCall:
     case Hazard::kBrokenCheck:
       break;
   }
-  return fmt::format("{} {}", failed_in, name_of(hazard));
+  return "call of " + failed_in;
 }
 
 std::string Cause::title() const {
@@ -60,7 +61,7 @@ std::string Cause::title() const {
     case Hazard::kBrokenCheck:
       break;
   }
-  return failed_in;
+  return "call of " + failed_in;
 }
 
 }  // namespace dangle

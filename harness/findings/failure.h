@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "findings/facts.h"
+
 namespace dangle {
 
 enum class Kind {
@@ -55,6 +57,14 @@ struct Failure {
   std::string detail;  // One line, such as "read of 8 bytes in a freed block of 104".
   Sites sites;
   std::string log;  // The end of what the process wrote to standard error.
+  Facts facts;
+  bool is_check = false;  // An assertion of the script failed, and no detector fired.
+
+  bool overflows_stack() const { return detail.ends_with("stack overflow"); }
 };
+
+// The check in a generated script says what it stands for, as "DETAIL (CAUSE)". The cause may begin
+// with this.
+inline constexpr std::string_view kMisuseMark = "misuse: ";
 
 }  // namespace dangle

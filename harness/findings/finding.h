@@ -1,6 +1,7 @@
 // One cause, as it is stored in findings/ID.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
@@ -55,6 +56,9 @@ struct Finding {
   std::string target;    // The fuzzers/ target that found it, if one did,
   std::string input;     // and its input: input.bin.
 
+  void add_alias(const std::string& other) {
+    if (other != id && std::ranges::count(aliases, other) == 0) aliases.push_back(other);
+  }
   bool flaky() const { return runs != failures && status != Status::kFixed; }
 };
 

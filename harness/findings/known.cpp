@@ -80,6 +80,12 @@ KnownBug read_bug(const toml::node& node) {
                trimmed(text_in(table, "link")), text_in(table, "cause"), text_in(table, "script")};
   if (bug.id.empty()) refuse(table, "this entry has no id; add id = \"...\"");
   if (bug.reason.empty()) bug.reason = "no reason given";
+  bug.is_released = !table.contains("class");
+  if (const toml::node* members = table.get("also_in")) {
+    if (!members->is_array()) refuse(*members, "also_in must be a list");
+    for (const toml::node& member : *members->as_array())
+      bug.also_in.emplace_back(member.value_or(""));
+  }
   if (!table.contains("kind")) return bug;
   const std::string name = text_in(table, "kind");
   const std::optional<Kind> kind = kind_named(name);
@@ -149,6 +155,12 @@ std::string entry_for(const Finding& finding, const std::string& reason) {
       fmt::format("\n[[bug]]\nid = {}\nreason = {}\nlink = \"\"\ncause = {}\nkind = \"{}\"\n",
                   in_quotes(finding.id), in_quotes(reason.empty() ? finding.title : reason),
                   in_quotes(finding.cause), name_of(finding.failure.kind));
+  if (finding.diagnosis) entry += fmt::format("class = \"{}\"\n", name_of(finding.bug_class));
+  if (!finding.also_in.empty()) {
+    entry += "also_in = [\n";
+    for (const std::string& member : finding.also_in) entry += "  " + in_quotes(member) + ",\n";
+    entry += "]\n";
+  }
   if (!finding.script.empty()) entry += "script = " + script_in_quotes(finding.script) + "\n";
   for (const SiteRole& role : kRoles) {
     const auto& site = finding.failure.sites.*role.site;
@@ -169,11 +181,22 @@ std::vector<KnownBug> load_known(const fs::path& file) {
 }
 
 void mark_known(std::vector<Finding>& findings, const std::vector<KnownBug>& known) {
-  std::map<std::string_view, std::string_view> reasons;
-  for (const KnownBug& bug : known) reasons[bug.id] = bug.reason;
+  std::map<std::string_view, std::string_view> by_id, by_cause;
+  for (const KnownBug& bug : known) {
+    by_id[bug.id] = bug.reason;
+    if (!bug.is_released) by_cause[bug.cause] = bug.reason;
+    for (const std::string& member : bug.also_in) by_cause[member] = bug.reason;
+  }
   for (Finding& finding : findings) {
-    const auto listed = reasons.find(finding.id);
-    finding.known = listed == reasons.end() ? "" : listed->second;
+    finding.known = by_cause.contains(finding.cause) ? by_cause[finding.cause] : "";
+    for (const std::string& alias : finding.aliases)
+      if (by_id.contains(alias)) finding.known = by_id[alias];
+    if (by_id.contains(finding.id)) finding.known = by_id[finding.id];
+    // The members of a folded cause are only the classes that show it.
+    const bool is_group = finding.diagnosis && finding.diagnosis->folded.empty();
+    if (is_group &&
+        !std::ranges::all_of(finding.also_in, [&](auto& each) { return by_cause.contains(each); }))
+      finding.known.clear();
   }
 }
 

@@ -9,15 +9,19 @@
 namespace dangle {
 
 struct KnownBug {
-  std::string id, reason, link;  // The reason is never empty.
-  std::string cause;             // Optional, as are the rest; accept_findings fills them in.
-  std::string script;            // Replayed to tell whether the bug is fixed.
-  std::optional<Failure> seen;   // Kind and sites, to match reports against.
+  std::string id, reason, link;      // The reason is never empty.
+  std::string cause;                 // Optional, as are the rest; accept_findings fills them in.
+  std::string script;                // Replayed to tell whether the bug is fixed.
+  std::optional<Failure> seen;       // Kind and sites, to match reports against.
+  std::vector<std::string> also_in;  // The further members of its group that were accepted.
+  // Written by hand or by release 0.1, so that its id may be one that no finding has now.
+  bool is_released = true;
 };
 
 std::vector<KnownBug> load_known(const fs::path& file);
 
-// Sets Finding::known on the findings that are listed, and clears it on the others.
+// Sets Finding::known on the findings that are listed, by id or by an alias, and clears it on the
+// others. A group is known only as far as its members are.
 void mark_known(std::vector<Finding>& findings, const std::vector<KnownBug>& known);
 
 // Appends the findings that the file lacks, keeping its text as it is. Returns how many.

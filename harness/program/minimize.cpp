@@ -11,9 +11,9 @@ bool is_look(const Action& action) {
          action.params[0].is_handle();
 }
 
-class Minimizer {
+class Shrinking {
  public:
-  Minimizer(const Catalogue& catalogue, Program program,
+  Shrinking(const Catalogue& catalogue, Program program,
             const std::function<bool(const Program&)>& still_fails)
       : catalogue_(catalogue), best_(std::move(program)), still_fails_(still_fails) {}
 
@@ -135,7 +135,7 @@ class Minimizer {
 
 Program minimize(const Catalogue& catalogue, Program program,
                  const std::function<bool(const Program&)>& still_fails) {
-  return Minimizer(catalogue, std::move(program), still_fails).run();
+  return Shrinking(catalogue, std::move(program), still_fails).run();
 }
 
 }  // namespace dangle

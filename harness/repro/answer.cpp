@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "diagnose/cause.h"
+#include "diagnose/explain.h"
 #include "logs/log_line.h"
 
 namespace dangle {

@@ -6,9 +6,10 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <regex>
 #include <set>
 
-#include "diagnose/cause.h"
+#include "diagnose/diagnosis.h"
 #include "findings/known.h"
 #include "logs/log_line.h"
 #include "support/error.h"
@@ -18,30 +19,6 @@ namespace {
 
 constexpr size_t kNone = std::string_view::npos;
 constexpr size_t kTopFrames = 4;
-
-using Words = std::pair<std::string_view, std::string_view>;
-
-// Uses that only one kind of handle has, and the word that the causes of `dangle fuzz` call it by.
-constexpr auto kHandles = std::to_array<Words>({{"type", "Value"},
-                                                {"uses", "Value"},
-                                                {"get_name", "Value"},
-                                                {"set_type", "Value"},
-                                                {"replace_all_uses_with", "Value"},
-                                                {"arguments", "Block"},
-                                                {"add_argument", "Block"},
-                                                {"blocks", "Region"}});
-
-// Native names whose Python name is not their last word.
-constexpr auto kApiNames = std::to_array<Words>({{"Printer", "print"},
-                                                 {"AsmState", "print"},
-                                                 {"OperationDestroy", "erase"},
-                                                 {"Operation::destroy", "erase"},
-                                                 {"PassManager", "run"},
-                                                 {"PassAdaptor", "run"},
-                                                 {"Verifier", "verify"},
-                                                 {"RemoveFromParent", "detach_from_parent"},
-                                                 {"NumArguments", "arguments"},
-                                                 {"ExecutionEngine", "invoke"}});
 
 // A frame of a stripped library: all there is to compare, and only within one build.
 struct Offset {
@@ -103,6 +80,20 @@ std::optional<double> name_overlap(const std::optional<Site>& ours,
   return static_cast<double>(shared) / static_cast<double>(left.size());
 }
 
+// The call or attribute that a line is about. A log has nothing better to compare.
+std::string use_in(const std::string& line) {
+  static const std::regex member(R"(\.([A-Za-z_]\w*))"), prints(R"(\b(print|str|repr)\()");
+  if (line.starts_with("del ")) return "release";
+  std::string last;
+  for (std::sregex_iterator each(line.begin(), line.end(), member), end; each != end; ++each)
+    last = (*each)[1];
+  return last.empty() && std::regex_search(line, prints) ? "print" : last;
+}
+
+std::string_view freeing_of(const Failure& failure) {
+  return failure.sites.freed ? freeing_named_by(*failure.sites.freed) : "";
+}
+
 std::string use_of(const Failure& failure) {
   return failure.sites.used ? use_in(failure.sites.used->source) : "";
 }
@@ -130,8 +121,7 @@ std::string_view assertion_in(const Failure& failure) {
   return start == kNone ? std::string_view() : std::string_view(failure.detail).substr(start);
 }
 
-std::optional<Match> compare(const Failure& ours, const std::string& script,
-                             const Precedent& precedent) {
+std::optional<Match> compare(const Failure& ours, const Precedent& precedent) {
   const Failure& theirs = *precedent.failure;
   Match match;
   const auto weigh = [&](bool holds, double weight, const char* evidence) {
@@ -148,9 +138,8 @@ std::optional<Match> compare(const Failure& ours, const std::string& script,
       !weigh(corrupts_memory(ours.kind) && corrupts_memory(theirs.kind), 1, "related kind")) {
     return std::nullopt;
   }
-  const Freeing freeing = freeing_of(ours, script);
-  const Freeing their_freeing = freeing_of(theirs, precedent.script);
-  const bool both_known = freeing != Freeing::kUnknown && their_freeing != Freeing::kUnknown;
+  const std::string_view freeing = freeing_of(ours), their_freeing = freeing_of(theirs);
+  const bool both_known = !freeing.empty() && !their_freeing.empty();
   if (both_known && !weigh(freeing == their_freeing, 2, "freed the same way")) return std::nullopt;
 
   // Offsets that differ mean something only within one build.
@@ -170,10 +159,9 @@ std::optional<Match> compare(const Failure& ours, const std::string& script,
 
   const std::string use = use_of(ours);
   const bool same_call = weigh(!use.empty() && use == use_of(theirs), 2, "same call at the use");
-  const auto* const handle = std::ranges::find(kHandles, use, &Words::first);
+  const std::string_view handle = handle_that_has(use);
   const bool same_handle =
-      weigh(handle != kHandles.end() && precedent.cause.starts_with(handle->second), 2,
-            "same kind of handle");
+      weigh(!handle.empty() && precedent.cause.starts_with(handle), 2, "same kind of handle");
   const bool same_assertion =
       weigh(!assertion_in(ours).empty() && assertion_in(ours) == assertion_in(theirs), 4,
             "same assertion");
@@ -186,23 +174,6 @@ std::optional<Match> compare(const Failure& ours, const std::string& script,
   return match;
 }
 
-// "mlirOperationMoveBefore" and "mlir::Operation::moveBefore" give "move_before".
-std::string api_name(std::string_view function) {
-  for (const auto& [part, name] : kApiNames) {
-    if (function.find(part) != kNone) return std::string(name);
-  }
-  if (!function.starts_with("mlir")) return "";
-  const size_t colon = function.rfind(':');
-  std::string name;
-  for (const uint8_t c : function.substr(colon + 1)) {
-    if (std::isupper(c) != 0) name += '_';
-    name += static_cast<char>(std::tolower(c));
-  }
-  if (colon == kNone) name.erase(0, name.find('_', std::string_view("mlir_").size()) + 1);
-  if (name.starts_with("get_")) name.erase(0, 4);
-  return name.starts_with('_') || name.starts_with('~') ? "" : name;
-}
-
 }  // namespace
 
 std::string_view name_of(Match::Grade grade) {
@@ -210,7 +181,8 @@ std::string_view name_of(Match::Grade grade) {
 }
 
 Precedent precedent_of(const Finding& finding) {
-  return {finding.id, finding.cause, finding.known, "", finding.script, finding.failure};
+  return {finding.id,     finding.cause,   finding.known,     "",
+          finding.script, finding.failure, !finding.diagnosis};
 }
 
 std::vector<Precedent> load_precedents(const std::vector<std::string>& paths) {
@@ -218,7 +190,8 @@ std::vector<Precedent> load_precedents(const std::vector<std::string>& paths) {
   for (const fs::path path : paths) {
     if (!fs::is_directory(path)) {
       for (const KnownBug& bug : load_known(path)) {
-        precedents.push_back({bug.id, bug.cause, bug.reason, bug.link, bug.script, bug.seen});
+        precedents.push_back(
+            {bug.id, bug.cause, bug.reason, bug.link, bug.script, bug.seen, bug.is_released});
       }
     } else if (fs::exists(path / "finding.json")) {
       precedents.push_back(precedent_of(load_finding(path)));
@@ -233,16 +206,15 @@ std::vector<Precedent> load_precedents(const std::vector<std::string>& paths) {
   return precedents;
 }
 
-std::vector<Match> rank_matches(const Failure& failure, const std::string& id,
-                                const std::string& script,
+std::vector<Match> rank_matches(const Failure& failure, const std::vector<std::string>& ids,
                                 const std::vector<Precedent>& precedents) {
   std::vector<Match> matches;
   for (const Precedent& precedent : precedents) {
     std::optional<Match> match;
-    if (precedent.id == id) {
+    if (std::ranges::count(ids, precedent.id)) {
       match = Match{.grade = Match::Grade::kSameId};
     } else if (precedent.failure) {
-      match = compare(failure, script, precedent);
+      match = compare(failure, precedent);
     }
     if (!match) continue;
     match->id = precedent.id;
@@ -270,7 +242,7 @@ std::vector<std::string> calls_named_by(const Failure& failure) {
     const auto functions = log_line::telling_functions((*site)->frames);
     for (size_t i = 0; i < functions.size(); ++i) {
       if (i < kTopFrames || i + kTopFrames >= functions.size())
-        names.insert(api_name(functions[i]));
+        names.insert(python_name_of(functions[i]));
     }
   }
   names.erase("");

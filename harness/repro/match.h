@@ -23,6 +23,7 @@ std::string_view name_of(Match::Grade grade);  // "possible", "close", "same-id"
 struct Precedent {
   std::string id, cause, reason, link, script;
   std::optional<Failure> failure;
+  bool is_released = false;  // As in KnownBug.
 };
 
 Precedent precedent_of(const Finding& finding);
@@ -30,9 +31,8 @@ Precedent precedent_of(const Finding& finding);
 // Each path is a known-bug file, a result folder or a finding's folder.
 std::vector<Precedent> load_precedents(const std::vector<std::string>& paths);
 
-// Best first, without those that cannot be the same. `id` and `script` are empty for a log.
-std::vector<Match> rank_matches(const Failure& failure, const std::string& id,
-                                const std::string& script,
+// Best first, without those that cannot be the same. `ids` are all that the failure goes by.
+std::vector<Match> rank_matches(const Failure& failure, const std::vector<std::string>& ids,
                                 const std::vector<Precedent>& precedents);
 
 // The Python API names that a failure's lines and frames point to, such as "erase" and "print".

@@ -6,7 +6,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "diagnose/cause.h"
+#include "diagnose/derive.h"
 #include "support/error.h"
 #include "support/usage.h"
 
@@ -46,13 +46,6 @@ class Proposer {
   std::optional<Process> process_;
 };
 
-// What must stay the same. Any assertion can be made to fail by removing what it checks, so its
-// words count too.
-std::string signature_of(const Failure& failure, const std::string& script) {
-  const std::string cause = derived_cause(failure, script);
-  return failure.kind == Kind::kWrongResult ? cause + failure.detail : cause;
-}
-
 int line_in_script(const std::optional<Site>& site) {
   return site && site->file.ends_with("repro.py") ? site->line : 0;
 }
@@ -84,14 +77,14 @@ Reduction reduce(const Sandbox& sandbox, const Outcome& failing, const Pressure&
       failure = sandbox.run(script, options).failure;
     }
     if (goal.empty()) {
-      if (!failure || failure->kind != original.failure.kind) {
+      if (!failure || diagnose(*failure).failure.kind != original.failure.kind) {
         throw Error("the script fails too rarely to reduce; try again with a higher --runs");
       }
-      goal = signature_of(*failure, script);
+      goal = derive(*failure).cause.signature();
       // Removing a statement can make a loop endless.
       options.seconds = std::min(pressure.seconds, 1 + 3 * (now() - before));
     }
-    Json reply{{"fails", failure && signature_of(*failure, script) == goal}};
+    Json reply{{"fails", failure && derive(*failure).cause.signature() == goal}};
     if (reply["fails"]) {
       const Sites& sites = failure->sites;
       reply["lines"] = {line_in_script(sites.allocated), line_in_script(sites.freed),

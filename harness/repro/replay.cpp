@@ -78,7 +78,7 @@ Outcome search_outcome(const Target& target, const CrashLog& log, double seconds
   for (const Finding& finding : findings) {
     if (finding.status != Status::kFixed) found.push_back(precedent_of(finding));
   }
-  const std::vector<Match> matches = rank_matches(log.failure, "", "", found);
+  const std::vector<Match> matches = rank_matches(log.failure, {}, found);
   std::optional<Finding> best;
   if (!matches.empty() && matches.front().grade == Match::Grade::kClose) {
     best = *std::ranges::find(findings, matches.front().id, &Finding::id);

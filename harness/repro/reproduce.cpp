@@ -1,14 +1,16 @@
 #include "repro/reproduce.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <future>
+#include <set>
 #include <sstream>
 #include <thread>
 
-#include "diagnose/cause.h"
+#include "diagnose/confirm.h"
+#include "diagnose/derive.h"
 #include "logs/log_line.h"
 #include "support/usage.h"
 
@@ -88,12 +90,16 @@ class Attempt {
         const ConfinedResult result = run(detectors, true);
         const bool forced = detectors.collect == Collect::kAlways;
         // A collection at every line can slow any script past its time.
-        if (forced && result.failure && result.failure->kind == Kind::kHang) continue;
-        if (result.failure) return measure(*result.failure, detectors, rounds + 1);
+        if (forced &&
+            (result.ran_out_of_time || (result.failure && result.failure->kind == Kind::kHang)))
+          continue;
+        for (const CheckedModule& module : result.modules) checked_.insert(module.package());
+        if (result.failure) return measure(result, detectors, rounds + 1);
         Outcome judged = judge_ending(result, script_.source);
         // An exception may come of reading freed memory, so pressure goes on unless the script
         // plainly lacks something.
-        if (!result.stopped.empty() || has_any(result.exception, {"Import", "Module", "Name"})) {
+        if (!result.stopped.empty() || result.ran_out_of_time ||
+            has_any(result.exception, {"Import", "Module", "Name"})) {
           return judged;
         }
         if (judged.state > ending.state) ending = std::move(judged);
@@ -106,6 +112,8 @@ class Attempt {
       ending.reason += fmt::format("{} {}", &detectors == kLadder.data() ? ":" : ";",
                                    name_of(detectors, sandbox_.target()));
     }
+    if (sandbox_.target().checks_all)
+      ending.reason += fmt::format(". Checked: {}", fmt::join(checked_, ", "));
     return ending;
   }
 
@@ -123,9 +131,10 @@ class Attempt {
   }
 
   // `runs` counts those made under these detectors so far, of which the last failed.
-  Outcome measure(const Failure& failure, const Detectors& detectors, uint64_t runs) const {
-    Finding finding = diagnose(failure, script_.source);
-    finding.failures = 1;
+  Outcome measure(const ScriptResult& first, const Detectors& detectors, uint64_t runs) const {
+    Finding finding = finding_of(first, sandbox_.target(), script_.source, detectors);
+    for (const std::string& id : released_ids(*first.failure, script_.source))
+      finding.add_alias(id);
     const uint64_t width = std::clamp(std::thread::hardware_concurrency(), 1U, 2U);
     while (wants_more(runs, kFewestRuns)) {
       std::vector<std::future<ConfinedResult>> batch;
@@ -136,16 +145,15 @@ class Attempt {
       for (auto& repeat : batch) finding.failures += repeat.get().failure ? 1 : 0;
     }
     finding.runs = static_cast<int>(runs);
-    finding.python = sandbox_.target().python;
-    finding.package = sandbox_.target().package;
-    finding.detector = name_of(detectors, sandbox_.target());
-    finding.script = script_.source;
+    finding.plain_run =
+        plain_outcome(detectors.memory == Memory::kPlain ? first : run({Memory::kPlain}, false));
     return {.state = kFails, .finding = std::move(finding), .detectors = detectors};
   }
 
   const Sandbox& sandbox_;
   const PastedScript& script_;
   const Pressure& pressure_;
+  std::set<std::string> checked_;
   const double start_ = now();
 };
 
@@ -153,6 +161,13 @@ class Attempt {
 
 Outcome judge_ending(const ConfinedResult& result, const std::string& source) {
   if (!result.stopped.empty()) return {.state = kCannotRun, .reason = "it " + result.stopped};
+  if (result.ran_out_of_time)
+    return {.state = kCannotRun,
+            .reason = "it was slow, but still at work at the time limit; raise --timeout"};
+  if (!result.was_armed)
+    return {.state = kCannotRun,
+            .reason = "the detector missed a planted use-after-free" +
+                      (result.degraded.empty() ? "" : ": " + result.degraded[0])};
   if (!result.exception.empty()) {
     std::string reason = one_line(result.exception + ": " + result.message, 300);
     if (result.exception_line > 0) {
@@ -161,6 +176,9 @@ Outcome judge_ending(const ConfinedResult& result, const std::string& source) {
     }
     return {.state = is_refusal(result, source) ? kRefuses : kCannotRun, .reason = reason};
   }
+  if (result.exit_code == 0 && !result.called_binding)
+    return {.state = kCannotRun,
+            .reason = "it never called an extension module, so nothing was checked"};
   if (result.exit_code == 0) return {};
   const std::string said = last_line(result.err.empty() ? result.out : result.err);
   return {.state = kCannotRun,
@@ -173,7 +191,7 @@ Outcome reproduce(const Sandbox& sandbox, const PastedScript& script, const Pres
                         ? Attempt(sandbox, script, pressure).climb()
                         : Outcome{.state = kCannotRun, .reason = one_line(script.problem)};
   outcome.python = sandbox.target().python;
-  outcome.package = sandbox.target().package;
+  outcome.package = outcome.finding ? outcome.finding->package : sandbox.target().package;
   outcome.isolated = sandbox.isolated();
   return outcome;
 }

@@ -148,7 +148,7 @@ class Turn {
 
 void run_all_targets(const CampaignOptions& options) {
   const std::vector<fs::path> targets = fuzz_targets();
-  if (targets.empty() || options.target.package != "safe_mlir")
+  if (targets.empty() || options.target.package != DANGLE_FUZZED_PACKAGE)
     throw Error(
         "--all-targets runs the executables that test safe_mlir and dangle, which only a checkout "
         "has; run ci/fuzz --all-targets there");

@@ -11,6 +11,7 @@
 
 #include "search/corpus.h"
 #include "search/coverage.h"
+#include "search/groups.h"
 #include "search/interrupt.h"
 #include "search/job.h"
 #include "search/recheck.h"
@@ -102,16 +103,19 @@ class Campaign {
       make_folders(folder);
     binding_ = probe_binding(options.target, options.action_files, options.discover);
     draw_only(binding_.catalogue, options.only);
+    options_.strict = options.strict.value_or(binding_.catalogue.promises.guarded);
     introduce();
-    for (Finding& finding : recheck(options, InterruptTrap::interrupted))
+    for (Finding& finding : recheck(options_, known_, InterruptTrap::interrupted))
       take_over(std::move(finding));
   }
 
   void run() {
+    helpers_seconds_ += usage_of(getpid()).children_seconds;
     Jobs jobs;
     began_ = checkpointed_ = now();
     for (size_t number = 0; number < options_.jobs && !InterruptTrap::interrupted(); ++number)
-      jobs.start({options_, binding_, *ledger_, number, new_inputs_, began_ - earlier_.seconds});
+      jobs.start(
+          {options_, binding_, *ledger_, known_, number, new_inputs_, began_ - earlier_.seconds});
     while (jobs.poll()) {
       std::this_thread::sleep_for(std::chrono::milliseconds(50));
       if (ledger_->started == 0) began_ = now();
@@ -132,6 +136,7 @@ class Campaign {
   struct Tracked {
     Finding finding;
     uint64_t hits_at_start;
+    bool has_grown = false;
   };
 
   void introduce() const {
@@ -146,8 +151,15 @@ class Campaign {
   }
 
   void take_over(Finding finding) {
-    if (finding.status == Status::kFixed) return;
+    if (finding.status == Status::kFixed || finding.status == Status::kCannotRun) return;
     if (Ledger::Entry* entry = ledger_->claim(finding.cause)) {
+      if (may_take_members(finding))
+        entry->group = Groups(binding_.catalogue).of(*finding.diagnosis);
+      // With a baseline, each member has to be compared by a script of its own.
+      for (const std::string& member : finding.also_in)
+        if (Ledger::Entry* listed =
+                options_.baseline && finding.known.empty() ? nullptr : ledger_->claim(member))
+          ledger_->settle(*listed, Ledger::State::kMember, entry);
       ledger_->settle(*entry, Ledger::State::kFound);
       const uint64_t hits = finding.hits;
       tracked_[entry] = {std::move(finding), hits};
@@ -158,17 +170,16 @@ class Campaign {
     if (std::exchange(generation_, ledger_->generation()) == generation_) return;
     for (Ledger::Entry& entry : ledger_->entries()) {
       if (entry.state != Ledger::State::kFound || tracked_.contains(&entry)) continue;
-      std::vector found = {
-          load_finding(options_.out / "findings" / finding_id(entry.cause.view()))};
-      mark_known(found, options_.known);
-      const Finding& finding = found[0];
-      const bool is_bug = finding.verdict == Verdict::kBug && finding.known.empty();
+      const Finding finding = load_finding(options_.out / "findings" / entry.id.view());
+      const bool is_bug = finding.verdict == Verdict::kBug && finding.known.empty() &&
+                          finding.status != Status::kInBaseline;
       status_.announce(
           is_bug ? Style::kRed : Style::kYellow,
-          fmt::format("{:6}", finding.known.empty() ? name_of(finding.verdict) : "known"),
+          fmt::format("{:6}", !finding.known.empty()                  ? "known"
+                              : finding.status == Status::kInBaseline ? "old"
+                                                                      : name_of(finding.verdict)),
           finding.title);
       tracked_[&entry] = {finding, finding.hits - 1};
-      save_finding(options_.out, finding);
     }
   }
 
@@ -204,21 +215,34 @@ class Campaign {
 
   void checkpoint() {
     publish_inputs(new_inputs_, options_.out / "corpus");
+    for (Ledger::Entry& entry : ledger_->entries()) {
+      const auto head = tracked_.find(&ledger_->entries()[entry.other]);
+      if (entry.state != Ledger::State::kMember || head == tracked_.end()) continue;
+      std::vector<std::string>& members = head->second.finding.also_in;
+      if (std::ranges::count(members, entry.cause.view()) > 0) continue;
+      members.emplace_back(entry.cause.view());
+      std::ranges::sort(members);
+      head->second.has_grown = true;
+    }
     for (auto& [entry, tracked] : tracked_) {
       const uint64_t hits = tracked.hits_at_start + entry->hits;
-      if (std::exchange(tracked.finding.hits, hits) != hits)
+      const bool has_grown = std::exchange(tracked.has_grown, false);
+      if (std::exchange(tracked.finding.hits, hits) != hits || has_grown)
         save_finding(options_.out, tracked.finding);
     }
     Summary summary = earlier_;
     summary.python = options_.target.python;
     summary.package = options_.target.package;
-    summary.contract = options_.strict ? "strict" : "upstream";
+    summary.contract = *options_.strict ? "strict" : "upstream";
+    summary.fail_on = options_.fail_on;
+    summary.total_cpu_seconds += usage_of(getpid()).own_seconds - cpu_before_ + helpers_seconds_;
     summary.seconds += now() - began_;
     summary.programs += total(&JobFigures::programs);
     summary.crashes += total(&JobFigures::crashes);
     Tally tally{};
     for (size_t number = 0; number < options_.jobs; ++number) {
       summary.cpu_seconds += ledger_->jobs[number].cpu_seconds;
+      summary.total_cpu_seconds += ledger_->jobs[number].total_cpu_seconds;
       add_tally(tally, ledger_->jobs[number].tally);
       const std::string why(ledger_->jobs[number].degradation.view());
       if (!why.empty() && degradations_.insert(why).second)
@@ -239,7 +263,8 @@ class Campaign {
     return harmless(tail_of(logs, 3000));
   }
 
-  const CampaignOptions& options_;
+  CampaignOptions options_;
+  KnownBugs known_{options_.known};
   const InterruptTrap trap_;
   const WorkFolder work_;
   const fs::path new_inputs_;
@@ -250,6 +275,8 @@ class Campaign {
   std::set<std::string> degradations_;
   StatusLine status_;
   uint64_t generation_ = 0;
+  const double cpu_before_ = usage_of(getpid()).own_seconds;
+  double helpers_seconds_ = -usage_of(getpid()).children_seconds;  // The probe and the replays.
   double began_ = 0, checkpointed_ = 0;
 };
 

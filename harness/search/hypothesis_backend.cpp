@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "diagnose/confirm.h"
 #include "program/teardown.h"
 #include "program/text.h"
 
@@ -34,8 +35,8 @@ HypothesisBackend::HypothesisBackend(const Binding& binding, HypothesisBackendOp
       menus_(binding.catalogue, options_.focus),
       advisor_(binding.catalogue, options_.strict,
                [this](uint64_t cause) { return std::ranges::binary_search(avoided_, cause); }),
-      laboratory_(binding) {
-  laboratory_.avoid(avoided_);
+      minimizer_(binding) {
+  minimizer_.avoid(avoided_);
   if (!options_.out.empty()) make_folders(options_.out / "corpus");
 }
 
@@ -59,10 +60,11 @@ Program HypothesisBackend::build(std::span<const Move> moves) {
 
 RunResult HypothesisBackend::run(const Program& program, bool thorough) {
   const Program whole = with_teardown(binding_.catalogue, program);
-  if (!thorough) return laboratory_.guarded().run(whole, {}, patience_);
-  RunResult result = laboratory_.guarded().run(
+  if (!thorough) return minimizer_.guarded().run(whole, {}, patience_);
+  RunResult result = minimizer_.guarded().run(
       whole, {.batched = false, .counted = static_cast<uint32_t>(program.size())}, patience_);
-  return result.failure ? result : laboratory_.reusing().run(whole, {.measure = true}, patience_);
+  return result.failure ? result
+                        : minimizer_.workers().back()->run(whole, {.measure = true}, patience_);
 }
 
 Ruling HypothesisBackend::examine(const Program& program, bool thorough) {
@@ -72,51 +74,57 @@ Ruling HypothesisBackend::examine(const Program& program, bool thorough) {
     const RunResult result = run(program, thorough);
     ruling = rulings_.emplace(key, result.failure ? attribute(program, result) : nullptr).first;
   }
-  if (!ruling->second) return {};
-  return {is_excused(ruling->second->cause()), ruling->second->cause().text};
+  return ruling->second ? *ruling->second : Ruling();
 }
 
-// Only a minimised program names its cause for certain. That is slow, so a failure that suspects an
-// established cause counts as that one, unless it may yield a shorter script.
-const Case* HypothesisBackend::attribute(const Program& program, const RunResult& result) {
-  for (const Suspicion& suspect : result.telling_suspects()) {
-    const auto found = shortest_.find(suspect.text);
-    if (found != shortest_.end() && suspect.rank != Rank::kAction &&
-        hangs(result) == hangs(found->second.result) &&
-        static_cast<size_t>(result.step) + 1 >= found->second.program.size())
-      return &found->second;
+// Only a minimised program names its cause for certain. That is slow, so a failure that looks like
+// an established one counts as that, unless it may yield a shorter script.
+const Ruling* HypothesisBackend::attribute(const Program& program, const RunResult& result) {
+  const std::string seen = diagnose(result).cause;
+  for (const auto& [cause, each] : established_) {
+    const Suspicion& suspect = each.shortest.suspect();
+    const bool shares_suspect = suspect.rank != Rank::kAction &&
+                                std::ranges::count(result.suspects, suspect.text, &Suspicion::text);
+    if ((cause == seen || (shares_suspect && result.failure->is_check)) &&
+        hangs(result) == hangs(each.shortest.result) &&
+        static_cast<size_t>(result.step) + 1 >= each.shortest.program.size())
+      return &each.ruling;
   }
-  const std::optional<Case> failing =
-      laboratory_.reduce(program, result.check.form == Check::Form::kSteady);
+  const std::optional<Case> failing = minimizer_.reduce(
+      program, {.page_for_each = true, .measure = result.check.form == Check::Form::kSteady});
   if (!failing) return nullptr;  // An earlier program had damaged the worker.
   if (hangs(failing->result)) patience_ = kPatienceAfterHang;
-  Case& shortest = shortest_.try_emplace(failing->cause().text, *failing).first->second;
-  if (failing->program.size() < shortest.program.size()) shortest = *failing;
-  return &shortest;
+  Finding finding = diagnose(failing->result);
+  const auto [found, is_new] = established_.try_emplace(finding.cause, *failing);
+  Established& its = found->second;
+  if (failing->program.size() < its.shortest.program.size()) its.shortest = *failing;
+  if (is_new) {
+    finding.add_alias(finding_id(failing->suspect().text));
+    known_.mark(finding, binding_.target);
+    its.ruling = {
+        (finding.verdict == Verdict::kMisuse && !options_.strict) || !finding.known.empty(),
+        finding.cause};
+  }
+  return &its.ruling;
 }
 
 std::string HypothesisBackend::name(const Program& program) {
-  const std::optional<Case> failing = laboratory_.reduce(program, false);
-  return failing ? failing->cause().text : "";
+  const std::optional<Case> failing = minimizer_.reduce(program, {});
+  return failing ? diagnose(failing->result).cause : "";
 }
 
-bool HypothesisBackend::is_excused(const Suspicion& cause) const {
-  return (cause.misuse && !options_.strict) ||
-         std::ranges::count(options_.known, finding_id(cause.text), &KnownBug::id) > 0;
-}
-
-Finding HypothesisBackend::report(const std::string& cause) const {
-  const Case& failing = shortest_.at(cause);
+Finding HypothesisBackend::report(const std::string& cause) {
+  const Case& failing = established_.at(cause).shortest;
   const RunResult& result = failing.result;
-  const std::optional<Finding> confirmed = confirm(binding_, failing);
-  const Finding finding = confirmed.value_or(Finding{
-      .id = finding_id(cause),
-      .cause = cause,
-      .title = cause + " (in a worker, but not as a script)",
-      .verdict = failing.cause().misuse ? Verdict::kMisuse : Verdict::kBug,
-      .failure = *result.failure,
-      .script = print_script(binding_.catalogue, failing.program, {result.outcomes, result.check}),
-      .program = print_program(binding_.catalogue, failing.program)});
+  const Replay replay = confirm(binding_, failing);
+  const bool confirmed = replay.finding.has_value();
+  Finding finding = confirmed ? *replay.finding : diagnose(result);
+  if (!confirmed) {
+    finding.title += fmt::format(" (in a worker, but not as a script: {})", replay.reason);
+    finding.script =
+        print_script(binding_.catalogue, failing.program, {result.outcomes, result.check});
+    finding.program = print_program(binding_.catalogue, failing.program);
+  }
   if (options_.out.empty()) return finding;
   write_file(options_.out / "corpus" / finding.id, finding.program);
   if (confirmed) save_finding(options_.out, finding);

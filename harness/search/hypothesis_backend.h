@@ -6,7 +6,8 @@
 #include <span>
 #include <unordered_map>
 
-#include "diagnose/investigate.h"
+#include "diagnose/known_bugs.h"
+#include "diagnose/minimizer.h"
 #include "findings/known.h"
 #include "ownership/advisor.h"
 
@@ -48,15 +49,14 @@ class HypothesisBackend {
   std::string name(const Program& program);
 
   // For the cause of a ruling: replays its shortest script, which takes seconds, and saves it.
-  Finding report(const std::string& cause) const;
+  Finding report(const std::string& cause);
 
   const Menus& menus() const { return menus_; }
-  const Tally& tally() { return laboratory_.guarded().channel().tally; }  // Of thorough runs.
+  const Tally& tally() { return minimizer_.guarded().channel().tally; }  // Of thorough runs.
 
  private:
   RunResult run(const Program& program, bool thorough);
-  const Case* attribute(const Program& program, const RunResult& result);
-  bool is_excused(const Suspicion& cause) const;
+  const Ruling* attribute(const Program& program, const RunResult& result);
 
   const Binding& binding_;
   HypothesisBackendOptions options_;
@@ -64,10 +64,15 @@ class HypothesisBackend {
   Menus menus_;
   Random random_{0};
   ModelAdvisor advisor_;
-  Laboratory laboratory_;
+  Minimizer minimizer_;
   double patience_ = 1;
-  std::map<std::string, Case> shortest_;               // By cause.
-  std::unordered_map<uint64_t, const Case*> rulings_;  // Null for a program that passes.
+  KnownBugs known_{options_.known};
+  struct Established {
+    Case shortest;
+    Ruling ruling;
+  };
+  std::map<std::string, Established> established_;       // By cause.
+  std::unordered_map<uint64_t, const Ruling*> rulings_;  // Null for a program that passes.
 };
 
 }  // namespace dangle

@@ -32,8 +32,8 @@ class Job {
       : setting_(setting),
         ledger_(setting.ledger),
         catalogue_(setting.binding.catalogue),
-        laboratory_(setting.binding),
-        advisor_(catalogue_, setting.options.strict,
+        minimizer_(setting.binding),
+        advisor_(catalogue_, *setting.options.strict,
                  [this](uint64_t cause) { return std::ranges::binary_search(avoided_, cause); }),
         mutator_(catalogue_, advisor_, setting.options.focus),
         random_(setting.options.seed + setting.number),
@@ -48,7 +48,7 @@ class Job {
     share_known_causes();
     const Program program = salvage_program(catalogue_, text);
     // Each of these costs speed, and sees what the others cannot.
-    const bool reuse = programs_++ / 32 % 8 == 7;
+    const bool reuse = programs_++ / 32 % 8 == 7 && minimizer_.reusing();
     const double began = now();
     // Measuring repeats a program only while some count drifts, which is rare in a guarded build.
     const RunOptions options{.batched = reuse || exact_programs_.is_spent() || !random_.one_in(32),
@@ -57,7 +57,7 @@ class Job {
                                         (!measured_programs_.is_spent() && random_.one_in(16)),
                              .relay = !random_.one_in(64),
                              .counted = static_cast<uint32_t>(program.size())};
-    Worker& worker = reuse ? laboratory_.reusing() : laboratory_.guarded();
+    Worker& worker = reuse ? *minimizer_.reusing() : minimizer_.guarded();
     const Program whole = with_teardown(catalogue_, program);
     const RunResult result = worker.run(whole, options, kPatience);
 
@@ -65,14 +65,14 @@ class Job {
     if (options.measure) measured_programs_.spend(now() - began);
     if (result.failure) {
       ++crashes_;
-      const bool is_known = triage_.count_as_known(result);
+      const Finding seen = diagnose(result);
+      const bool is_known = triage_.recognise(result, seen);
       const bool at_discovered = static_cast<size_t>(result.step) < program.size() &&
                                  catalogue_.actions[program[result.step].action].discovered;
-      // The name of a whole action fits many faults, and must not hide those still unknown.
-      if (!is_known || result.suspects.front().rank == Rank::kAction) investigate(program, result);
+      if (!is_known && triage_.is_due(result, seen)) investigate(program, result, options);
       if (!options.avoid && is_known) known_causes_.spend(now() - began);
       if (at_discovered) discovered_failures_.spend(now() - began);
-      laboratory_.guarded().channel().coverage = laboratory_.reusing().channel().coverage = {};
+      for (const Worker* each : minimizer_.workers()) each->channel().coverage = {};
     } else {
       take_coverage(worker.channel().coverage);
       for (size_t at = 0; at < std::min(program.size(), whole.size()); ++at)
@@ -92,29 +92,32 @@ class Job {
     JobFigures& figures = ledger_.jobs[setting_.number];
     figures.programs = programs_;
     figures.crashes = crashes_;
-    figures.cpu_seconds = cpu_seconds() - cpu_apart_;
+    figures.total_cpu_seconds = cpu_seconds();
+    figures.cpu_seconds = figures.total_cpu_seconds - cpu_apart_;
     figures.memory_bytes = usage_of(getpid()).resident_bytes;
     Tally tally{};
-    for (const Worker* worker : {&laboratory_.guarded(), &laboratory_.reusing()}) {
+    for (const Worker* worker : minimizer_.workers()) {
       add_tally(tally, worker->channel().tally);
       figures.memory_bytes += worker->usage().resident_bytes;
     }
     figures.tally = tally;
-    for (const std::string& why : laboratory_.guarded().degradations())
+    for (const std::string& why : minimizer_.guarded().degradations())
       figures.degradation.assign(why);
   }
 
  private:
   double cpu_seconds() {
-    return usage_of(getpid()).own_seconds + laboratory_.guarded().usage().own_seconds +
-           laboratory_.reusing().usage().own_seconds;
+    const Usage own = usage_of(getpid());
+    double seconds = own.own_seconds + own.children_seconds;
+    for (const Worker* worker : minimizer_.workers()) seconds += worker->usage().own_seconds;
+    return seconds;
   }
 
   void share_known_causes() {
     if (generation_ == ledger_.generation()) return;
     generation_ = ledger_.generation();
     avoided_ = ledger_.avoided();
-    laboratory_.avoid(avoided_);
+    minimizer_.avoid(avoided_);
   }
 
   // Counts are flattened: more of the same is a longer program, not a better one. libFuzzer pays
@@ -130,11 +133,9 @@ class Job {
     extra_counters[0] = 1;  // libFuzzer gives up on a target that shows no coverage at all.
   }
 
-  void investigate(const Program& program, const RunResult& result) {
-    if (!triage_.is_due(result)) return;
+  void investigate(const Program& program, const RunResult& result, const RunOptions& options) {
     const double began = now(), cpu_before = cpu_seconds();
-    share_known_causes();
-    triage_.investigate(program, result);
+    triage_.investigate(program, result, options);
     for (Budget* budget : {&known_causes_, &slow_programs_, &exact_programs_, &measured_programs_})
       budget->leave_out(now() - began);
     cpu_apart_ += cpu_seconds() - cpu_before;
@@ -143,8 +144,8 @@ class Job {
   const JobSetting& setting_;
   Ledger& ledger_;
   const Catalogue& catalogue_;
-  Laboratory laboratory_;
-  Triage triage_{setting_, laboratory_};
+  Minimizer minimizer_;
+  Triage triage_{setting_, minimizer_};
   ModelAdvisor advisor_;
   Mutator mutator_;
   Random random_;
@@ -160,7 +161,7 @@ class Job {
   uint64_t generation_ = 0, programs_ = 0, crashes_ = 0;
   double cpu_apart_;  // Start-up and triage.
   double published_ = 0;
-  Budget known_causes_{0.01};  // To count their hits.
+  Budget known_causes_{0.1};  // A new bug may need the same steps as a known one.
   Budget slow_programs_{0.1};
   Budget exact_programs_{0.04}, measured_programs_{0.04};
   // A build can have hundreds of unchecked arguments, which must not crowd out the search.

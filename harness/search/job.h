@@ -1,6 +1,7 @@
 // One job of a campaign: libFuzzer, its workers, and the triage of their failures.
 #pragma once
 
+#include "diagnose/known_bugs.h"
 #include "search/campaign.h"
 #include "search/ledger.h"
 #include "worker/binding.h"
@@ -11,6 +12,7 @@ struct JobSetting {
   const CampaignOptions& options;
   const Binding& binding;
   Ledger& ledger;
+  const KnownBugs& known;
   size_t number;
   fs::path new_inputs;    // Where libFuzzer writes.
   double campaign_began;  // On the clock of now(), counting earlier runs.

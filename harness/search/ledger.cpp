@@ -12,12 +12,13 @@ Ledger::Entry* Ledger::slot_for(uint64_t hash, bool create) {
     if ((held == 0 && entry.hash.compare_exchange_strong(held, hash)) || held == hash)
       return &entry;
   }
-  if (create) throw Error("there are more causes than the limit of " + std::to_string(kMaxCauses));
+  if (create)
+    throw Error("there are more causes than the limit of " + std::to_string(entries_.size()));
   return nullptr;
 }
 
-Ledger::Entry* Ledger::find(uint64_t hash) {
-  Entry* entry = slot_for(hash, false);
+Ledger::Entry* Ledger::find(std::string_view cause) {
+  Entry* entry = slot_for(hash_cause(cause), false);
   return entry && entry->state != State::kOpen ? entry : nullptr;
 }
 
@@ -30,15 +31,33 @@ Ledger::Entry* Ledger::claim(std::string_view cause) {
   return &entry;
 }
 
-void Ledger::settle(Entry& entry, State state) {
+void Ledger::settle(Entry& entry, State state, const Entry* other) {
+  if (other) entry.other = other - entries_.data();
   entry.state = state;
   ++generation_;
 }
 
+void Ledger::count_hit(Entry& entry) {
+  const bool is_elsewhere = entry.state == State::kSameAs || entry.state == State::kMember;
+  ++(is_elsewhere ? entries_[entry.other] : entry).hits;
+}
+
+Ledger::Entry* Ledger::head_of(uint64_t group) {
+  for (Entry& entry : entries_)
+    if (group != 0 && entry.group == group && entry.state == State::kFound) return &entry;
+  return nullptr;
+}
+
+void Ledger::avoid(std::string_view suspect) {
+  const uint64_t hash = hash_cause(suspect);
+  if (std::ranges::binary_search(avoided(), hash)) return;
+  if (const uint32_t at = avoided_count_++; at < avoided_.size()) avoided_[at] = hash;
+  ++generation_;
+}
+
 std::vector<uint64_t> Ledger::avoided() const {
-  std::vector<uint64_t> hashes;
-  for (const Entry& entry : entries_)
-    if (entry.state != State::kOpen) hashes.push_back(entry.hash);
+  std::vector<uint64_t> hashes(
+      avoided_.begin(), avoided_.begin() + std::min<size_t>(avoided_count_, avoided_.size()));
   std::ranges::sort(hashes);
   return hashes;
 }

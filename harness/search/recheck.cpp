@@ -5,66 +5,82 @@
 #include <atomic>
 #include <future>
 
-#include "diagnose/investigate.h"
+#include "diagnose/confirm.h"
+#include "search/baseline.h"
 #include "targets/fuzz_target.h"
 
 namespace dangle {
 namespace {
 
-Finding from_known(const KnownBug& bug, const Target& target) {
-  Finding finding{
-      .id = bug.id, .cause = bug.cause, .title = bug.cause.empty() ? bug.id : bug.cause};
-  finding.failure = bug.seen.value_or(Failure{});
-  finding.hits = 0;
-  finding.python = target.python;
-  finding.package = target.package;
-  finding.script = bug.script;
-  return finding;
+Replay replay(const CampaignOptions& options, const Finding& finding) {
+  if (finding.target.empty()) {
+    if (finding.script.starts_with(kWholeCommandMark))
+      return {.reason = "its script runs a whole command; run that under dangle stress"};
+    return replay_stored(options.target, finding, options.adapt(finding.script, options.target));
+  }
+  if (fuzz_targets().empty()) return {.reason = "there is no fuzz target here to replay it with"};
+  const std::optional<Finding> again =
+      run_fuzz_target(find_fuzz_target(finding.target), finding.input);
+  return {again ? Replay::State::kFails : Replay::State::kPasses, again};
 }
 
-void replay(const Target& target, Finding& finding) {
-  std::array detectors = {Memory::kGuard, Memory::kReuse, Memory::kPlain};
-  std::ranges::partition(detectors, [&](Memory memory) {
-    return name_of(Detectors{memory}, target) == finding.detector;
-  });
-  std::optional<Finding> again;
-  if (finding.target.empty())
-    again = replay_script(target, finding.script, detectors, finding.failure.kind == Kind::kHang,
-                          /*replays=*/1);
-  else if (fuzz_targets().empty())
-    return;  // There is nothing here to replay it with.
-  else
-    again = run_fuzz_target(find_fuzz_target(finding.target), finding.input);
-  if (!again) {
-    finding.status = Status::kFixed;
+void update(Finding& finding, const Replay& replay) {
+  finding.status_reason = replay.state == Replay::State::kCannotRun ? replay.reason : "";
+  if (!replay.finding) {
+    finding.status = replay.state == Replay::State::kPasses ? Status::kFixed : Status::kCannotRun;
     return;
   }
+  const Finding& again = *replay.finding;
   finding.status = finding.status == Status::kFixed ? Status::kBackAgain : Status::kStillFailing;
-  finding.failure = again->failure;
-  finding.detector = again->detector;
-  if (finding.runs > 0) return;
-  finding.title = again->title;
-  finding.verdict = again->verdict;
-  finding.runs = finding.failures = 1;
+  finding.failure = again.failure;
+  finding.detector = again.detector;
+  finding.environment = again.environment;
+  if (finding.runs == 0) finding.runs = finding.failures = 1;
+  // A finding keeps the cause that it was given, since some scripts fail in more ways than one.
+  if (finding.diagnosis || !finding.target.empty()) return;
+  finding.cause = again.cause;
+  finding.title = again.title;
+  finding.verdict = again.verdict;
+  finding.bug_class = again.bug_class;
+  finding.origin = again.origin;
+  finding.diagnosis = again.diagnosis;
+}
+
+// One of release 0.1 moves to its present id, unless another has that.
+void rename_if_due(const fs::path& out, Finding& finding) {
+  const fs::path from = out / "findings" / finding.id,
+                 to = out / "findings" / finding_id(finding.cause);
+  if (!finding.diagnosis || fs::exists(to)) return;
+  const std::string earlier = std::exchange(finding.id, to.filename());
+  finding.add_alias(earlier);
+  if (!fs::exists(from)) return;
+  fs::copy(from, to, fs::copy_options::recursive);
+  save_finding(out, finding);
+  fs::remove_all(from);
 }
 
 }  // namespace
 
-std::vector<Finding> recheck(const CampaignOptions& options, bool (*stop)()) {
+std::vector<Finding> recheck(const CampaignOptions& options, KnownBugs& known, bool (*stop)()) {
   std::vector<Finding> findings;
   if (fs::exists(options.out / "findings")) findings = load_findings(options.out);
   for (const KnownBug& bug : options.known)
-    if (!bug.script.empty() && std::ranges::count(findings, bug.id, &Finding::id) == 0)
-      findings.push_back(from_known(bug, options.target));
+    if (!bug.script.empty() && std::ranges::none_of(findings, [&](const Finding& each) {
+          return each.id == bug.id || std::ranges::count(each.aliases, bug.id);
+        })) {
+      findings.push_back(finding_of(bug));
+      findings.back().python = options.target.python;
+      findings.back().package = options.target.package;
+    }
   if (findings.empty()) return findings;
   fmt::print(stderr, "Replaying {} earlier findings\n", findings.size());
-  mark_known(findings, options.known);
 
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     for (size_t at = 0; !stop() && (at = next++) < findings.size();) {
-      replay(options.target, findings[at]);
-      save_finding(options.out, findings[at]);
+      const Replay again = replay(options, findings[at]);
+      update(findings[at], again);
+      if (again.finding) compare_with_baseline(findings[at], options);
     }
   };
   std::vector<std::future<void>> threads;
@@ -72,7 +88,23 @@ std::vector<Finding> recheck(const CampaignOptions& options, bool (*stop)()) {
   for (size_t i = 0; i < options.jobs; ++i) threads.push_back(std::async(std::launch::async, work));
   for (std::future<void>& thread : threads) thread.get();
   findings.resize(std::min<size_t>(next, findings.size()));
-  return findings;
+
+  std::vector<Finding> kept;
+  for (Finding& finding : findings) {
+    if (finding.status != Status::kCannotRun)
+      known.note_replay(finding.id, finding.status == Status::kFixed ? "" : finding.cause);
+    // Two entries of the known-bug file may turn out to be one bug.
+    const auto same = std::ranges::find(kept, finding.cause, &Finding::cause);
+    if (same != kept.end() && finding.diagnosis && finding.hits == 0) {
+      same->add_alias(finding.id);
+      continue;
+    }
+    rename_if_due(options.out, finding);
+    kept.push_back(std::move(finding));
+  }
+  mark_known(kept, options.known);
+  for (const Finding& finding : kept) save_finding(options.out, finding);
+  return kept;
 }
 
 }  // namespace dangle

@@ -3,32 +3,37 @@
 
 #include <map>
 
-#include "diagnose/investigate.h"
+#include "diagnose/known_bugs.h"
+#include "diagnose/minimizer.h"
+#include "search/groups.h"
 #include "search/job.h"
 
 namespace dangle {
 
 class Triage {
  public:
-  Triage(const JobSetting& setting, Laboratory& laboratory)
-      : setting_(setting), ledger_(setting.ledger), laboratory_(laboratory) {}
+  Triage(const JobSetting& setting, Minimizer& minimizer);
 
-  bool count_as_known(const RunResult& result);  // False if it suspects no known cause.
-
+  // Goes by the facts of the run alone, which costs nothing. Whether that settles it.
+  bool recognise(const RunResult& result, const Finding& seen);
   // Failures that look alike and keep leading nowhere are looked into ever more rarely.
-  bool is_due(const RunResult& result);
-  void investigate(const Program& program, const RunResult& result);
+  bool is_due(const RunResult& result, const Finding& seen);
+  void investigate(const Program& program, const RunResult& result, const RunOptions& options);
 
  private:
+  bool count_as_known(const Finding& seen);
+  void avoid(const Suspicion& suspect);
+  void settle(Ledger::Entry& entry, const Case& failing, double began);
+  void save(Ledger::Entry& entry, Finding finding, double began);
   fs::path doubt_file(const Case& failing) const;
-  void save_doubt(const Case& failing) const;
-  void give_up_on(const Case& failing);
-  bool save(const Case& failing, double began) const;  // False if its script passes.
+  void save_doubt(const Case& failing, const std::string& reason) const;
 
   const JobSetting& setting_;
   Ledger& ledger_;
-  Laboratory& laboratory_;
-  std::map<std::string, uint64_t> lookalikes_;  // By the likeliest cause before minimising.
+  Minimizer& minimizer_;
+  KnownBugs known_;
+  Groups groups_;
+  std::map<std::string, uint64_t> lookalikes_;  // By the cause and the suspect before minimising.
 };
 
 }  // namespace dangle

@@ -31,20 +31,18 @@ std::string interpreter_of(const std::vector<std::string>& command) {
   return "python3";
 }
 
+}  // namespace
+
 Target target_of(const StressOptions& options) {
-  Target target;
+  const std::string python = interpreter_of(options.command);
   try {
-    target = open_target(interpreter_of(options.command),
-                         options.package.empty() ? "safe_mlir" : options.package);
+    return options.package.empty() ? open_any(python, options.likely_package)
+                                   : open_target(python, options.package);
   } catch (const NoSuchTarget&) {
     // The command may start another interpreter, or set its own module path.
-    target = {};
+    return {.package = options.package};
   }
-  target.package = options.package;
-  return target;
 }
-
-}  // namespace
 
 Environment stress_environment(const StressOptions& options, const fs::path& reports) {
   Environment environment = current_environment();

@@ -3,7 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "diagnose/cause.h"
+#include "diagnose/derive.h"
+#include "diagnose/surroundings.h"
 #include "findings/summary.h"
 #include "stress/stress.h"
 #include "support/error.h"
@@ -41,17 +42,18 @@ std::string script_that_reruns(const StressOptions& options) {
   for (const std::string& word : options.command)
     words += (words.empty() ? "" : ", ") + dangle::quoted(word);
   return fmt::format(
-      "# The failure needs the whole command. Run this under `dangle stress`.\n"
+      "{} Run this under `dangle stress`.\n"
       "import subprocess\n\n"
       "subprocess.run([{}], cwd={}, check=True)\n",
-      words, dangle::quoted(fs::current_path().string()));
+      kWholeCommandMark, words, dangle::quoted(fs::current_path().string()));
 }
 
 }  // namespace
 
 StressTriage::StressTriage(StressOptions options, fs::path reports)
-    : options_(std::move(options)), reports_(std::move(reports)) {
-  if (!options_.known.empty()) known_ = load_known(options_.known);
+    : options_(std::move(options)),
+      reports_(std::move(reports)),
+      known_(options_.known.empty() ? std::vector<KnownBug>() : load_known(options_.known)) {
   if (!options_.out.empty()) make_folders(options_.out / "findings");
 }
 
@@ -60,16 +62,21 @@ Finding StressTriage::add(Failure failure, int runs) {
     if (std::optional<Site>& site = failure.sites.*role.site)
       site->source = line_of(source_of(site->file), site->line);
   const std::string script = whole_script(options_, failure);
-  std::vector<Finding> one{diagnose(failure, script)};
-  mark_known(one, known_);
-  Finding& finding = one.front();
+  Finding finding = diagnose(failure, script);
+  for (const std::string& id : released_ids(failure, script)) finding.add_alias(id);
   finding.script = script.empty() ? script_that_reruns(options_) : script;
   finding.runs = runs;
   finding.failures = 1;
-  const std::string binding = read_note(reports_, "binding");
-  finding.python = line_of(binding, 1);
-  finding.package = line_of(binding, 2);
-  finding.detector = name_of(options_.hook.detectors, {.asan_runtime = line_of(binding, 3)});
+  const std::vector<CheckedModule> modules = checked_modules(reports_);
+  place_finding(finding, modules, options_.package);
+  const bool has_asan = !modules.empty() && modules[0].has_asan;
+  finding.detector = name_of(options_.hook.detectors, {.asan_runtime = has_asan ? "asan" : ""});
+  if (!known_.bugs().empty()) {
+    Target target = target_of(options_);
+    if (!finding.python.empty() && finding.python != target.python)
+      target = open_any(finding.python, options_.likely_package);
+    known_.mark(finding, target);
+  }
   if (options_.out.empty()) return finding;
   const fs::path folder = options_.out / "findings" / finding.id;
   if (fs::exists(folder / "finding.json")) {
@@ -83,14 +90,15 @@ Finding StressTriage::add(Failure failure, int runs) {
 void StressTriage::summarize(uint64_t runs, double seconds, double cpu_seconds) const {
   if (options_.out.empty()) return;
   // A campaign's figures in the same folder are kept.
-  const std::string binding = read_note(reports_, "binding");
+  Finding any;
+  place_finding(any, checked_modules(reports_), options_.package);
   Summary summary =
       load_summary(options_.out)
-          .value_or(Summary{
-              .python = line_of(binding, 1), .package = line_of(binding, 2), .contract = "strict"});
+          .value_or(Summary{.python = any.python, .package = any.package, .contract = "strict"});
   summary.programs += runs;
   summary.seconds += seconds;
   summary.cpu_seconds += cpu_seconds;
+  summary.total_cpu_seconds += cpu_seconds;
   summary.findings.clear();
   for (const Finding& finding : load_findings(options_.out)) summary.findings.push_back(finding.id);
   save_summary(options_.out, summary);

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <set>
 
+#include "stress/checks.h"
 #include "support/error.h"
 #include "support/usage.h"
 
@@ -65,8 +66,7 @@ Outcome run_once(const Launch& launch, const fs::path& reports, StressTriage& tr
 
   // A stack overflow in a thread leaves no stack on which to write a report.
   const bool faulted = ended && WIFSIGNALED(outcome.status) && WTERMSIG(outcome.status) == SIGSEGV;
-  if (faulted && outcome.findings.empty() &&
-      fs::exists(reports / fmt::format("{}.checked", process.pid())))
+  if (faulted && outcome.findings.empty() && was_armed(reports))
     add({*collect_failure(reports, outcome.status, "", true)});
   return outcome;
 }
@@ -81,16 +81,6 @@ double children_cpu_seconds() {
   getrusage(RUSAGE_CHILDREN, &usage);
   return usage.ru_utime.tv_sec + usage.ru_stime.tv_sec +
          (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1e-6;
-}
-
-void warn_of_weak_checks(const StressOptions& options, const fs::path& reports) {
-  for (const std::string& reason : degradations(reports))
-    fmt::print(stderr, "dangle: degraded: {}\n", one_line(reason));
-  if (!read_note(reports, "binding").empty()) return;
-  fmt::print(stderr,
-             "dangle: nothing was checked: no process was seen to import {}. Check --package, and "
-             "that the command keeps its environment and does not use python -I, -E or -S\n",
-             options.package.empty() ? "an MLIR binding" : options.package + ".ir");
 }
 
 }  // namespace
@@ -121,14 +111,15 @@ int stress(const StressOptions& options, uint64_t repeats, std::optional<uint64_
     std::fflush(stdout);
   }
   triage.summarize(runs, now() - start, children_cpu_seconds());
-  warn_of_weak_checks(options, reports.path());
+  const Checks checks = checks_made(options, reports.path());
+  for (const std::string& line : checks.lines) fmt::print(stderr, "dangle: {}\n", line);
   if (outcome.has_new) return 1;
   if (stop_signal) throw Error("interrupted; no lifetime bug was seen until then");
   if (failed_by_itself())
     throw Error(fmt::format("the command failed for its own reasons ({}); that is not a finding",
                             ending_of(outcome.status)));
-  if (!read_note(reports.path(), "binding").empty())
-    fmt::print(stderr, "dangle: no {}findings\n", shown.empty() ? "" : "new ");
+  if (!checks.problem.empty()) throw Error(checks.problem);
+  if (checks.any) fmt::print(stderr, "dangle: no {}findings\n", shown.empty() ? "" : "new ");
   return 0;
 }
 

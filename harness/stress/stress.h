@@ -5,19 +5,22 @@
 #include <string>
 #include <vector>
 
+#include "diagnose/known_bugs.h"
 #include "findings/finding.h"
-#include "findings/known.h"
 #include "worker/detectors.h"
 
 namespace dangle {
 
 struct StressOptions {
   std::vector<std::string> command;
-  std::string package;  // Empty: whichever binding the command imports.
+  std::string package;         // Empty: whichever binding the command imports.
+  std::string likely_package;  // Then, see open_any.
   Hook hook{.detectors = {.collect = Collect::kOften}};
   bool switch_often = false;  // Between threads.
   fs::path out, known;        // Either may be empty.
 };
+
+Target target_of(const StressOptions& options);  // As far as the command shows it.
 
 // The environment to run the command in. Reports go into the folder `reports`.
 Environment stress_environment(const StressOptions& options, const fs::path& reports);
@@ -35,7 +38,7 @@ class StressTriage {
  private:
   StressOptions options_;
   fs::path reports_;
-  std::vector<KnownBug> known_;
+  KnownBugs known_;
 };
 
 // Prints what it finds, and returns the exit status. Run number N, from 0, gets `seed` + N; without

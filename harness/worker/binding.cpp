@@ -16,11 +16,7 @@ namespace dangle {
 namespace {
 
 constexpr double kProbeSeconds = 300;
-
-std::string_view last_line(std::string_view text) {
-  text = text.substr(0, text.find_last_not_of('\n') + 1);
-  return text.substr(text.rfind('\n') + 1);
-}
+constexpr size_t kMostSaid = 4000;
 
 }  // namespace
 
@@ -52,16 +48,19 @@ Binding probe_binding(const Target& target, const std::vector<std::string>& acti
   Launch launch{inside_command(target, {"probe", definitions, resolved})};
   arm_worker(launch.environment, target, Memory::kPlain, scratch.path() / "reports");
   spare_idle_threads(launch.environment);
+  launch.folder = scratch.path();
+  target.confine(launch, scratch.path());
   const Completed done = run(launch, kProbeSeconds);
   // A binding that crashes only as Python exits has still answered.
   if (!fs::exists(resolved)) {
-    std::string why(last_line(done.err));
+    std::string why(tail_of(done.err, kMostSaid));
+    if (why.empty()) why = "the process exited without a word, as a package may on import";
     if (done.timed_out)
       why = fmt::format("no answer within {} seconds", kProbeSeconds);
     else if (auto crash = collect_failure(scratch.path() / "reports", done.status, done.err, true))
       why = "it crashed: " + crash->detail;
     throw Error(fmt::format("cannot load the actions for {} in {}: {}", target.package,
-                            target.python, one_line(why)));
+                            target.python, harmless(why)));
   }
   Binding binding{target, read_file(resolved)};
   binding.catalogue = decode_catalogue(binding.json);

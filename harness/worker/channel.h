@@ -45,13 +45,14 @@ struct List {
 
 constexpr size_t kMaxCauses = 4096;
 constexpr size_t kMaxActions = 32768;
-using CauseText = Text<200>;
+using CauseText = Text<400>;
 
 struct RunOptions {
-  bool batched = true;     // The fence protects freed memory between steps, not at once.
-  bool avoid = true;       // Leave out steps that have a known cause among their suspects.
-  bool measure = false;    // Repeat the program while reference counts or the heap drift.
-  bool abandon = false;    // Release nothing at the end: the worker will be killed.
+  bool batched = true;         // The fence protects freed memory between steps, not at once.
+  bool page_for_each = false;  // When batched: Python's small objects too are protected.
+  bool avoid = true;           // Leave out steps that have a known cause among their suspects.
+  bool measure = false;        // Repeat the program while reference counts or the heap drift.
+  bool abandon = false;        // Release nothing at the end: the worker will be killed.
   bool relay = false;      // Reusable results may come from earlier programs, and go to later ones.
   bool self_test = false;  // Read freed memory instead, which the detector must notice.
   uint32_t counted = 0;    // The first steps, which count in the tally.

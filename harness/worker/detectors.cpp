@@ -104,9 +104,9 @@ void arm_program(Environment& environment, const Target& target, const Hook& hoo
   environment["DANGLE_HOOK"] = package_folder() / "hook";  // For fence/module_path.cpp.
   prepend_path(environment, "PYTHONPATH", environment["DANGLE_HOOK"]);
   environment.erase("PYTEST_CURRENT_TEST");  // A test that runs dangle is not one of the program's.
-  environment["DANGLE_PACKAGE"] = target.package;
+  environment["DANGLE_PACKAGE"] = target.checks_all ? "" : target.package;
   environment["DANGLE_GC"] = name_of(hook.detectors.collect);
-  environment["DANGLE_COVER"] = hook.fence_everything ? "all" : "ir";
+  environment["DANGLE_COVER"] = hook.fence_everything ? "all" : "native";
   if (hook.fence_everything && hook.detectors.memory == Memory::kGuard)
     environment["PYTHONMALLOC"] = "malloc";
 }

@@ -37,12 +37,12 @@ void spare_stacks(Environment& environment);
 // What the Python hook does in each interpreter that it finds itself in.
 struct Hook {
   Detectors detectors;
-  bool fence_everything = false;  // Otherwise only IR and its owners, which is much faster.
+  bool fence_everything = false;  // Otherwise what the packages allocate; see fence/choice.h.
   bool symbolize = true;
 };
 
-// Adds what an unchanged Python program needs, and its subprocesses. The detectors start when it
-// imports the binding: target.package, or any binding if that is empty.
+// Adds what an unchanged Python program needs, and its subprocesses. It checks the extension
+// modules of target.package, or all if that is empty.
 void arm_program(Environment& environment, const Target& target, const Hook& hook,
                  const fs::path& reports);
 
@@ -60,6 +60,21 @@ std::vector<Failure> take_finished_reports(const fs::path& reports);
 
 // Why the checks were weaker than they should be, in any process so far; usually nothing.
 std::vector<std::string> degradations(const fs::path& reports);
+
+// An extension module that a process imported, and that the hook adopted.
+struct CheckedModule {
+  std::string name, python, python_version, file;
+  bool has_asan = false;
+
+  std::string package() const;  // The public package that it is part of.
+};
+std::vector<CheckedModule> checked_modules(const fs::path& reports);  // By name.
+
+// Whether the detector stopped a planted fault in every Python process, of which there was one.
+bool was_armed(const fs::path& reports);
+
+// Of the blocks that might have outlived their call, in the process that was thinned most.
+double least_share_fenced(const fs::path& reports);
 
 // A file that the Python hook left among the reports; empty if it did not.
 std::string read_note(const fs::path& reports, const std::string& name);

@@ -12,6 +12,7 @@
 #include "support/error.h"
 #include "support/terminal.h"
 #include "worker/detectors.h"
+#include "worker/facts.h"
 
 namespace dangle {
 namespace {
@@ -62,6 +63,8 @@ Failure parse_report(std::string_view text, bool symbolize) {
       throw Error("the fence is from another version of dangle; install dangle again");
     if (key == "kind") failure.kind = kind_named(value).value_or(Kind::kCrash);
     if (key == "detail") failure.detail = value;
+    if (key == "check") failure.is_check = true;
+    read_fact(key, value, failure.facts);
     if (key == "file") site->file = value;
     if (key == "line") site->line = number;
     if (key == "moment") site->frames.push_back(std::string(kMomentMark) + value + ']');
@@ -76,6 +79,7 @@ Failure parse_report(std::string_view text, bool symbolize) {
 
 // The sanitizer knows the kind and the native frames; the report beside it, where Python was.
 Failure merge(Failure found, const Failure& report) {
+  found.facts = report.facts;
   for (const SiteRole& role : kRoles) {
     std::optional<Site> site = report.sites.*role.site;
     std::optional<Site>& theirs = found.sites.*role.site;
@@ -156,6 +160,35 @@ std::vector<std::string> degradations(const fs::path& reports) {
     if (!text.empty()) reasons.push_back(text.substr(0, text.find('\n')));
   }
   return reasons;
+}
+
+std::vector<CheckedModule> checked_modules(const fs::path& reports) {
+  std::vector<CheckedModule> modules;
+  for (const fs::path& file :
+       files_in(reports, [](auto& it) { return it.extension() == ".checked"; })) {
+    const std::string note = read_file(file, kMaxReport);
+    modules.push_back({file.stem(), line_of(note, 1), line_of(note, 2), line_of(note, 3),
+                       !line_of(note, 4).empty()});
+  }
+  std::ranges::sort(modules, {}, &CheckedModule::name);
+  return modules;
+}
+
+std::string CheckedModule::package() const {
+  const size_t end = std::min(name.find("._"), name.rfind('.'));
+  return name.substr(0, end);
+}
+
+bool was_armed(const fs::path& reports) {
+  return fs::exists(reports / "armed") && !fs::exists(reports / "unarmed");
+}
+
+double least_share_fenced(const fs::path& reports) {
+  double least = 1;
+  for (const fs::path& file :
+       files_in(reports, [](auto& it) { return it.extension() == ".thinned"; }))
+    least = std::min(least, std::strtod(read_file(file, kMaxReport).c_str(), nullptr));
+  return least;
 }
 
 std::string read_note(const fs::path& reports, const std::string& name) {

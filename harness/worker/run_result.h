@@ -22,9 +22,6 @@ struct RunResult {
   std::vector<StepState> outcomes;
   std::vector<Suspicion> suspects;  // The likeliest first; never empty.
   Check check;
-
-  // Without those that name a whole action, unless there is no other.
-  std::span<const Suspicion> telling_suspects() const;
 };
 
 // `death` is what a detector saw, if the process died.

@@ -10,8 +10,8 @@ namespace {
 
 constexpr int kStarted = 9;  // STARTED_DESCRIPTOR in dangle_hook.py
 constexpr double kStartUpSeconds = 120;
-// The fence reports a hang itself, with its line. This much later the script is killed.
-constexpr double kGraceSeconds = 0.5;
+// A hang is reported from inside. A script that makes progress is killed after this many limits.
+constexpr double kLimitsWithProgress = 6;
 constexpr size_t kMaxOutput = size_t{1} << 20;
 // Not the caller's name for it, which might hide a module that the script imports.
 constexpr const char* kScriptFile = "repro.py";
@@ -25,7 +25,7 @@ void read_exception(const std::string& note, ScriptResult& result) {
 }
 
 Failure failed_assertion(const std::string& message, int line) {
-  Failure failure{.kind = Kind::kWrongResult, .detail = line_of(message, 1)};
+  Failure failure{.kind = Kind::kWrongResult, .detail = line_of(message, 1), .is_check = true};
   const size_t colon = failure.detail.find(':');
   const auto kind = kind_named(failure.detail.substr(0, colon));
   if (kind && colon != std::string::npos) {
@@ -52,11 +52,12 @@ ScriptResult run_script(const Target& target, const std::string& source,
   launch.environment.emplace("PYTHONHASHSEED", "0");
   launch.environment.erase("PYTHONOPTIMIZE");  // It would remove the script's assertions.
   if (options.confine) options.confine(launch, scratch.path());
-  Completed done = run(launch, options.seconds + kGraceSeconds, {}, kMaxOutput,
+  target.confine(launch, scratch.path());
+  Completed done = run(launch, options.seconds * kLimitsWithProgress, {}, kMaxOutput,
                        StartUp{kStarted, kStartUpSeconds});
   if (!done.started) {
     const std::string note = read_note(reports, "unimportable");
-    throw Error(fmt::format("{} could not import {}.ir under the detectors: {}", target.python,
+    throw Error(fmt::format("{} could not import {} under the detectors: {}", target.python,
                             target.package,
                             !note.empty()    ? note
                             : done.timed_out ? "it took too long"
@@ -70,13 +71,18 @@ ScriptResult run_script(const Target& target, const std::string& source,
   read_exception(read_note(reports, "exception"), result);
   result.failure =
       collect_failure(reports, done.timed_out ? 0 : done.status, done.err, options.symbolize);
-  if (!result.failure && done.timed_out)
-    result.failure = Failure{Kind::kHang, "still running at the time limit", {}, done.err};
+  result.ran_out_of_time = !result.failure && done.timed_out;
+  result.was_armed = was_armed(reports);
+  result.called_binding = fs::exists(reports / "called");
+  result.modules = checked_modules(reports);
   if (result.exception == "AssertionError") {
+    const Facts facts =
+        result.failure && result.failure->is_check ? result.failure->facts : Facts();
     // It came first, so it counts even if the interpreter then crashed on its way out.
     result.failure = failed_assertion(std::exchange(result.message, {}),
                                       std::exchange(result.exception_line, 0));
     result.failure->log = done.err;
+    result.failure->facts = facts;
     result.exception.clear();
   }
   if (result.failure) {

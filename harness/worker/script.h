@@ -12,7 +12,7 @@ namespace dangle {
 
 struct ScriptOptions {
   Detectors detectors;
-  double seconds = 10;            // Past this, counted from the end of start-up, it is a hang.
+  double seconds = 10;            // So long without progress is a hang.
   std::string name = "repro.py";  // The file name that sites carry.
   bool symbolize = true;
   // May change the launch, to confine it. The second argument is the scratch folder.
@@ -26,6 +26,10 @@ struct ScriptResult {
   std::string exception, message;  // Any other uncaught exception: its class and its text,
   int exception_line = 0;          // and the script's line.
   int exit_code = 0;
+  bool ran_out_of_time = false;  // Though it was making progress.
+  bool was_armed = false;        // The detector stopped a planted fault in this very process.
+  bool called_binding = false;   // Known only if it ended in order.
+  std::vector<CheckedModule> modules;
   std::string out, err;
   std::vector<std::string> degraded;  // Why the checks were weaker than they should be.
 };

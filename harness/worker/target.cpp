@@ -15,8 +15,8 @@ namespace {
 constexpr double kProbeSeconds = 60;
 constexpr std::string_view kMark = "dangle-probe\n";
 
-// Prints the mark, the version, how far the search got, and the package's folders. It runs none of
-// the package's code, and parses on any Python, so that an old one can be named.
+// Prints the mark, the version, the module path, how far the search got, and the package's folders.
+// It runs none of the package's code, and parses on any Python, so that an old one can be named.
 constexpr const char* kProbe = R"(
 import sys
 def say(text): sys.stdout.write(text + "\n")
@@ -26,11 +26,12 @@ if sys.version_info < (3, 9) or sys.implementation.name != "cpython":
     say("unsupported")
     sys.exit()
 if sys.path and not sys.path[0]: del sys.path[0]
+say("path " + ":".join(sys.path))
 def find(name, folders):
     for finder in sys.meta_path:
         spec = hasattr(finder, "find_spec") and finder.find_spec(name, folders)
         if spec: return spec
-parts, folders = sys.argv[1].split("."), None
+parts, folders = [part for part in sys.argv[1].split(".") if part], None
 for count in range(1, len(parts) + 1):
     name = ".".join(parts[:count])
     spec = find(name, folders)
@@ -43,12 +44,12 @@ for count in range(1, len(parts) + 1):
     folders = list(spec.submodule_search_locations)
     sys.modules.setdefault(name, type(sys)(name)).__path__ = folders
 say("found")
-for folder in folders: say(folder)
+for folder in folders or []: say(folder)
 )";
 
 struct Probe {
   std::string version, outcome;
-  std::vector<fs::path> folders;
+  std::vector<fs::path> folders, module_path;
 };
 
 std::vector<std::string> split(std::string_view text, char separator) {
@@ -71,7 +72,9 @@ Probe probe(const Target& target) {
         "ENV/bin/python",
         target.python, complaint.empty() ? "" : " (" + complaint.back().substr(0, 200) + ")"));
   }
-  return {lines[1], lines[2], {lines.begin() + 3, lines.end()}};
+  if (lines.size() == 3) return {lines[1], lines[2]};
+  const std::vector<std::string> path = split(std::string_view(lines[2]).substr(5), ':');
+  return {lines[1], lines[3], {lines.begin() + 4, lines.end()}, {path.begin(), path.end()}};
 }
 
 bool is_module_name(const std::string& name) {
@@ -84,13 +87,14 @@ bool is_module_name(const std::string& name) {
 }  // namespace
 
 Target open_target(const std::string& python, const std::string& package) {
-  if (!is_module_name(package))
+  if (!package.empty() && !is_module_name(package))
     throw Error(fmt::format(
         "'{}' is not a package name; give --package the name that you import, such as numpy.random",
         package));
   Environment ours = current_environment();
   const std::string wanted = python.empty() ? own_python() : python;
-  Target target{.python = find_program(wanted, ours), .package = package};
+  Target target{
+      .python = find_program(wanted, ours), .package = package, .checks_all = package.empty()};
   if (target.python.empty() || fs::is_directory(target.python))
     throw NoSuchTarget(
         fmt::format("there is no Python interpreter at {}; give --python the path of one, such as "
@@ -107,6 +111,7 @@ Target open_target(const std::string& python, const std::string& package) {
       fs::equivalent(target.python, own_python(), ignored)) {
     prepend_path(target.environment, "PYTHONPATH", package_folder().parent_path());
     found = probe(target);
+    target.is_bundled = true;
   }
   if (found.outcome == "unsupported")
     throw Error(fmt::format("{} is Python {}; dangle needs CPython 3.9 or later", target.python,
@@ -116,10 +121,24 @@ Target open_target(const std::string& python, const std::string& package) {
         "{} has no package {}; install it there, or name another with --python or --package",
         target.python, package));
   target.python_version = found.version;
+  target.module_path = found.module_path;
   target.folders = found.folders;
   target.profiles = profiles_for(package_folder() / "profiles", package, found.folders);
   target.asan_runtime = asan_runtime_for(found.folders);
   return target;
+}
+
+Target open_any(const std::string& python, const std::string& likely_package) {
+  try {
+    Target target = open_target(python, likely_package);
+    target.checks_all = true;
+    std::error_code ignored;
+    if (!target.is_bundled || fs::equivalent(fs::path(target.python).parent_path(),
+                                             fs::path(own_python()).parent_path(), ignored))
+      return target;
+  } catch (const NoSuchTarget&) {  // NOLINT(bugprone-empty-catch): it is tried again below.
+  }
+  return open_target(python, "");
 }
 
 Environment environment_for(const Target& target) {

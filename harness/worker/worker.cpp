@@ -12,7 +12,8 @@ namespace dangle {
 namespace {
 
 constexpr double kServerSeconds = 300;
-constexpr double kTick = 0.05;
+constexpr double kTick = 0.05, kLastWordsSeconds = 2;
+constexpr int kHangSignal = SIGSTKFLT;   // As in fence/deadline.h.
 constexpr double kSleepingPatience = 2;  // Times the patience, for a worker that is blocked.
 constexpr double kAsanPatience = 4;
 constexpr uint64_t kMemoryLimit = uint64_t{3} << 30;
@@ -41,6 +42,7 @@ Worker::Worker(const Binding& binding, Memory memory)
   launch.environment["PYTHONHASHSEED"] = "0";
   spare_idle_threads(launch.environment);
   spare_stacks(launch.environment);
+  binding.target.confine(launch, scratch_.path());
   server_.emplace(launch);
   spawn_requests_ = std::move(spawn.writer);
   run_requests_ = std::move(run.writer);
@@ -83,6 +85,17 @@ void Worker::retire() {
   expect(Reply::kDied);
 }
 
+Failure Worker::report_of_hang() {
+  kill(fork_, kHangSignal);
+  if (const std::optional<Reply> reply = receive(kLastWordsSeconds);
+      reply && reply->what == Reply::kDied)
+    fork_ = 0;
+  retire();
+  std::vector<Failure> reports = take_reports(scratch_.path() / "reports", false);
+  return {
+      Kind::kHang, "a step did not end", {}, log(), reports.empty() ? Facts() : reports[0].facts};
+}
+
 // Processor time, not the wall clock, so that a busy machine does not make a hang.
 std::optional<Failure> Worker::await(double patience) {
   const Trace& trace = channel_->trace;
@@ -107,8 +120,7 @@ std::optional<Failure> Worker::await(double patience) {
     const double limit = trace.exiting ? std::max(patience, 5.0) : patience;
     if (used.own_seconds - seconds_at_beat > limit || asleep > limit * kSleepingPatience ||
         used.resident_bytes > kMemoryLimit) {
-      retire();
-      return Failure{Kind::kHang, "a step did not end", {}, log()};
+      return report_of_hang();
     }
   }
 }

@@ -33,6 +33,7 @@ class Worker {
   std::optional<Reply> receive(double seconds);
   Reply expect(Reply::What what);
   std::string log() const;
+  Failure report_of_hang();
   std::optional<Failure> await(double patience);
 
   const Binding& binding_;

@@ -134,7 +134,7 @@ bool Executor::run_once() {
 
   relay_.begin(program_.first(channel_.options.counted),
                channel_.options.relay && !channel_.options.measure);
-  fence_.begin(channel_.options.batched);
+  fence_.begin(!channel_.options.batched ? 0 : channel_.options.page_for_each ? 2 : 1);
   if (channel_.options.self_test) read_freed_memory(fence_.step);
   for (size_t at = 0; at < program_.size() && !has_stopped(); ++at)
     if (!program_[at].inside) run_step(at);

@@ -1,4 +1,4 @@
-"""Runs inside the program under test, and starts the detectors when it imports a binding.
+"""Runs inside the program under test: arms the detectors, and adopts each extension module.
 
 It is set up by arm_program in worker/detectors.cpp, and calls the functions of fence/hook.h.
 """
@@ -9,6 +9,7 @@ import atexit
 import gc
 import os
 import sys
+from importlib import machinery
 
 TYPE_CHECKING = False  # Importing typing would slow every start.
 if TYPE_CHECKING:
@@ -16,27 +17,18 @@ if TYPE_CHECKING:
     from types import ModuleType, TracebackType
     from typing import Any, Callable
 
-    from dangle.hook import dangle_calibration
-else:
-    import dangle_calibration  # This folder is on the module path; the package dangle may not be.
+    from dangle.hook import dangle_extensions, dangle_tap
+    from dangle.hook.dangle_notes import leave_note, setting
+else:  # This folder is on the module path; the package dangle may not be.
+    import dangle_extensions
+    from dangle_notes import leave_note, setting
 
 INSTALLED, MACHINERY, HIDDEN = 1, 2, 3  # Ranks of files; the user's own have 0.
 TEST_RUNNERS = ("_pytest", "pytest", "pluggy", "xdist", "execnet", "hypothesis", "dangle")
 STARTED_DESCRIPTOR = 9  # kStarted in worker/script.cpp
-FREE_COLLECTION_SECONDS, COLLECTION_SHARE = 5.0, 0.2
-
-
-def setting(name: str, environment: dict[str, str] = dict(os.environ)) -> str:  # noqa: B006
-    """Reads from a copy, since the program may change its environment."""
-    return environment.get("DANGLE_" + name, "")
-
-
-def leave_note(name: str, text: str = "") -> None:
-    try:
-        with open(os.path.join(setting("REPORTS"), name), "wb") as file:
-            file.write(text.encode(errors="replace"))
-    except OSError:
-        pass  # dangle has ended, and this process outlived it.
+FREE_COLLECTION_SECONDS, COLLECTION_SHARE = 1.0, 0.05
+# The kinds with which the checks in dangle's own scripts begin their messages.
+CHECKS = ("stale-handle: ", "wrong-result: ", "leak: ", "refcount: ")
 
 
 class ImportWatcher:
@@ -72,55 +64,27 @@ class ActingLoader:
 
 
 class Hook:
-    def __init__(self) -> None:
-        self.fence: Any = None  # Until a binding is imported.
-        self.bindings: dict[str, Any] = {}
+    def __init__(self, fence: Any, tap: dangle_tap.Tap) -> None:
+        self.fence, self.tap = fence, tap
         self.test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
         self.collect = setting("GC")
-        self.learns = setting("COVER") == "ir" and bool(setting("GUARD"))
+        self.has_adopted = self.has_run_a_test = False
         self.started_at = os.times().elapsed
         self.collection_seconds = 0.0
+        self.calls_of_imports = 0
 
-    def action_for(self, name: str) -> Callable[[Any], None] | None:
-        package, _, last = name.rpartition(".")
-        if name == "unittest.case":
-            return self.follow_unittest
-        if package and setting("PACKAGE") in ("", package):
-            return {"ir": self.adopt_ir, "passmanager": self.adopt_pass_manager}.get(last)
-        return None
-
-    def adopt_ir(self, ir: ModuleType) -> None:
-        if not all(hasattr(ir, name) for name in ("Context", "Module", "InsertionPoint")):
-            return
-        if any(other.Context is ir.Context for other in self.bindings.values()):
-            return
-        first = self.fence is None
-        if first and not self.connect():
-            return
-        package = ir.__name__.rpartition(".")[0]
-        self.bindings[package] = ir
+    def adopt(self, module: ModuleType, name: str, file: str) -> None:
+        code = dangle_extensions.code_of(name, file)
+        for path in code:
+            self.fence.dangle_hook_check(os.fsencode(path))
+        self.rank(code[0], MACHINERY)
+        self.tap.adopt_extension(module, name)
         asan = "asan" if "asan" in os.path.basename(setting("LIBRARY")) else ""
-        leave_note("binding", f"{sys.executable}\n{package}\n{asan}\n")
-        leave_note(f"{os.getpid()}.checked")
-        for folder in sys.modules[package].__path__:
-            self.rank(folder + os.sep, MACHINERY)
-        if self.learns:
-            self.teach(dangle_calibration.teach_ir, ir)
-        if first:
+        version = sys.version.split()[0]
+        leave_note(f"{name}.checked", f"{sys.executable}\n{version}\n{file}\n{asan}\n")
+        if not self.has_adopted:
+            self.has_adopted = True
             self.raise_pressure()
-
-    def adopt_pass_manager(self, module: ModuleType) -> None:
-        package = module.__name__.rpartition(".")[0]
-        if self.learns and package + "._mlir_libs" in sys.modules:
-            __import__(package + ".ir")
-        if self.learns and package in self.bindings:
-            self.teach(dangle_calibration.teach_pass_manager, self.bindings[package], module)
-
-    def teach(self, lesson: Callable[..., None], *modules: ModuleType) -> None:
-        try:
-            lesson(self.fence, *modules)
-        except Exception as error:
-            self.degrade(f"the fence could not study {modules[-1].__name__}: {error!r:.200}")
 
     def degrade(self, reason: str) -> None:
         self.fence.dangle_hook_degraded(reason.encode(errors="replace"))
@@ -128,18 +92,9 @@ class Hook:
     def rank(self, prefix: str, rank: int) -> None:
         self.fence.dangle_hook_rank(os.fsencode(prefix), rank)
 
-    def connect(self) -> bool:
+    def arm(self) -> None:
         import site
 
-        # Loading it now would be no use, so ask only for a library that was preloaded.
-        try:
-            import ctypes
-
-            self.fence = ctypes.PyDLL(setting("LIBRARY"), mode=os.RTLD_NOLOAD)
-        except (ImportError, OSError):
-            leave_note("hook.degraded", "a Python without ctypes or LD_PRELOAD ran unchecked")
-            return False
-        self.fence.dangle_hook_deadline.argtypes = [ctypes.c_double]
         self.rank(os.path.dirname(__file__) + os.sep, HIDDEN)
         self.rank("<frozen ", HIDDEN)
         self.rank("<shim>", HIDDEN)
@@ -157,24 +112,37 @@ class Hook:
         if self.fence.dangle_hook_lines() != sys._getframe().f_lineno:
             self.degrade(f"Python lines are not available in Python {sys.version.split()[0]}")
         self.fence.dangle_hook_test(self.test.encode(errors="replace"))
-        self.fence.dangle_hook_cover(0)
-        return True
+        leave_note("armed" if self.fence.dangle_hook_cover(0) else "unarmed")
+        # Any other allocator either calls malloc for each object, or cannot be wrapped.
+        is_default = os.environ.get("PYTHONMALLOC", "") in ("", "default", "pymalloc")
+        if is_default and not (sys.flags.dev_mode or sys.abiflags.strip("m")):
+            self.fence.dangle_hook_wrap_python_heap()
+        atexit.register(self.sum_up)
+
+    def sum_up(self) -> None:
+        self.enter_test("")
+        if self.fence.dangle_tap_calls() > self.calls_of_imports:
+            leave_note("called")
+        if (share := self.fence.dangle_hook_share_fenced()) < 1:
+            leave_note(f"{os.getpid()}.thinned", f"{share}")
 
     def raise_pressure(self) -> None:
         if setting("SWITCH"):
             sys.setswitchinterval(1e-6)
         if self.collect != "off":
-            # What exists by now holds no IR, and would make every collection slow.
-            gc.collect()
-            gc.freeze()
+            self.freeze()
             atexit.register(gc.unfreeze)
-            gc.set_threshold(300 + int(setting("SEED") or 0) % 200, 5, 5)
             gc.callbacks.append(self.resume_collecting)
             atexit.register(gc.callbacks.remove, self.resume_collecting)
+            if setting("SEED") or self.collect == "always":
+                gc.set_threshold(300 + int(setting("SEED") or 0) % 200, 5, 5)
             self.resume_collecting()
-        atexit.register(self.enter_test, "")
-        if setting("COVER") == "all" and setting("GUARD"):
-            self.fence_everything_but_imports()
+
+    @staticmethod
+    def freeze() -> None:
+        """What imports have made holds few handles, and would make every collection slow."""
+        gc.collect()
+        gc.freeze()
 
     def resume_collecting(self, phase: str = "stop", details: object = None) -> None:
         # A debugger or a coverage tool keeps its place.
@@ -183,30 +151,41 @@ class Hook:
 
     def fence_everything_but_imports(self) -> None:
         """An import makes a great many objects, and nearly all of them stay."""
-        machinery: Any = sys.modules["_frozen_importlib"]
-        load, depth = machinery._find_and_load_unlocked, 0
+        depth = 0
 
-        def load_unfenced(*arguments: object) -> object:
-            nonlocal depth
-            depth += 1
-            self.fence.dangle_hook_cover(0)
-            try:
-                return load(*arguments)
-            finally:
-                depth -= 1
-                self.fence.dangle_hook_cover(depth == 0)
+        def unfenced(load: Callable[..., object]) -> Callable[..., object]:
+            def load_unfenced(*arguments: object) -> object:
+                nonlocal depth
+                depth += 1
+                before = self.fence.dangle_tap_calls()
+                self.fence.dangle_hook_cover(0)
+                try:
+                    return load(*arguments)
+                finally:
+                    depth -= 1
+                    if depth == 0:
+                        self.calls_of_imports += self.fence.dangle_tap_calls() - before
+                    self.fence.dangle_hook_cover(depth == 0)
 
-        machinery._find_and_load_unlocked = load_unfenced
+            return load_unfenced
+
+        for loader, method in (
+            (machinery.SourceFileLoader, "exec_module"),
+            (machinery.ExtensionFileLoader, "create_module"),
+            (machinery.ExtensionFileLoader, "exec_module"),
+        ):
+            setattr(loader, method, unfenced(getattr(loader, method)))
         self.fence.dangle_hook_cover(1)
 
     def enter_test(self, name: str) -> None:
         if name == self.test:
             return
         ended, self.test = self.test, name
-        if self.fence is None:
-            return
+        if self.has_adopted and self.collect != "off" and not self.has_run_a_test:
+            self.has_run_a_test = True
+            self.freeze()
         # So that a test's garbage is freed in that test's name.
-        if ended and self.collect != "off":
+        if ended and self.has_adopted and self.collect != "off":
             start = os.times().elapsed
             allowed = FREE_COLLECTION_SECONDS + COLLECTION_SHARE * (start - self.started_at)
             gc.collect(2 if self.collect == "always" or self.collection_seconds < allowed else 1)
@@ -234,14 +213,12 @@ class Hook:
 
         module.TestCase.run = follow_and_run
 
-    def start_script(self, seconds: float) -> None:
-        """For run_script: imports the binding, starts the clock and records an uncaught error."""
-        del os.environ["DANGLE_SCRIPT_SECONDS"]
-        script = os.path.abspath(sys.argv[0])
+    def follow_exceptions(self, script: str) -> None:
+        """Notes an uncaught one in `script`, and reports a check of dangle's that failed."""
+        show = sys.excepthook
 
-        def record(kind: Any, error: BaseException, trace: TracebackType | None) -> None:
-            if self.fence:
-                self.fence.dangle_hook_cover(0)
+        def on_uncaught(kind: Any, error: BaseException, trace: TracebackType | None) -> None:
+            self.fence.dangle_hook_cover(0)
             line = (error.lineno or 0) if isinstance(error, SyntaxError) else 0
             entry = trace
             while entry:
@@ -249,24 +226,58 @@ class Hook:
                     line = entry.tb_lineno
                 entry = entry.tb_next
             name = "AssertionError" if isinstance(error, AssertionError) else kind.__name__
-            leave_note("exception", f"{name}\n{line}\n{error!s:.4000}")
-            sys.__excepthook__(kind, error, trace)
+            if script:
+                leave_note("exception", f"{name}\n{line}\n{error!s:.4000}")
+            show(kind, error, trace)
+            if name == "AssertionError" and str(error).startswith(CHECKS):
+                sys.stderr.flush()
+                self.fence.dangle_hook_report(*str(error).encode(errors="replace").split(b": ", 1))
+                os._exit(1)
 
-        sys.excepthook = record
+        sys.excepthook = on_uncaught
+
+    def start_script(self, seconds: float) -> None:
+        """For run_script: imports the binding, and starts the clock."""
+        del os.environ["DANGLE_SCRIPT_SECONDS"]
         try:
-            __import__(setting("PACKAGE") + ".ir")
-        except Exception as error:
+            if setting("PACKAGE"):
+                __import__(setting("PACKAGE"))
+        except BaseException as error:
             leave_note("unimportable", f"{type(error).__name__}: {error}")
             os._exit(1)
+        self.calls_of_imports = self.fence.dangle_tap_calls()
         os.write(STARTED_DESCRIPTOR, b"\n")
         os.close(STARTED_DESCRIPTOR)
-        if self.fence:
-            self.fence.dangle_hook_deadline(seconds)
+        self.fence.dangle_hook_deadline(seconds)
+
+
+def connect() -> Hook | None:
+    # Loading the library now would be no use, so ask only for one that was preloaded.
+    try:
+        import ctypes
+
+        fence = ctypes.PyDLL(setting("LIBRARY"), mode=os.RTLD_NOLOAD)
+        tap = __import__("dangle_tap").Tap(fence)
+    except (ImportError, OSError):
+        leave_note("unarmed")
+        leave_note("hook.degraded", "a Python without ctypes or LD_PRELOAD ran unchecked")
+        return None
+    fence.dangle_hook_deadline.argtypes = [ctypes.c_double]
+    fence.dangle_hook_share_fenced.restype = ctypes.c_double
+    return Hook(fence, tap)
 
 
 def install() -> None:
-    hook = Hook()
-    sys.meta_path.insert(0, ImportWatcher(hook.action_for))
+    hook = connect()
+    if hook is None:
+        return
+    hook.arm()
+    sys.meta_path.insert(0, ImportWatcher({"unittest.case": hook.follow_unittest}.get))
     hook.follow_pytest()
-    if setting("SCRIPT_SECONDS"):
+    dangle_extensions.follow(setting("PACKAGE"), hook.adopt)
+    is_script = bool(setting("SCRIPT_SECONDS"))
+    hook.follow_exceptions(os.path.abspath(sys.argv[0]) if is_script else "")
+    if is_script:
         hook.start_script(float(setting("SCRIPT_SECONDS")))
+    if setting("COVER") == "all" and setting("GUARD"):
+        hook.fence_everything_but_imports()

@@ -13,6 +13,7 @@ import threading
 from typing import Any, Callable
 
 from . import namespace as namespaces
+from . import tapping
 
 # The descriptors and the message that worker/channel.h defines.
 SPAWN_REQUESTS, REPLIES = 4, 6
@@ -22,6 +23,7 @@ READY, DIED = 0, 3
 def prepare(catalogue: str) -> Callable[[str], Any]:
     """Imports what the actions need, and returns the function that compiles and finds for them."""
     resolved = json.loads(catalogue)
+    tapping.start(resolved["package"])
     namespace = namespaces.build(resolved["imports"], resolved["setup"], resolved["profiles"])
     namespaces.call_hooks(resolved["profiles"], "warm_up", resolved, namespace)
     # Text that waits to be written would pass for a leak.

@@ -1,0 +1,161 @@
+#include "diagnose/confirm.h"
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "diagnose/derive.h"
+#include "diagnose/surroundings.h"
+#include "program/text.h"
+#include "support/error.h"
+
+namespace dangle {
+namespace {
+
+using enum Replay::State;
+
+constexpr double kHangSeconds = 1, kScriptSeconds = 20;
+constexpr int kReplays = 3, kFlakyReplays = 10;
+
+ScriptResult run_once(const Target& target, const std::string& script, Memory memory, bool hangs,
+                      bool in_full) {
+  ScriptOptions options{.detectors = {memory},
+                        .seconds = hangs ? kHangSeconds : kScriptSeconds,
+                        .symbolize = in_full};
+  options.confine = [&](Launch& launch, const fs::path&) {
+    spare_idle_threads(launch.environment);
+    if (!in_full) spare_stacks(launch.environment);
+  };
+  return run_script(target, script, options);
+}
+
+// A binding that raises at the hazard is safe. One that raises on the way there proves nothing.
+bool is_refusal(const ScriptResult& result, const Finding& stored) {
+  const Sites& sites = stored.failure.sites;
+  int hazard = sites.used ? sites.used->line : 0;
+  if (sites.freed && sites.freed->line > 0 && (hazard == 0 || sites.freed->line < hazard))
+    hazard = sites.freed->line;
+  for (const std::string_view lacks :
+       {"ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "SyntaxError",
+        "IndentationError", "MemoryError"})
+    if (result.exception == lacks) return false;
+  // Elsewhere it means that a signature has changed.
+  if (result.exception == "TypeError" && stored.bug_class != BugClass::kConstructor &&
+      stored.bug_class < BugClass::kOther)
+    return false;
+  return hazard > 0 && result.exception_line >= hazard;
+}
+
+// Empty if a run without a failure shows that there is none.
+std::string doubt_about(const ScriptResult& result, const Finding& stored) {
+  if (!result.degraded.empty()) return result.degraded.front();
+  if (!result.was_armed) return "the detector was not armed";
+  if (result.ran_out_of_time) return "it was still at work at the time limit";
+  if (!result.exception.empty() && !is_refusal(result, stored))
+    return fmt::format("{}: {}, at line {}", result.exception, one_line(result.message, 200),
+                       result.exception_line);
+  if (result.exception.empty() && result.exit_code != 0)
+    return fmt::format("it exited by itself with status {}", result.exit_code);
+  const bool had_calls = stored.diagnosis && !stored.diagnosis->failed_in.empty();
+  return result.called_binding || (!had_calls && !declared(stored.script, "cause").empty())
+             ? ""
+             : "it never called the binding";
+}
+
+std::string header_for(const Finding& finding) {
+  return fmt::format("# cause: {}\n# verdict: {}\n", finding.cause, name_of(finding.verdict));
+}
+
+}  // namespace
+
+Finding finding_of(const ScriptResult& result, const Target& target, const std::string& script,
+                   const Detectors& detectors) {
+  Finding finding = diagnose(*result.failure, script);
+  place_finding(finding, result.modules, target.checks_all ? "" : target.package);
+  finding.python = target.python;
+  if (finding.package.empty()) finding.package = target.package;
+  finding.detector = name_of(detectors, target);
+  finding.script = script;
+  finding.runs = finding.failures = 1;
+  return finding;
+}
+
+std::string plain_outcome(const ScriptResult& result) {
+  if (result.failure && result.failure->is_check) return "fails its assertion";
+  if (result.ran_out_of_time || (result.failure && result.failure->kind == Kind::kHang))
+    return "hangs";
+  if (result.exit_code > 128)
+    return fmt::format("dies of SIG{}", sigabbrev_np(result.exit_code - 128));
+  return result.exception.empty() ? fmt::format("exits with {}", result.exit_code)
+                                  : "raises " + result.exception;
+}
+
+Replay confirm(const Binding& binding, const Case& failing) {
+  const Catalogue& catalogue = binding.catalogue;
+  const Finding expected = diagnose(failing.result);
+  // Under a script's slower fence, an endless recursion can take many seconds to fill the stack.
+  const bool hangs = expected.failure.kind == Kind::kHang || expected.failure.overflows_stack();
+  Replay replay{kPasses, {}, "its script passes"};
+  // Most scripts can do without the set-up, and are shorter for it.
+  for (const bool with_setup : {false, true}) {
+    if (with_setup && catalogue.setup.empty()) break;
+    const std::string code = print_script(
+        catalogue, failing.program, {failing.result.outcomes, failing.result.check, with_setup});
+    const std::string script = header_for(expected) + code;
+    const auto run = [&](Memory memory, bool in_full) {
+      return run_once(binding.target, script, memory, hangs, in_full);
+    };
+    const ScriptResult first = run(failing.memory, true);
+    if (!first.failure) {
+      if (!first.was_armed || !first.degraded.empty())
+        throw Error("scripts cannot be checked here, so no finding could be confirmed: " +
+                    doubt_about(first, {}));
+      if (!first.exception.empty()) replay = {kCannotRun, {}, doubt_about(first, {})};
+      continue;
+    }
+    Finding finding = finding_of(first, binding.target, script, {failing.memory});
+    // Without the set-up it may fail sooner, for the lack of that.
+    if (!with_setup && !catalogue.setup.empty() && finding.id != expected.id) continue;
+    for (; finding.runs < (finding.flaky() ? kFlakyReplays : kReplays); ++finding.runs)
+      finding.failures += run(failing.memory, false).failure.has_value();
+    finding.plain_run =
+        plain_outcome(failing.memory == Memory::kPlain ? first : run(Memory::kPlain, false));
+    finding.script = header_for(finding) + code;
+    finding.program = print_program(catalogue, failing.program);
+    // Release 0.1 named a finding after its best suspect.
+    if (catalogue.profiles.size() > 1) finding.add_alias(finding_id(failing.suspect().text));
+    return {kFails, std::move(finding)};
+  }
+  return replay;
+}
+
+Replay replay_stored(const Target& target, const Finding& stored, const std::string& script) {
+  if (script.find_first_not_of(" \r\n") == std::string::npos)
+    return {kCannotRun, {}, "its script is missing or empty"};
+  std::array detectors = {Memory::kGuard, Memory::kReuse, Memory::kPlain};
+  std::ranges::partition(detectors, [&](Memory memory) {
+    return name_of(Detectors{memory}, target) == stored.detector;
+  });
+  const bool hangs = stored.failure.kind == Kind::kHang;
+  Replay replay{kPasses, {}, "its script passes"};
+  for (int round = 0; round < (stored.runs == stored.failures ? 1 : kFlakyReplays); ++round) {
+    for (const Memory memory : detectors) {
+      const ScriptResult result = run_once(target, script, memory, hangs, true);
+      if (result.failure) return {kFails, finding_of(result, target, script, {memory})};
+      if (std::string doubt = doubt_about(result, stored);
+          !doubt.empty() && replay.state == kPasses)
+        replay = {kCannotRun, {}, std::move(doubt)};
+    }
+    if (replay.state == kCannotRun) break;
+  }
+  // A script that was cut short passes too.
+  const std::optional<Site>& used = stored.failure.sites.used;
+  if (replay.state == kPasses && used && fs::path(used->file).filename() == "repro.py" &&
+      !used->source.empty() && stored.script.find(used->source) == std::string::npos)
+    return {kCannotRun, {}, "its script no longer has the line that failed"};
+  return replay;
+}
+
+}  // namespace dangle

@@ -1,0 +1,160 @@
+#include "diagnose/minimizer.h"
+
+#include <fmt/core.h>
+
+#include <bitset>
+
+#include "diagnose/derive.h"
+#include "ownership/ownership.h"
+#include "program/minimize.h"
+#include "program/teardown.h"
+
+namespace dangle {
+namespace {
+
+constexpr double kHangPatience = 0.1;  // Once a hang is certain, to see whether it is still there.
+
+// The steps up to the one that failed, with all of the body that it has or is in.
+Program up_to(Program program, size_t step) {
+  size_t end = std::min(step + 1, program.size());
+  while (end < program.size() && program[end].inside) ++end;
+  program.resize(end);
+  return program;
+}
+
+bool is_drift(const RunResult& result) {
+  return result.failure->kind == Kind::kLeak || result.failure->kind == Kind::kRefcount;
+}
+
+// The names that come from the last step or the last death change as steps go, so it is enough that
+// the same oracle fires. Any other suspect must be one that the failure had from the start.
+bool has_same_suspect(const RunResult& candidate, const RunResult& original) {
+  const Suspicion& cause = candidate.suspects.front();
+  if (std::ranges::count(original.suspects, cause.text, &Suspicion::text) > 0) return true;
+  if (is_drift(candidate) && is_drift(original)) return true;
+  return candidate.check.form == original.check.form &&
+         (cause.rank >= Rank::kCall || candidate.check.form != Check::Form::kNone);
+}
+
+// A minimal program keeps a call whose result it never uses only for some harm that the call does.
+// That is the step to avoid, and not the innocent one which then failed.
+Case blame_idle_call(const Catalogue& catalogue, Case failing) {
+  const Program& program = failing.program;
+  const size_t failed = std::min<size_t>(failing.result.step, program.size());
+  if (failing.suspect().rank < Rank::kUnusual || is_drift(failing.result) ||
+      (failed < program.size() && own_suspect(catalogue.actions[program[failed].action])))
+    return failing;
+  std::bitset<kMaxSteps> used;
+  for (const Step& step : program)
+    if (!is_drop(catalogue.actions[step.action]))
+      for_each_operand(catalogue, step, [&](Var var) { used.set(var); });
+  for (size_t at = failed; at-- > 0;) {
+    const std::optional<Suspect> own = own_suspect(catalogue.actions[program[at].action]);
+    if (!own || (program[at].result != kNoVar && used[program[at].result])) continue;
+    std::vector<Suspicion>& suspects = failing.result.suspects;
+    suspects.insert(suspects.begin(), {own->cause(), own->rank, own->misuse});
+    break;
+  }
+  return failing;
+}
+
+}  // namespace
+
+Finding diagnose(const RunResult& result) {
+  const Suspicion& best = result.suspects.front();
+  return diagnose(*result.failure, fmt::format("# cause: {}\n# verdict: {}\n", best.text,
+                                               best.misuse ? "misuse" : "bug"));
+}
+
+Minimizer::Minimizer(const Binding& binding)
+    : binding_(binding), guarded_(binding, Memory::kGuard) {
+  if (std::ranges::any_of(binding.catalogue.actions, &Action::observes))
+    reusing_.emplace(binding, Memory::kReuse);
+  guarded_.prove_armed();
+}
+
+std::vector<Worker*> Minimizer::workers() {
+  return reusing_ ? std::vector{&guarded_, &*reusing_} : std::vector{&guarded_};
+}
+
+void Minimizer::avoid(std::span<const uint64_t> suspects) {
+  for (const Worker* worker : workers()) {
+    worker->channel().known.size = suspects.size();
+    std::ranges::copy(suspects, worker->channel().known.items.begin());
+  }
+}
+
+Case Minimizer::minimized(Worker& worker, RunOptions options, Case failing, bool new_forks) {
+  const Catalogue& catalogue = binding_.catalogue;
+  const RunResult original = failing.result;
+  // IR with a cycle makes one candidate overflow the stack, and the next hang, both slowly.
+  const bool hangs = original.failure->kind == Kind::kHang;
+  const bool is_hazard = failing.suspect().rank <= Rank::kDamage;
+  const double patience =
+      hangs || (is_hazard && !is_slow(catalogue, failing.program)) ? kHangPatience : 1;
+  // Facts about freed or unbuilt memory do not depend on what else the program does.
+  const Finding first = diagnose(original);
+  const bool is_sure = first.diagnosis->hazard < Hazard::kFailedCall;
+  const auto still_fails = [&](const Program& candidate) {
+    if (new_forks) worker.retire();
+    RunResult result = worker.run(options.abandon ? candidate : with_teardown(catalogue, candidate),
+                                  options, patience);
+    if (!result.failure) return false;
+    if (is_sure ? diagnose(result).cause != first.cause : !has_same_suspect(result, original))
+      return false;
+    if (!hangs && !is_sure && is_hazard && result.failure->kind == Kind::kHang &&
+        result.suspects.front().text != original.suspects.front().text)
+      return false;
+    failing.result = std::move(result);
+    return true;
+  };
+  options.measure = original.check.form == Check::Form::kSteady;
+  failing.program = minimize(catalogue, failing.program, still_fails);
+  options.measure = failing.result.check.form == Check::Form::kSteady;
+  if (options.measure) {
+    // The C library cannot count what the fence holds, nor what it keeps for eager reuse.
+    if (binding_.target.asan_runtime.empty()) failing.memory = Memory::kPlain;
+    return failing;
+  }
+
+  const bool in_teardown = static_cast<size_t>(failing.result.step) >= failing.program.size();
+  failing.program = up_to(with_teardown(catalogue, failing.program), failing.result.step);
+  if (in_teardown) {
+    options.abandon = true;
+    worker.retire();
+    failing.program = minimize(catalogue, failing.program, still_fails);
+  }
+  return failing;
+}
+
+std::optional<Case> Minimizer::reduce(const Program& program, const RunOptions& first) {
+  const Program whole = with_teardown(binding_.catalogue, program);
+  for (const auto& [worker, batched] :
+       {std::pair{&guarded_, true}, {&guarded_, false}, {reusing(), true}}) {
+    if (!worker) break;
+    const RunOptions options{.batched = batched,
+                             .page_for_each = first.page_for_each,
+                             .avoid = first.avoid,
+                             .measure = first.measure};
+    worker->retire();
+    const Case failing{program, worker->run(whole, options), worker->memory(), batched};
+    if (!failing.result.failure) continue;
+    // Candidates that pass share a fork, so what they left behind may be what fails the last one.
+    Case quick = minimized(*worker, options, failing, false);
+    worker->retire();
+    const bool is_steady = quick.result.check.form == Check::Form::kSteady;
+    RunOptions alone = options;
+    alone.measure = is_steady;
+    alone.abandon = !is_steady;
+    if (failing.result.failure->kind == Kind::kHang ||
+        worker
+            ->run(is_steady ? with_teardown(binding_.catalogue, quick.program) : quick.program,
+                  alone)
+            .failure)
+      return blame_idle_call(binding_.catalogue, quick);
+    return blame_idle_call(binding_.catalogue, minimized(*worker, options, failing, true));
+  }
+  return std::nullopt;
+}
+
+}  // namespace dangle

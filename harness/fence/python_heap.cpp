@@ -1,0 +1,83 @@
+// Wraps Python's own allocator for small objects, which does not call malloc for each. Objects
+// that a binding makes can then be fenced, and the tap sees every death.
+#include <algorithm>
+
+#include "fence/choice.h"
+#include "fence/heap.h"
+#include "fence/hook.h"
+#include "fence/ring.h"
+#include "tap/objects.h"
+
+namespace fence {
+namespace {
+
+#define CALLER reinterpret_cast<uintptr_t>(__builtin_return_address(0))
+
+constexpr size_t kLargestSmall = 512;  // Python passes larger requests on to malloc.
+constexpr int kMemoryDomain = 1, kObjectDomain = 2;
+
+// PyMemAllocatorEx.
+struct Allocator {
+  void* context;
+  void* (*allocate)(void*, size_t);
+  void* (*allocate_zeroed)(void*, size_t, size_t);
+  void* (*reallocate)(void*, void*, size_t);
+  void (*release)(void*, void*);
+};
+std::array<Allocator, kObjectDomain + 1> inner;  // By domain.
+
+const Allocator& inner_of(void* context) { return *static_cast<const Allocator*>(context); }
+
+void* allocate_for(const Allocator& python, size_t size, uintptr_t caller) {
+  if (size <= kLargestSmall) {
+    if (is_refused()) return nullptr;
+    if (void* block = allocate_small_object(size, false, caller)) return block;
+  }
+  return python.allocate(python.context, size);
+}
+
+void* on_allocate(void* context, size_t size) {
+  return allocate_for(inner_of(context), size, CALLER);
+}
+
+void* on_allocate_zeroed(void* context, size_t count, size_t size) {
+  const Allocator& python = inner_of(context);
+  const bool is_small =
+      count <= kLargestSmall && size <= kLargestSmall && count * size <= kLargestSmall;
+  void* block = is_small ? allocate_small_object(count * size, true, CALLER) : nullptr;
+  return block ? block : python.allocate_zeroed(python.context, count, size);
+}
+
+void on_release(void* context, void* block) {
+  if (ring::owns(block)) return release(block, CALLER);
+  tap::note_free(block);
+  inner_of(context).release(inner_of(context).context, block);
+}
+
+void* on_reallocate(void* context, void* block, size_t size) {
+  const Allocator& python = inner_of(context);
+  if (!block) return allocate_for(python, size, CALLER);
+  if (!ring::owns(block)) return python.reallocate(python.context, block, size);
+  void* moved = allocate_for(python, size, CALLER);
+  if (!moved) return nullptr;
+  std::memcpy(moved, block, std::min(size, usable_size(block)));
+  release(block, CALLER);
+  return moved;
+}
+
+}  // namespace
+}  // namespace fence
+
+using namespace fence;
+
+void dangle_hook_wrap_python_heap() {
+  void (*get)(int, Allocator*) = nullptr, (*set)(int, Allocator*) = nullptr;
+  if (inner[kObjectDomain].allocate || !look_up(get, "PyMem_GetAllocator") ||
+      !look_up(set, "PyMem_SetAllocator"))
+    return;
+  for (const int domain : {kMemoryDomain, kObjectDomain}) {
+    get(domain, &inner[domain]);
+    Allocator ours{&inner[domain], on_allocate, on_allocate_zeroed, on_reallocate, on_release};
+    set(domain, &ours);
+  }
+}

@@ -1,0 +1,82 @@
+#include "search/groups.h"
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+
+#include "diagnose/ancestry.h"
+#include "ownership/suspect.h"
+
+namespace dangle {
+namespace {
+
+constexpr size_t kFewestMembers = 5;
+constexpr double kLeastShared = 0.7;
+
+std::string_view owner_of(std::string_view entry) { return entry.substr(0, entry.rfind('.')); }
+
+using Members = std::set<std::string_view>;
+
+bool are_alike(const Members& one, const Members& other) {
+  std::vector<std::string_view> shared;
+  std::ranges::set_intersection(one, other, std::back_inserter(shared));
+  const auto named =
+      std::ranges::count_if(shared, [](auto name) { return !name.starts_with("__"); });
+  return shared.size() >= kFewestMembers && named >= 2 &&
+         shared.size() >= kLeastShared * (one.size() + other.size() - shared.size());
+}
+
+}  // namespace
+
+Groups::Groups(const Catalogue& catalogue) {
+  std::map<std::string_view, Members> classes;
+  for (const std::string& entry : catalogue.api)
+    classes[last_word(owner_of(entry))].insert(last_word(entry));
+  std::vector<std::string_view> firsts;
+  for (const auto& [name, members] : classes) {
+    const auto first =
+        std::ranges::find_if(firsts, [&](auto each) { return are_alike(classes[each], members); });
+    patterns_.emplace(name, first == firsts.end() ? firsts.emplace_back(name) : *first);
+  }
+}
+
+std::string Groups::pattern_of(std::string_view type) const {
+  const auto found = patterns_.find(last_word(type));
+  return found == patterns_.end() ? std::string(type) : found->second;
+}
+
+std::string Groups::pattern_of_entry(std::string_view entry) const {
+  const bool is_item =
+      last_word(entry) == "__next__" && !patterns_.contains(last_word(owner_of(entry)));
+  return (is_item && entry != owner_of(entry) ? pattern_of_entry(owner_of(entry))
+                                              : pattern_of(owner_of(entry))) +
+         "." + std::string(last_word(entry));
+}
+
+uint64_t Groups::of(const Cause& cause) const {
+  if (!cause.folded.empty()) return 0;
+  const auto with = [&](const std::string& text) {
+    return hash_cause(text, hash_cause(name_of(cause.hazard)));
+  };
+  switch (cause.hazard) {
+    case Hazard::kOwnerDropped:
+    case Hazard::kArgumentDropped:
+      return with(pattern_of_entry(cause.given_by));
+    // The handle points into storage that its owner may give up, whichever call does that.
+    case Hazard::kStorageMoved:
+    case Hazard::kMemberReplaced:
+    case Hazard::kErased:
+      return hash_cause(pattern_of(owner_of(cause.ended_by)) + " " +
+                        (cause.given_by.empty() ? "" : pattern_of(cause.handle)));
+    case Hazard::kNeverConstructed:
+    case Hazard::kConstructorRaised:
+      return hash_cause(pattern_of(cause.handle) + " unbuilt");
+    case Hazard::kReferenceTooFew:
+    case Hazard::kAllocationRefused:
+      return with(pattern_of_entry(cause.ended_by));
+    default:
+      return with(pattern_of_entry(cause.failed_in));
+  }
+}
+
+}  // namespace dangle

@@ -1,0 +1,42 @@
+#include "stress/checks.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace dangle {
+
+Checks checks_made(const StressOptions& options, const fs::path& reports) {
+  std::set<std::string> packages;
+  for (const CheckedModule& module : checked_modules(reports))
+    packages.insert(module.name.substr(0, module.name.find('.')));
+  Checks checks{.any = !packages.empty()};
+  for (const std::string& reason : degradations(reports))
+    checks.lines.push_back("degraded: " + one_line(reason));
+  if (fs::exists(reports / "unarmed")) {
+    checks.any = false;
+    checks.problem =
+        "the detector missed a planted use-after-free, so a clean run would mean nothing";
+  } else if (checks.any) {
+    checks.lines.push_back(one_line(
+        fmt::format("checked the extension modules of {}", fmt::join(packages, ", ")), 2000));
+  } else {
+    const std::string nothing = fmt::format(
+        "nothing was checked: no process was seen to import an extension module{}. Check {}that "
+        "the command keeps its environment and does not use python -I, -E or -S",
+        options.package.empty() ? "" : " of " + options.package,
+        options.package.empty() ? "" : "--package, and ");
+    if (options.package.empty())
+      checks.lines.push_back(nothing);
+    else
+      checks.problem = nothing;
+  }
+  if (const double share = least_share_fenced(reports); share < 1)
+    checks.lines.push_back(
+        fmt::format("to keep its speed, the fence took {:.2g}% of the lasting blocks, those near "
+                    "handles first; --fence all takes every one",
+                    100 * share));
+  return checks;
+}
+
+}  // namespace dangle

@@ -1,0 +1,59 @@
+#include "tap/observer.h"
+
+#include <utility>
+
+#include "tap/tap.h"
+
+namespace tap {
+namespace {
+
+Object observer = nullptr;
+thread_local bool is_observing = false;  // The observer's own calls are not shown to it.
+
+// An index comes after the receiver, and a comparison's operator last.
+Object positional_of(const Arguments& arguments, bool is_index) {
+  ssize_t count = arguments.number().has_value(), at = 0;
+  arguments.for_each([&](Object name, Object) { count += !name; });
+  const Object tuple = api.new_tuple(count);
+  if (!tuple) return nullptr;
+  const ssize_t number_at = !arguments.number() ? -1 : is_index ? 1 : count - 1;
+  if (number_at >= 0) api.set_tuple_item(tuple, number_at, api.new_int(*arguments.number()));
+  arguments.for_each([&](Object name, Object value) {
+    if (name) return;
+    at += at == number_at;
+    api.retain(value);
+    api.set_tuple_item(tuple, at++, value);
+  });
+  return tuple;
+}
+
+Object keywords_of(const Arguments& arguments) {
+  Object keywords = nullptr;
+  arguments.for_each([&](Object name, Object value) {
+    if (name && (keywords || (keywords = api.new_dict()))) api.set_dict_item(keywords, name, value);
+  });
+  return keywords;
+}
+
+}  // namespace
+
+void tell_observer(EntryId entry, const Arguments& arguments, Object result, bool raised) {
+  if (!observer || is_observing || is_exiting) return;
+  is_observing = true;
+  const Running outer = std::exchange(running, {});
+  const Object number = api.new_int(entry), keywords = keywords_of(arguments);
+  const Object positional = positional_of(arguments, entries[entry].shape != Shape::kComparison);
+  if (number && positional)
+    notify(observer, std::array{number, positional, keywords ? keywords : api.none,
+                                result ? result : api.none, raised ? api.yes : api.no});
+  for (const Object made : {number, positional, keywords}) api.release(made);
+  running = outer;
+  is_observing = false;
+}
+
+}  // namespace tap
+
+void dangle_tap_observe(const char* observer) {
+  tap::api.retain(observer);
+  tap::observer = observer;
+}
