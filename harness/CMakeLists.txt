@@ -67,7 +67,8 @@ dangle_component(worker
   TESTS script_test.cpp target_test.cpp
   USES dangle_logs dangle_ownership)
 dangle_component(sandbox
-  SOURCES readable.cpp sandbox.cpp watchdog.cpp
+  SOURCES isolation.cpp libraries.cpp readable.cpp sandbox.cpp variables.cpp watchdog.cpp
+  TESTS isolation_test.cpp
   USES dangle_worker)
 dangle_component(targets
   SOURCES fuzz_target.cpp
@@ -99,6 +100,7 @@ dangle_component(cli
 # Profiles plug in from above: ownership declares what they define.
 target_link_libraries(dangle_ownership PUBLIC dangle_profiles)
 add_subdirectory(fence)
+add_subdirectory(sandbox/launcher)
 add_subdirectory(worker/executor)
 
 # The driver runs libFuzzer as a library.

@@ -23,7 +23,8 @@ struct Confinement {
           &sandbox.memory_megabytes},
          {"--sandbox",
           "MODE",
-          "Use bubblewrap where it works (the default), insist on it, or do without",
+          "auto (the default) and require use bubblewrap or Landlock; with neither, auto still "
+          "runs an MLIR build",
           &sandbox.mode,
           {"auto", "require", "off"}},
          {"--share", "PATH", "Let the script read this too; may be repeated", &sandbox.shared},

@@ -7,22 +7,27 @@
 #include <set>
 #include <sstream>
 
+#include "sandbox/libraries.h"
 #include "support/error.h"
 #include "support/home.h"
 
 namespace dangle {
 namespace {
 
-constexpr auto kSystem =
-    std::to_array<const char*>({"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store",
-                                "/etc/ld.so.cache", "/etc/alternatives", "/etc/localtime",
-                                "/etc/passwd", "/etc/group", "/sys/devices/system/cpu"});
+constexpr auto kSystem = std::to_array<const char*>(
+    {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/etc/ld.so.cache",
+     "/etc/alternatives", "/etc/localtime", "/etc/passwd", "/etc/group", "/etc/mime.types",
+     "/etc/os-release", "/etc/ssl/openssl.cnf", "/sys/devices/system/cpu"});
 
-constexpr const char* kListPaths =
-    "import sys; print(sys.prefix, sys.base_prefix, *sys.path, sep='\\n')";
+// Debian's sitecustomize is a link into /etc.
+constexpr const char* kListPaths = R"(
+import sys
+custom = getattr(sys.modules.get("sitecustomize"), "__file__", "")
+print(sys.prefix, sys.base_prefix, custom, *sys.path, sep="\n")
+)";
 
 fs::path tidy(const fs::path& path) {
-  const fs::path normal = path.lexically_normal();
+  const fs::path normal = without_dot_dots(path).lexically_normal();
   return normal.has_filename() ? normal : normal.parent_path();
 }
 
@@ -42,8 +47,9 @@ class Paths {
   }
 
   // A build tree links to its sources, and its libraries need others from anywhere.
-  void add_package(const fs::path& folder, std::vector<std::string>& libraries) {
+  void add_package(const fs::path& folder, std::vector<fs::path>& libraries) {
     add(folder);
+    if (folder.extension() == ".so") libraries.push_back(folder);  // A single module.
     std::error_code problem;
     for (const auto& entry : fs::recursive_directory_iterator(
              folder, fs::directory_options::skip_permission_denied, problem)) {
@@ -70,9 +76,13 @@ class Paths {
   fs::path home_ = home_folder();
 };
 
-std::istringstream output_of(std::vector<std::string> argv, const Target& target) {
-  return std::istringstream(
-      run({.argv = std::move(argv), .environment = environment_for(target)}, 30).out);
+void add_all_but(const fs::path& hidden, const fs::path& path, std::vector<fs::path>& kept) {
+  if (!is_within(hidden, path)) return kept.push_back(path);
+  if (path == hidden) return;
+  std::error_code problem;
+  for (const auto& entry : fs::directory_iterator(path, problem)) {
+    if (!entry.is_symlink(problem)) add_all_but(hidden, entry.path(), kept);
+  }
 }
 
 }  // namespace
@@ -97,21 +107,45 @@ std::vector<fs::path> readable_paths(const Target& target, const std::vector<std
   }
   paths.add(target.python);
   paths.add(target.asan_runtime);
-  std::string line;
-  for (auto lines = output_of({target.python, "-c", kListPaths}, target); getline(lines, line);) {
-    paths.add(line);
-  }
+  const Environment environment = environment_for(target);
+  std::istringstream module_path(
+      run({.argv = {without_dot_dots(target.python), "-c", kListPaths}, .environment = environment},
+          30)
+          .out);
+  for (std::string line; getline(module_path, line);) paths.add(line);
 
-  std::vector<std::string> ldd{find_program("ldd", current_environment())};
-  for (const fs::path& folder : target.folders) paths.add_package(folder, ldd);
-  paths.add_package(package_folder(), ldd);
-  if (ldd.front().empty()) return paths.outermost();
-  for (auto lines = output_of(ldd, target); getline(lines, line);) {
-    const size_t start = line.find("=> /"), end = line.rfind(" (0x");
-    if (start == std::string::npos || end == std::string::npos) continue;
-    paths.add(line.substr(start + 3, end - start - 3));
-  }
+  std::vector<fs::path> binaries{fs::canonical(target.python)};
+  for (const fs::path& folder : target.folders) paths.add_package(folder, binaries);
+  paths.add_package(package_folder(), binaries);
+  for (const fs::path& library : libraries_needed_by(binaries, environment)) paths.add(library);
   return paths.outermost();
+}
+
+std::vector<fs::path> around_home(const std::vector<fs::path>& paths) {
+  const fs::path home = home_folder();
+  std::vector<fs::path> kept;
+  for (const fs::path& path : paths) {
+    std::error_code gone;
+    const fs::path real = fs::canonical(path, gone);
+    if (real == home) {
+      kept.push_back(real);  // It was shared.
+    } else if (!gone) {
+      add_all_but(home, real, kept);
+    }
+  }
+  return kept;
+}
+
+fs::path without_dot_dots(const fs::path& path) {
+  fs::path plain;
+  for (const fs::path& part : path) {
+    plain /= part;
+    if (part != "..") continue;
+    std::error_code problem;
+    plain = fs::canonical(plain, problem);
+    if (problem) return path;
+  }
+  return plain;
 }
 
 }  // namespace dangle

@@ -157,6 +157,7 @@ Process::Process(const Launch& launch) {
     throw;
   }
   ended_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+  if (launch.companion) companion_ = launch.companion(pid_);
 }
 
 Process::~Process() { stop(); }
@@ -168,6 +169,7 @@ int Process::stop() {
   kill(pid_, SIGKILL);
   kill(guardian_, SIGKILL);
   reap(guardian_);
+  companion_.reset();
   status_ = reap(pid_);
   return *status_;
 }

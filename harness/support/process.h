@@ -3,7 +3,9 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,6 +36,8 @@ struct Launch {
   Environment environment = current_environment();
   fs::path folder;                 // Empty: the current one.
   std::map<int, int> descriptors;  // The child's number, then ours. Others of 0 to 2 are inherited.
+  // Given the new process. What it returns is destroyed before that number can name another.
+  std::function<std::shared_ptr<void>(pid_t)> companion;
 };
 
 // Runs in a process group of its own, with core dumps off. The whole group is killed when the
@@ -56,6 +60,7 @@ class Process {
  private:
   pid_t pid_ = -1, guardian_ = -1;
   Descriptor lifeline_, ended_;
+  std::shared_ptr<void> companion_;
   std::optional<int> status_;
 };
 
