@@ -44,8 +44,8 @@ dangle_component(support
   TESTS files_test.cpp process_test.cpp terminal_test.cpp
   USES fmt::fmt nlohmann_json::nlohmann_json)
 dangle_component(program
-  SOURCES builder.cpp catalogue.cpp minimize.cpp mutate.cpp program.cpp render.cpp script.cpp
-    teardown.cpp text.cpp
+  SOURCES builder.cpp catalogue.cpp minimize.cpp mutate.cpp program.cpp render.cpp scenario.cpp
+    script.cpp teardown.cpp text.cpp
   TESTS program_test.cpp)
 dangle_component(ownership
   SOURCES advisor.cpp observed.cpp
@@ -87,8 +87,8 @@ dangle_component(profile_causes FOLDER profiles
   USES dangle_diagnose)
 dangle_component(search
   SOURCES all_targets.cpp baseline.cpp campaign.cpp corpus.cpp coverage.cpp groups.cpp
-    hypothesis_backend.cpp job.cpp ledger.cpp recheck.cpp sample.cpp status_line.cpp triage.cpp
-    work_folder.cpp
+    hypothesis_backend.cpp job.cpp ledger.cpp recheck.cpp runner.cpp sample.cpp status_line.cpp
+    sweeps.cpp triage.cpp work_folder.cpp
   USES dangle_diagnose dangle_targets)
 dangle_component(report
   SOURCES html.cpp html_charts.cpp html_findings.cpp html_grid.cpp job_summary.cpp junit.cpp

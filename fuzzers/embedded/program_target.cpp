@@ -66,7 +66,7 @@ class Target {
     const std::string definitions = probe_request(
         profiles,
         {.package = package, .profiles = profiles_for(profiles, package, {site / package})}, {},
-        true);
+        {});
     const Reference probe = checked(PyImport_ImportModule("dangle.inside.probe"));
     const Reference server = checked(PyImport_ImportModule("dangle.inside.server"));
     const Reference resolved =

@@ -5,46 +5,69 @@
 
 #include "cli/target_options.h"
 #include "program/teardown.h"
-#include "program/text.h"
 #include "support/terminal.h"
+#include "worker/script.h"
 #include "worker/worker.h"
 
 namespace dangle {
 namespace {
 
-constexpr std::string_view kSmokeTest =
-    "dangle-program 1\n"
-    "context = context.new\n"
-    "module = module.parse context=context\n"
-    "module.print module=module\n";
+constexpr double kExploreSeconds = 3;
 
 void row(std::string_view label, std::string_view text) {
   fmt::print("{:10}{}\n", label, one_line(text));
   std::fflush(stdout);
 }
 
+// Scripts have a mode of the detector to themselves, which needs more address space.
+void prove_scripts(const Target& target) {
+  ScriptOptions options{.symbolize = false};
+  const ScriptResult result = run_script(target, "", options);
+  if (!result.was_armed)
+    throw Error(
+        "the detector missed a planted use-after-free in a script, so a clean run would mean "
+        "nothing" +
+        (result.degraded.empty() ? "" : ": " + result.degraded[0]));
+}
+
 void try_worker(const Binding& binding) {
+  const Catalogue& catalogue = binding.catalogue;
   Worker worker(binding, Memory::kGuard);
   worker.prove_armed();
+  prove_scripts(binding.target);
   row("detector", name_of(Detectors{}, binding.target) + ": it caught a planted use-after-free");
-  const Program program = parse_program(binding.catalogue, kSmokeTest);
-  const RunResult result = worker.run(with_teardown(binding.catalogue, program), {});
-  if (result.failure || worker.channel().trace.outcomes[program.size() - 1] != StepState::kReturned)
-    throw Error(fmt::format("{} cannot make a context, parse a module and print it{}",
-                            binding.target.package,
+  // One that needs no operand, since there may be no examples.
+  const auto maker = std::ranges::find_if(catalogue.actions, [](const Action& action) {
+    return action.enabled() && action.result != kNoType && action.probe == Probe::kNone &&
+           !action.fails && std::ranges::none_of(action.params, &Param::is_handle);
+  });
+  if (maker == catalogue.actions.end())
+    return row("worker",
+               "no way was found to make an object; record a program that uses the package");
+  const Program program = {
+      {.action = static_cast<ActionId>(maker - catalogue.actions.begin()), .result = 0}};
+  const RunResult result = worker.run(with_teardown(catalogue, program), {});
+  if (result.failure || result.outcomes[0] != StepState::kReturned)
+    throw Error(fmt::format("a worker cannot run {}{}", maker->name,
                             result.failure ? ": " + one_line(result.failure->detail) : ""));
   for (const std::string& why : worker.degradations()) row("degraded", why);
-  row("worker", "it parsed and printed a module");
+  row("worker", "it made and dropped an object of type " + catalogue.types[maker->result].name);
 }
 
 int doctor(const TargetOptions& options, bool list) {
-  const Binding binding = options.probe();
+  const Binding binding = options.probe(kExploreSeconds);
   const Catalogue& catalogue = binding.catalogue;
   row("python", fmt::format("{} ({})", binding.target.python, binding.target.python_version));
-  row("package", binding.target.package);
-  row("promises", catalogue.promises.guarded    ? "one object for each op; dead handles raise"
-                  : catalogue.promises.identity ? "one object for each op"
-                                                : "none: it has no live-operation map");
+  const Profiles& profiles = binding.target.profiles;
+  row("package", binding.target.package + binding.target.confinement);
+  row("profile", profiles.names.back() +
+                     (profiles.home == binding.target.package ? "" : ", for " + profiles.home));
+  row("binding",
+      catalogue.technology.empty() ? "no extension module was seen" : catalogue.technology);
+  row("promises", catalogue.promises.guarded
+                      ? "handles keep their owners alive, and dead ones raise"
+                  : catalogue.promises.identity ? "one Python object for each native one"
+                                                : "none");
   try_worker(binding);
   row("actions", fmt::format("{}, of which {} were discovered from {} entry points",
                              std::ranges::count(catalogue.actions, true, &Action::enabled),

@@ -61,7 +61,8 @@ class Fuzz {
   int run() {
     run_.target = target_.open();
     if (!contract_.empty()) run_.strict = contract_ == "strict";
-    if (!baseline_.empty()) run_.baseline = open_target(baseline_, run_.target.package);
+    if (!baseline_.empty())
+      run_.baseline = target_.confined(open_target(baseline_, run_.target.package));
     run_.out = out_;
     run_.record = record_;
     run_.action_files = target_.action_files;
@@ -101,6 +102,9 @@ class Fuzz {
     const Summary& summary = *results.summary;
     if (const uint64_t all = summary.steps + summary.skipped_steps + summary.avoided_steps)
       fmt::print("{:.1f}% of steps reached the binding.\n", 100.0 * summary.steps / all);
+    if (summary.probes_done < summary.probes)
+      fmt::print("The sweeps were {}% done when the time ran out.\n",
+                 100 * summary.probes_done / summary.probes);
     if (const size_t reached = summary.api_reached.size())
       fmt::print("{} of {} entry points were called; summary.json lists the others.\n", reached,
                  reached + summary.api_not_reached.size());

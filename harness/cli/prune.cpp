@@ -12,6 +12,9 @@
 namespace dangle {
 namespace {
 
+// Generous, since a step whose action is not found again would count for nothing.
+constexpr double kExploreSeconds = 90;
+
 int prune(const fs::path& out, TargetOptions target) {
   const std::optional<Summary> summary = load_summary(out);
   if (!summary || !fs::is_directory(out / "corpus"))
@@ -21,7 +24,7 @@ int prune(const fs::path& out, TargetOptions target) {
   if (target.python.empty()) target.python = summary->python;
   target.package = summary->package;
   const WorkFolder lock(out);
-  const Pruned pruned = prune_corpus(target.probe(), out / "corpus");
+  const Pruned pruned = prune_corpus(target.probe(kExploreSeconds, out), out / "corpus");
   fmt::print("Kept {} programs and removed {}.\n", pruned.kept, pruned.removed);
   return 0;
 }

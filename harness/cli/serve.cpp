@@ -28,6 +28,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kFormat = 1;
+constexpr double kExploreSeconds = 10;
 
 void send(const Json& message) {
   std::cout << message.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n' << std::flush;
@@ -109,7 +110,7 @@ class Serve {
   }
 
   int run() const {
-    const Binding binding = target_.probe();
+    const Binding binding = target_.probe(kExploreSeconds, out_);
     HypothesisBackendOptions options{
         .strict = contract_.empty() ? binding.catalogue.promises.guarded : contract_ == "strict",
         .focus = focus_,

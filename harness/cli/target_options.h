@@ -19,6 +19,8 @@ struct TargetOptions {
   std::string python, package;
   std::vector<std::string> action_files;
   bool no_discovery = false;
+  std::string sandbox = "auto";
+  std::vector<std::string> shared, variables;
 
   void add_to(std::vector<Option>& options) {
     options.insert(
@@ -26,13 +28,19 @@ struct TargetOptions {
         {{"--python", "EXE", "The build's interpreter (default: dangle's own)", &python},
          {"--package", "NAME", "The package to import and check (default: safe_mlir)", &package},
          {"--actions", "FILE", "More actions, in TOML; may be repeated", &action_files},
-         {"--no-discovery", "", "Derive no actions from the binding's signatures", &no_discovery}});
+         {"--no-discovery", "", "Derive no actions from the binding's signatures", &no_discovery},
+         {"--sandbox",
+          "MODE",
+          "auto (the default) and require confine the package's calls; off does not",
+          &sandbox,
+          {"auto", "require", "off"}},
+         {"--share", "PATH", "Let the package read this too; may be repeated", &shared},
+         {"--env", "NAME[=VALUE]", "Give the package this variable; may be repeated", &variables}});
   }
 
-  Target open() const {
-    return package.empty() ? open_default(python) : open_target(python, package);
-  }
-  Binding probe() const { return probe_binding(open(), action_files, !no_discovery); }
+  Target open() const;
+  Target confined(Target target) const;
+  Binding probe(double explore_seconds, const fs::path& out = {}) const;
 };
 
 }  // namespace dangle

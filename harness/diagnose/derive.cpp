@@ -41,6 +41,7 @@ class Derivation {
 
   Diagnosis run() {
     if (failing_) cause_.failed_in = failing_->entry;
+    if (dying_) cause_.failed_in = dying_->type + ".__del__";
     if (failure_.is_check)
       name_check();
     else if (!(is_drained() || is_after_refusal() || is_unbuilt() || is_freed()))
@@ -100,9 +101,13 @@ class Derivation {
     return operands;
   }
 
+  std::vector<const SeenObject*> failing_operands() const {
+    return dying_ ? std::vector{dying_} : operands_of(failing_);
+  }
+
   // The failing call's operands, or else those of the call that made a broken one from them.
   bool is_unbuilt() {
-    std::vector<const SeenObject*> objects = operands_of(failing_);
+    std::vector<const SeenObject*> objects = failing_operands();
     if (failing_ && failing_->purpose == SeenCall::Purpose::kInit && failing_->has_receiver &&
         !objects.empty() && objects[0]->construction == Construction::kUnseen)
       objects.erase(objects.begin());
@@ -133,7 +138,7 @@ class Derivation {
 
   // Those that may have led to the freed memory, the likeliest first.
   std::vector<const SeenObject*> suspects() const {
-    std::vector<const SeenObject*> objects = operands_of(failing_);
+    std::vector<const SeenObject*> objects = failing_operands();
     const size_t operands = objects.size();
     for (const SeenObject& object : facts_.objects | std::views::values | std::views::reverse)
       if (object.reach != Reach::kNone && !std::ranges::count(objects, &object))
@@ -296,6 +301,7 @@ class Derivation {
 
   void blame_call() {
     conclude(Hazard::kFailedCall, usual_class(failure_.kind), nullptr);
+    if (dying_) return;
     if (!failing_) {
       result_.is_explained = false;
       cause_.folded = fmt::format("{} outside any call{}", name_of(failure_.kind), last_words());
@@ -318,6 +324,7 @@ class Derivation {
   const Failure& failure_;
   const Facts& facts_;
   const SeenCall* const failing_;
+  const SeenObject* const dying_ = failure_.is_check ? nullptr : facts_.object(facts_.dying);
   Diagnosis result_;
   Cause& cause_ = result_.cause;
 };

@@ -100,6 +100,10 @@ Case Minimizer::minimized(Worker& worker, RunOptions options, Case failing, bool
     RunResult result = worker.run(options.abandon ? candidate : with_teardown(catalogue, candidate),
                                   options, patience);
     if (!result.failure) return false;
+    // Or a memory error would shrink to the abort that may fairly answer a refused allocation.
+    if (first.diagnosis->hazard == Hazard::kAllocationRefused &&
+        result.failure->kind != original.failure->kind)
+      return false;
     if (is_sure ? diagnose(result).cause != first.cause : !has_same_suspect(result, original))
       return false;
     if (!hangs && !is_sure && is_hazard && result.failure->kind == Kind::kHang &&

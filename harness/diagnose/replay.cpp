@@ -2,10 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <regex>
+
 #include "diagnose/confirm.h"
 
 namespace dangle {
 namespace {
+
+constexpr double kExploreSeconds = 60;
 
 struct Loaded {
   Binding binding;
@@ -13,8 +17,13 @@ struct Loaded {
 };
 
 Loaded load(const Target& target, std::string_view text, const std::vector<std::string>& files) {
-  // Discovery is slow, and only its actions have a slash in their names.
-  Loaded loaded{probe_binding(target, files, text.find('/') != std::string_view::npos)};
+  // Discovery is slow, and only its actions have a slash in their names. Exploring is slower, and
+  // its actions have a hash after that.
+  static const std::regex explored("/[0-9a-f]{8}\\b");
+  Loaded loaded{
+      probe_binding(target, files,
+                    {text.find('/') != std::string_view::npos,
+                     std::regex_search(text.begin(), text.end(), explored) ? kExploreSeconds : 0})};
   loaded.program = parse_program(loaded.binding.catalogue, text);
   for (const Step& step : loaded.program)
     if (const Action& action = loaded.binding.catalogue.actions[step.action]; !action.enabled())

@@ -65,6 +65,7 @@ struct Facts {
 
   Tick running = 0;             // The innermost call of the failing thread.
   bool in_native_code = false;  // Of that call, and not in Python code that it called.
+  ObjectId dying = 0;           // Outside a call: an instance that was being destroyed.
   std::optional<Freeing> freed;
   std::map<ObjectId, SeenObject> objects;
   std::map<Tick, SeenCall> calls;

@@ -18,6 +18,8 @@ void fields_of_summary(auto& summary, const auto& visit) {
   visit("skipped_steps", summary.skipped_steps);
   visit("avoided_steps", summary.avoided_steps);
   visit("crashes", summary.crashes);
+  visit("probes", summary.probes);
+  visit("probes_done", summary.probes_done);
   visit("seconds", summary.seconds);
   visit("cpu_seconds", summary.cpu_seconds);
   visit("total_cpu_seconds", summary.total_cpu_seconds);

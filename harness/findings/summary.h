@@ -27,6 +27,7 @@ struct Summary {
   uint64_t skipped_steps = 0;  // Steps with an operand that was never made.
   uint64_t avoided_steps = 0;  // Steps left out because their cause is already a finding.
   uint64_t crashes = 0;
+  uint64_t probes = 0, probes_done = 0;  // Of the sweeps, in the latest run.
   double seconds = 0, cpu_seconds = 0;
   double total_cpu_seconds = 0;      // Of all processes, start-up and triage included.
   std::vector<std::string> fail_on;  // The classes and origins that fail the run; empty: all.

@@ -1,12 +1,14 @@
 #include "program/builder.h"
 
 #include <algorithm>
+#include <functional>
+#include <ranges>
 
 namespace dangle {
 namespace {
 
-constexpr double kDiscoveredShare = 0.2;  // Of all draws, however many such actions there are.
-constexpr double kFocusBoost = 8;
+constexpr double kDiscoveredShare = 0.2;  // Of all draws, where written actions give handles too.
+constexpr double kFocusBoost = 8, kInheritedWeight = 0.5;
 constexpr double kLeastOwnWeight = 8;  // Of the actions written for a type, given a handle of it.
 constexpr int kDeepestSupply = 5;
 constexpr size_t kMostTurns = 5;
@@ -30,10 +32,15 @@ bool is_written_for(const Catalogue& catalogue, const Action& action, TypeId typ
 // A rare type has light actions, which those that take any handle would otherwise drown.
 std::vector<double> own_boosts(const Catalogue& catalogue) {
   std::vector<double> boosts;
+  const auto is_written = [](const Action& action) {
+    return action.enabled() && !action.discovered;
+  };
+  auto written = catalogue.actions | std::views::filter(is_written);
+  const std::vector<std::reference_wrapper<const Action>> few(written.begin(), written.end());
   for (size_t type = 0; type < catalogue.types.size(); ++type) {
     double own = 0;
-    for (const Action& action : catalogue.actions)
-      if (action.enabled() && is_written_for(catalogue, action, type)) own += action.weight;
+    for (const Action& action : few)
+      if (is_written_for(catalogue, action, type)) own += action.weight;
     boosts.push_back(own > 0 ? std::max(1.0, kLeastOwnWeight / own) : 1);
   }
   return boosts;
@@ -53,16 +60,29 @@ ActionId Menu::draw(Random& random) const {
 
 Menus::Menus(const Catalogue& catalogue, std::span<const std::string> focus)
     : catalogue(catalogue), giving(catalogue.types.size()), taking(giving), written_for(giving) {
+  specimens.resize(catalogue.types.size());
+  for (const Specimen& specimen : catalogue.specimens) {
+    const Program program = example_program(catalogue, specimen.example);
+    const ActionId giver = std::ranges::find(program, specimen.var, &Step::result)->action;
+    for (TypeId type = catalogue.actions[giver].result; type != kNoType;
+         type = catalogue.types[type].base)
+      specimens[type].push_back(specimen);
+  }
   const std::vector<double> boosts = own_boosts(catalogue);
   double by_hand = 0, derived = 0;
   for (const Action& action : catalogue.actions)
     if (action.enabled()) (action.discovered ? derived : by_hand) += action.weight;
 
+  const bool is_described = std::ranges::any_of(catalogue.actions, [](const Action& action) {
+    return !action.discovered && action.result != kNoType;
+  });
+  const double share = is_described ? kDiscoveredShare : 1 - kDiscoveredShare;
   for (size_t id = 0; id < catalogue.actions.size(); ++id) {
     const Action& action = catalogue.actions[id];
     if (!action.enabled() || action.weight <= 0) continue;
-    double weight = action.weight * (mentions(action, focus) ? kFocusBoost : 1);
-    if (action.discovered) weight *= kDiscoveredShare / (1 - kDiscoveredShare) * by_hand / derived;
+    double weight = action.weight * (action.is_new || mentions(action, focus) ? kFocusBoost : 1);
+    if (action.discovered && action.inherited) weight *= kInheritedWeight;
+    if (action.discovered) weight *= share / (1 - share) * by_hand / derived;
     all.add(id, weight);
     if (focus.empty() || mentions(action, focus))
       (action.discovered ? discovered : written).push_back(id);
@@ -162,9 +182,25 @@ void Builder::copy(std::span<const Step> steps, std::vector<Var>& renamed) {
   }
 }
 
+Var Builder::add_example(ExampleId example, Var var) {
+  std::vector<Var> renamed;
+  const bool inside = inside_;
+  Program steps = example_program(catalogue_, example);
+  for (Step& step : steps) step.inside = inside;
+  copy(steps, renamed);
+  return var != kNoVar && var < std::ssize(renamed) ? renamed[var] : kNoVar;
+}
+
 bool Builder::supply(const Param& param, int depth) {
   for (int attempt = 0; attempt < 3 && pick(param) == kNoVar; ++attempt) {
     if (depth >= kDeepestSupply) return false;
+    // Where nobody wrote an action that gives the type, chance would seldom fill one.
+    if (!param.types.empty() && menus_.written_for[param.types[0]].empty()) {
+      const std::vector<Specimen>& known = menus_.specimens[param.types[0]];
+      if (!known.empty() && !random_.one_in(4))
+        add_example(known[random_.below(known.size())].example);
+      if (pick(param) != kNoVar) return true;
+    }
     const Menu& menu = param.types.empty()
                            ? menus_.giving_any
                            : menus_.giving[param.types[random_.below(param.types.size())]];
@@ -216,6 +252,14 @@ void Builder::add(ActionId action) {
 }
 
 bool Builder::add_in_turn(ActionId action, size_t first_choice) {
+  if (const Action& known = catalogue_.actions[action];
+      known.discovered && known.example != kNoExample) {
+    if (!program_.empty() &&
+        program_.size() + example_program(catalogue_, known.example).size() > kLongest)
+      return false;
+    add_example(known.example);
+    return true;
+  }
   size_t turns = 1;
   for (const Param& param : catalogue_.actions[action].params)
     turns = std::clamp(param.choices.size(), turns, kMostTurns);
@@ -226,7 +270,9 @@ bool Builder::add_in_turn(ActionId action, size_t first_choice) {
 
 void Builder::use(Var subject) {
   if (!usable(Param{}, subject)) return;
-  const Menu& menu = menus_.written_for[scope_.type_of(subject)];
+  const TypeId type = scope_.type_of(subject);
+  const Menu& menu =
+      menus_.written_for[type].empty() ? menus_.taking[type] : menus_.written_for[type];
   if (!menu.empty()) add_action(menu.draw(random_), subject, 0);
 }
 

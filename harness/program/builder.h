@@ -48,6 +48,7 @@ struct Menus {
   const Catalogue& catalogue;
   Menu all, giving_any;
   std::vector<ActionId> written, discovered;
+  std::vector<std::vector<Specimen>> specimens;   // By type.
   std::vector<Menu> giving, taking, written_for;  // By type.
 };
 
@@ -72,6 +73,8 @@ class Builder {
   // there are such. Then revisits those handles, or leaves one variable alive and uses that.
   void try_out(ActionId action);
 
+  // Appends the steps of an example. Gives our name for its variable `var`, if that was made.
+  Var add_example(ExampleId example, Var var = kNoVar);
   // Drops every other variable, so that `subject` alone keeps alive whatever it needs.
   void isolate(Var subject);
 

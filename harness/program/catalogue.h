@@ -9,12 +9,12 @@
 #include <unordered_map>
 #include <vector>
 
+#include "program/step.h"
+
 namespace dangle {
 
 using TypeId = int;
-using ActionId = int;
 constexpr TypeId kNoType = -1;
-constexpr size_t kMaxParams = 8;
 
 struct Type {
   std::string name;
@@ -57,6 +57,30 @@ enum class Role : uint8_t {
   kCount,    // Its value is a number of live objects, which a teardown checks.
 };
 
+// The sweep that an action was made for.
+enum class Probe : uint8_t {
+  kNone,
+  kReenter,    // An argument runs the body from inside the call.
+  kOverride,   // It gives an instance whose methods do.
+  kFail,       // An argument is wrong.
+  kRefuse,     // An allocation is.
+  kConstruct,  // It gives an instance that was not built.
+};
+
+// Programs that were seen to work begin alike, and are stored as a tree of their steps.
+using ExampleId = int;
+constexpr ExampleId kNoExample = -1;
+struct ExampleStep {
+  ExampleId before;
+  Step step;
+};
+
+// A variable with something in it.
+struct Specimen {
+  ExampleId example;
+  Var var;
+};
+
 struct Action {
   std::string name;
   std::vector<Param> params;
@@ -81,7 +105,16 @@ struct Action {
   bool reusable = false;    // Its result is costly to make, and may serve later programs too.
   bool changes = false;     // It was seen to change what its first operand holds.
   bool forgets = false;     // It makes the binding forget which handles exist.
+  bool frees = false;       // It was seen to free what its first operand held.
+  bool fails = false;       // It crashed or hung while it was explored.
+  bool lends = false;       // Its result is what a callback was given.
+  bool calls_back = false;  // Its body is in a function, which may be called many times.
+  bool deferred = false;    // Or even during a later step.
+  bool inherited = false;   // Its entry point is not the package's own.
+  bool is_new = false;      // The baseline lacks its entry point.
   bool discovered = false;
+  Probe probe = Probe::kNone;
+  ExampleId example = kNoExample;  // A program that ends in it.
 
   bool enabled() const { return missing.empty(); }
   int param_named(std::string_view param) const;  // -1 if there is none.
@@ -104,6 +137,11 @@ class Catalogue {
   std::string setup;                           // Registers the build's dialects and passes.
   std::vector<std::string> watched;            // Objects whose reference count must not drift.
   std::vector<std::string> api;                // Every entry point that discovery saw.
+
+  std::string technology;          // What the binding was made with, if that shows.
+  std::vector<std::string> notes;  // On its exploration, for the user.
+  std::vector<ExampleStep> examples;
+  std::vector<Specimen> specimens;
 
   // Filled in by `index`, from the actions that the target can run.
   std::optional<ActionId> drop, collect, forget;

@@ -9,7 +9,7 @@ namespace dangle {
 namespace {
 
 constexpr int kCandidates = 4;
-constexpr size_t kShortest = 16;
+constexpr size_t kShortest = 16, kFewWritten = 16;
 constexpr size_t kEagerRounds = 3;  // Of tours; later ones are rare.
 
 // Shuffles as it goes, anew in each round.
@@ -158,6 +158,9 @@ void apply_any(Edit& edit) {
 
 Program Mutator::generate(Random& random) {
   Builder builder(menus_, advisor_, random);
+  const std::vector<Specimen>& specimens = menus_.catalogue.specimens;
+  if (!specimens.empty() && (menus_.written.size() < kFewWritten || random.one_in(4)))
+    builder.add_example(specimens[random.below(specimens.size())].example);
   for (size_t count = 4 + random.below(16); count > 0; --count)
     builder.add_random(random.one_in(2) ? builder.any_variable() : kNoVar);
   if (random.one_in(3)) use_alone(builder, random);
@@ -181,6 +184,14 @@ Program Mutator::tour(Random& random) {
 
 Program Mutator::mutate(const Program& program, Random& random) {
   if (program.empty()) return generate(random);
+  // Where no model knows the hazards, the sweeps' own moves are the likeliest to meet one.
+  if (!menus_.catalogue.specimens.empty() && program.size() < Builder::kLongest * 2 / 3 &&
+      random.one_in(menus_.written.size() < kFewWritten ? 2 : 8)) {
+    Builder builder(menus_, advisor_, random);
+    std::vector<Var> renamed;
+    builder.copy(with_any_probe(repertoire_, program, random), renamed);
+    return builder.finish();
+  }
   Builder builder(menus_, advisor_, random);
   Edit edit{menus_.catalogue, builder, random, program, random.below(program.size())};
   // Long programs are slow, and find little that short ones do not.
@@ -229,7 +240,7 @@ size_t Mutator::mutate_text(std::string_view text, std::string_view other, std::
   Random random(seed);
   const bool sweeps = may_sweep && !menus_.discovered.empty() &&
                       random.one_in(swept_ < 2 * menus_.discovered.size() ? 8 : 128);
-  const bool tours = !menus_.written.empty() &&
+  const bool tours = !menus_.written.empty() && !menus_.giving_any.empty() &&
                      random.one_in(toured_ < kEagerRounds * menus_.written.size() ? 3 : 64);
   const Program program = sweeps  ? sweep(random)
                           : tours ? tour(random)

@@ -5,17 +5,19 @@
 #include <string_view>
 
 #include "program/builder.h"
+#include "program/scenario.h"
 
 namespace dangle {
 
 class Mutator {
  public:
   Mutator(const Catalogue& catalogue, Advisor& advisor, std::span<const std::string> focus = {})
-      : menus_(catalogue, focus), advisor_(advisor) {}
+      : menus_(catalogue, focus), repertoire_(catalogue), advisor_(advisor) {}
 
   Program generate(Random& random);
   // The next few discovered actions. There are too many to leave to chance which are ever tried.
   Program sweep(Random& random);
+  const Repertoire& repertoire() const { return repertoire_; }
   bool may_sweep = true;
   // The next written action, tried out on its own. However light, none waits long for its turn.
   Program tour(Random& random);
@@ -32,6 +34,7 @@ class Mutator {
   Program most_novel(const Program& program, const Program& other, Random& random);
 
   Menus menus_;
+  Repertoire repertoire_;
   Advisor& advisor_;
   std::vector<uint8_t> tried_ = std::vector<uint8_t>(size_t{1} << 16);  // How often, by trial.
   size_t swept_ = 0, toured_ = 0;

@@ -20,6 +20,17 @@ bool is_slow(const Catalogue& catalogue, const Program& program) {
                              [&](const Step& step) { return catalogue.actions[step.action].slow; });
 }
 
+Program example_program(const Catalogue& catalogue, ExampleId last) {
+  Program program;
+  for (ExampleId at = last; at != kNoExample; at = catalogue.examples[at].before)
+    program.push_back(catalogue.examples[at].step);
+  std::ranges::reverse(program);
+  Var next = 0;
+  for (Step& step : program)
+    step.result = catalogue.actions[step.action].result == kNoType ? kNoVar : next++;
+  return program;
+}
+
 bool is_drop(const Action& action) { return action.role == Role::kDrop; }
 
 std::string Scope::type_error(const Step& step) const {

@@ -10,19 +10,8 @@
 
 namespace dangle {
 
-using Var = int16_t;
-constexpr Var kNoVar = -1;
 constexpr size_t kMaxSteps = 400;  // With its teardown.
 constexpr size_t kMaxWrittenSteps = 120;
-
-// Plain data, so that it can go through shared memory.
-struct Step {
-  ActionId action = 0;
-  Var result = kNoVar;
-  bool inside = false;                     // Runs in the body of the last step that is not inside.
-  std::array<int16_t, kMaxParams> args{};  // For each parameter, a variable or a choice.
-  bool operator==(const Step&) const = default;
-};
 
 // Variables are numbered from 0 in the order of their steps, and assigned once.
 using Program = std::vector<Step>;
@@ -47,6 +36,7 @@ void for_each_operand(const Catalogue& catalogue, StepType& step, Visit visit) {
 uint64_t hash_call(const Catalogue& catalogue, const Step& step);  // Its action and its choices.
 
 bool is_slow(const Catalogue& catalogue, const Program& program);
+Program example_program(const Catalogue& catalogue, ExampleId last);
 bool is_drop(const Action& action);
 
 // Follows a program step by step, knowing which variables are in scope.

@@ -52,6 +52,11 @@ class Printer {
     for (const auto& [name, line] : catalogue_.imports)
       if (uses_module(code, name))
         (line.find(catalogue_.package) == std::string::npos ? standard : binding).insert(line);
+    // `import a.b` imports `a` too.
+    std::erase_if(binding, [all = binding](const std::string& line) {
+      return std::ranges::any_of(
+          all, [&](const std::string& other) { return other.starts_with(line + "."); });
+    });
     std::string script;
     for (const auto& group : {standard, binding})
       if (!group.empty()) script += join(group, "\n") + "\n\n";
@@ -87,7 +92,7 @@ class Printer {
       if (is_drop(action(step))) assigned.insert(names_[step.args[0]]);
     }
     if (lines.empty()) return "pass";
-    if (action(outer).argument.empty()) return join(lines, "\n");
+    if (!action(outer).calls_back) return join(lines, "\n");
 
     const int call = action(outer).param_named("call");
     const std::string counter = "calls" + (counters_++ ? std::to_string(counters_) : "");

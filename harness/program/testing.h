@@ -89,6 +89,7 @@ inline Catalogue small_catalogue() {
   };
   catalogue.actions[0].role = Role::kDrop;
   catalogue.actions[1].role = Role::kCollect;
+  catalogue.actions.back().calls_back = true;
   catalogue.actions[3].forgets = true;
   catalogue.index();
   return catalogue;

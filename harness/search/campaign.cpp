@@ -24,6 +24,8 @@ namespace dangle {
 namespace {
 
 constexpr double kCheckpointSeconds = 3;
+// Of --time, in CPU-seconds. It is start-up, and so comes on top.
+constexpr double kExplorationShare = 0.25, kShortestExploration = 2, kLongestExploration = 90;
 constexpr size_t kMaxSamples = 1000;
 
 // The others stay in the catalogue, since the teardown and stored programs use them.
@@ -38,6 +40,9 @@ void draw_only(Catalogue& catalogue, const std::vector<std::string>& patterns) {
   for (Action& action : catalogue.actions)
     if (std::ranges::none_of(patterns, [&](auto& each) { return fits(each, action); }))
       action.weight = 0;
+  // The sweeps and their examples would bring in other actions.
+  catalogue.specimens.clear();
+  for (Action& action : catalogue.actions) action.example = kNoExample;
   if (std::ranges::none_of(catalogue.actions, [](const Action& action) {
         return action.enabled() && action.weight > 0 &&
                std::ranges::none_of(action.params, &Param::is_handle);
@@ -101,7 +106,7 @@ class Campaign {
                               options.out.string(), earlier_.package, options.target.package));
     for (const fs::path& folder : {options.out / "corpus", options.out / "findings", new_inputs_})
       make_folders(folder);
-    binding_ = probe_binding(options.target, options.action_files, options.discover);
+    binding_ = probe_binding(options.target, options.action_files, discovery());
     draw_only(binding_.catalogue, options.only);
     options_.strict = options.strict.value_or(binding_.catalogue.promises.guarded);
     introduce();
@@ -139,7 +144,25 @@ class Campaign {
     bool has_grown = false;
   };
 
+  Discovery discovery() const {
+    const double time =
+        options_.seconds > 0 ? options_.seconds : kLongestExploration / kExplorationShare;
+    Discovery wanted{options_.discover, options_.only.empty()
+                                            ? std::clamp(time * kExplorationShare,
+                                                         kShortestExploration, kLongestExploration)
+                                            : 0};
+    wanted.recordings = recordings_in(options_.out);
+    if (options_.baseline && options_.discover)
+      wanted.baseline_api =
+          probe_binding(*options_.baseline, options_.action_files, {}).catalogue.api;
+    if (wanted.is_on && wanted.explore_seconds > 0)
+      fmt::print(stderr, "Exploring {}{}\n", options_.target.package, options_.target.confinement);
+    return wanted;
+  }
+
   void introduce() const {
+    for (const std::string& note : binding_.catalogue.notes)
+      fmt::print(stderr, "  {}\n", one_line(note));
     const auto& actions = binding_.catalogue.actions;
     const auto off = std::ranges::count(actions, false, &Action::enabled);
     fmt::print(
@@ -195,9 +218,12 @@ class Campaign {
     if (options_.seconds > 0) time = clock_text(options_.seconds - elapsed) + " left";
     if (ledger_->stop) time = "finishing";
     const uint64_t programs = total(&JobFigures::programs);
-    status_.update(fmt::format("{} | {} programs, {:.0f}/s | coverage {} | {} findings", time,
-                               programs, programs / std::max(elapsed, 1.0),
-                               ledger_->coverage.load(), tracked_.size()));
+    const uint64_t probes = ledger_->probes, done = ledger_->next_probe;
+    status_.update(
+        fmt::format("{} | {} programs, {:.0f}/s | {}coverage {} | {} findings", time, programs,
+                    programs / std::max(elapsed, 1.0),
+                    done < probes ? fmt::format("sweeps {}% | ", 100 * done / probes) : "",
+                    ledger_->coverage.load(), tracked_.size()));
   }
 
   void add_sample(const Summary& summary) {
@@ -234,6 +260,8 @@ class Campaign {
     summary.python = options_.target.python;
     summary.package = options_.target.package;
     summary.contract = *options_.strict ? "strict" : "upstream";
+    summary.probes = ledger_->probes;
+    summary.probes_done = std::min(ledger_->next_probe.load(), summary.probes);
     summary.fail_on = options_.fail_on;
     summary.total_cpu_seconds += usage_of(getpid()).own_seconds - cpu_before_ + helpers_seconds_;
     summary.seconds += now() - began_;

@@ -7,12 +7,12 @@
 
 #include "ownership/advisor.h"
 #include "program/mutate.h"
-#include "program/teardown.h"
 #include "program/text.h"
 #include "search/budget.h"
 #include "search/coverage.h"
+#include "search/runner.h"
 #include "search/sample.h"
-#include "search/triage.h"
+#include "search/sweeps.h"
 
 extern "C" int LLVMFuzzerRunDriver(int* argc, char*** argv, int (*run)(const uint8_t*, size_t));
 
@@ -20,7 +20,7 @@ namespace dangle {
 namespace {
 
 constexpr int kKeep = 0, kReject = -1;  // What libFuzzer may do with an input.
-constexpr double kPatience = 0.5;
+constexpr double kPublishSeconds = 0.5;
 constexpr uint16_t kCommon = 256;  // Hits, past which libFuzzer's schedule ignores a feature.
 
 [[gnu::section("__libfuzzer_extra_counters"),
@@ -32,68 +32,43 @@ class Job {
       : setting_(setting),
         ledger_(setting.ledger),
         catalogue_(setting.binding.catalogue),
-        minimizer_(setting.binding),
-        advisor_(catalogue_, *setting.options.strict,
-                 [this](uint64_t cause) { return std::ranges::binary_search(avoided_, cause); }),
+        runner_(setting),
+        advisor_(
+            catalogue_, *setting.options.strict,
+            [this](uint64_t suspect) { return std::ranges::binary_search(avoided_, suspect); }),
         mutator_(catalogue_, advisor_, setting.options.focus),
+        sweeps_(mutator_.repertoire(),
+                [this](const Program& program, RunOptions options) {
+                  return run_probe(program, options);
+                }),
         random_(setting.options.seed + setting.number),
         sample_(catalogue_, setting.options.record, setting.number),
-        cpu_apart_(cpu_seconds()) {
+        start_up_seconds_(runner_.cpu_seconds()) {
+    ledger_.probes = sweeps_.size();
     ++ledger_.started;
   }
 
   Mutator& mutator() { return mutator_; }
 
+  // libFuzzer owns the loop, so all else that a job does is done between two of its inputs.
   int run(std::string_view text) {
+    const double triage_before = runner_.triage_seconds();
+    sweep();
+    runner_.catch_up(is_sweeping_own_code());
+    for (Budget* budget : {&known_causes_, &slow_programs_, &exact_programs_, &measured_programs_})
+      budget->leave_out(runner_.triage_seconds() - triage_before);
     share_known_causes();
-    const Program program = salvage_program(catalogue_, text);
-    // Each of these costs speed, and sees what the others cannot.
-    const bool reuse = programs_++ / 32 % 8 == 7 && minimizer_.reusing();
-    const double began = now();
-    // Measuring repeats a program only while some count drifts, which is rare in a guarded build.
-    const RunOptions options{.batched = reuse || exact_programs_.is_spent() || !random_.one_in(32),
-                             .avoid = known_causes_.is_spent(),
-                             .measure = catalogue_.promises.guarded ||
-                                        (!measured_programs_.is_spent() && random_.one_in(16)),
-                             .relay = !random_.one_in(64),
-                             .counted = static_cast<uint32_t>(program.size())};
-    Worker& worker = reuse ? *minimizer_.reusing() : minimizer_.guarded();
-    const Program whole = with_teardown(catalogue_, program);
-    const RunResult result = worker.run(whole, options, kPatience);
-
-    if (!options.batched) exact_programs_.spend(now() - began);
-    if (options.measure) measured_programs_.spend(now() - began);
-    if (result.failure) {
-      ++crashes_;
-      const Finding seen = diagnose(result);
-      const bool is_known = triage_.recognise(result, seen);
-      const bool at_discovered = static_cast<size_t>(result.step) < program.size() &&
-                                 catalogue_.actions[program[result.step].action].discovered;
-      if (!is_known && triage_.is_due(result, seen)) investigate(program, result, options);
-      if (!options.avoid && is_known) known_causes_.spend(now() - began);
-      if (at_discovered) discovered_failures_.spend(now() - began);
-      for (const Worker* each : minimizer_.workers()) each->channel().coverage = {};
-    } else {
-      take_coverage(worker.channel().coverage);
-      for (size_t at = 0; at < std::min(program.size(), whole.size()); ++at)
-        advisor_.learn(program[at], worker.channel().trace.outcomes[at]);
-      if (!worker.channel().trace.exiting) sample_.offer(whole, worker.channel().trace);
-      if (is_slow(catalogue_, program)) slow_programs_.spend(now() - began);
-    }
-    advisor_.allows_slow = !slow_programs_.is_spent();
-    advisor_.allows_discovered = mutator_.may_sweep = !discovered_failures_.is_spent();
-    if (began - published_ > 0.5) publish();
-    // A program that exits costs a fork each time, and its coverage is lost with the process.
-    return result.failure || worker.channel().trace.exiting ? kReject : kKeep;
+    return ledger_.stop ? kReject : run_input(salvage_program(catalogue_, text));
   }
 
   void publish() {
     published_ = now();
     JobFigures& figures = ledger_.jobs[setting_.number];
-    figures.programs = programs_;
-    figures.crashes = crashes_;
-    figures.total_cpu_seconds = cpu_seconds();
-    figures.cpu_seconds = figures.total_cpu_seconds - cpu_apart_;
+    figures.programs = runner_.programs();
+    figures.crashes = runner_.crashes();
+    figures.total_cpu_seconds = runner_.cpu_seconds();
+    figures.cpu_seconds =
+        figures.total_cpu_seconds - start_up_seconds_ - runner_.triage_cpu_seconds();
     figures.memory_bytes = usage_of(getpid()).resident_bytes;
     Tally tally{};
     for (const Worker* worker : minimizer_.workers()) {
@@ -106,11 +81,82 @@ class Job {
   }
 
  private:
-  double cpu_seconds() {
-    const Usage own = usage_of(getpid());
-    double seconds = own.own_seconds + own.children_seconds;
-    for (const Worker* worker : minimizer_.workers()) seconds += worker->usage().own_seconds;
-    return seconds;
+  bool is_sweeping_own_code() const { return ledger_.next_probe < sweeps_.own_size(); }
+
+  void sweep() {
+    const bool has_model = minimizer_.reusing() != nullptr;
+    Budget& budget = !is_sweeping_own_code() ? inherited_sweeps_
+                     : has_model             ? sweeps_beside_model_
+                                             : own_sweeps_;
+    while (ledger_.next_probe < sweeps_.size() && !budget.is_spent() && !ledger_.stop) {
+      const double began = now();
+      const size_t number = ledger_.next_probe++;
+      if (number < sweeps_.size()) sweeps_.run_probe(number);
+      budget.spend(now() - began);
+      runner_.catch_up(is_sweeping_own_code());
+      if (number + 1 == sweeps_.own_size()) break;
+    }
+  }
+
+  // It avoids nothing: a new bug may need the very steps of a known one.
+  Trial run_probe(const Program& program, RunOptions options) {
+    if (ledger_.stop) return {Trial::Ending::kHazard};
+    options.page_for_each = true;
+    options.avoid = false;
+    options.counted = program.size();
+    Worker& worker = minimizer_.guarded();
+    const Runner::Ran ran = runner_.run(worker, program, options);
+    worker.channel().coverage = {};
+    if (now() - published_ > kPublishSeconds) publish();
+    return {.ending = !ran.result.failure ? Trial::Ending::kPassed
+                      : ran.is_hazard     ? Trial::Ending::kHazard
+                                          : Trial::Ending::kOther,
+            .step = static_cast<size_t>(ran.result.step),
+            .outcomes = ran.result.outcomes,
+            .dangling = ran.result.dangling,
+            .is_blind = !setting_.binding.target.asan_runtime.empty(),
+            .body_ran_in = ran.result.body_ran_in};
+  }
+
+  int run_input(const Program& program) {
+    // Each of these costs speed, and sees what the others cannot.
+    const bool reuse = inputs_++ / 32 % 8 == 7 && minimizer_.reusing();
+    const double began = now(), triage_before = runner_.triage_seconds();
+    // Measuring repeats a program only while some count drifts, which is rare in a guarded build.
+    const RunOptions options{.batched = reuse || exact_programs_.is_spent() || !random_.one_in(32),
+                             .page_for_each = !minimizer_.reusing(),
+                             .avoid = known_causes_.is_spent(),
+                             .measure = catalogue_.promises.guarded ||
+                                        (!measured_programs_.is_spent() && random_.one_in(16)),
+                             .relay = !random_.one_in(64),
+                             .counted = static_cast<uint32_t>(program.size())};
+    Worker& worker = reuse ? *minimizer_.reusing() : minimizer_.guarded();
+    const Runner::Ran ran = runner_.run(worker, program, options);
+    const RunResult& result = ran.result;
+    const double triage = runner_.triage_seconds() - triage_before,
+                 seconds = now() - began - triage;
+    for (Budget* budget : {&known_causes_, &slow_programs_, &exact_programs_, &measured_programs_})
+      budget->leave_out(triage);
+    if (!options.batched) exact_programs_.spend(seconds);
+    if (options.measure) measured_programs_.spend(seconds);
+    if (result.failure) {
+      const bool at_discovered = static_cast<size_t>(result.step) < program.size() &&
+                                 catalogue_.actions[program[result.step].action].discovered;
+      if (!options.avoid) known_causes_.spend(seconds);
+      if (at_discovered && minimizer_.reusing()) discovered_failures_.spend(seconds + triage);
+      for (const Worker* each : minimizer_.workers()) each->channel().coverage = {};
+    } else {
+      take_coverage(worker.channel().coverage);
+      for (size_t at = 0; at < std::min(program.size(), result.outcomes.size()); ++at)
+        advisor_.learn(program[at], result.outcomes[at]);
+      if (!worker.channel().trace.exiting) sample_.offer(program, worker.channel().trace);
+      if (is_slow(catalogue_, program)) slow_programs_.spend(seconds);
+    }
+    advisor_.allows_slow = !slow_programs_.is_spent();
+    advisor_.allows_discovered = mutator_.may_sweep = !discovered_failures_.is_spent();
+    if (began - published_ > kPublishSeconds) publish();
+    // A program that exits costs a fork each time, and its coverage is lost with the process.
+    return result.failure || worker.channel().trace.exiting ? kReject : kKeep;
   }
 
   void share_known_causes() {
@@ -133,21 +179,14 @@ class Job {
     extra_counters[0] = 1;  // libFuzzer gives up on a target that shows no coverage at all.
   }
 
-  void investigate(const Program& program, const RunResult& result, const RunOptions& options) {
-    const double began = now(), cpu_before = cpu_seconds();
-    triage_.investigate(program, result, options);
-    for (Budget* budget : {&known_causes_, &slow_programs_, &exact_programs_, &measured_programs_})
-      budget->leave_out(now() - began);
-    cpu_apart_ += cpu_seconds() - cpu_before;
-  }
-
   const JobSetting& setting_;
   Ledger& ledger_;
   const Catalogue& catalogue_;
-  Minimizer minimizer_;
-  Triage triage_{setting_, minimizer_};
+  Runner runner_;
+  Minimizer& minimizer_ = runner_.minimizer();
   ModelAdvisor advisor_;
   Mutator mutator_;
+  Sweeps sweeps_;
   Random random_;
   ProgramSample sample_;
 
@@ -158,10 +197,11 @@ class Job {
   size_t numbered_ = 0;
 
   std::vector<uint64_t> avoided_;
-  uint64_t generation_ = 0, programs_ = 0, crashes_ = 0;
-  double cpu_apart_;  // Start-up and triage.
+  uint64_t generation_ = 0, inputs_ = 0;
+  double start_up_seconds_;
   double published_ = 0;
   Budget known_causes_{0.1};  // A new bug may need the same steps as a known one.
+  Budget own_sweeps_{0.9}, sweeps_beside_model_{0.35}, inherited_sweeps_{0.1};
   Budget slow_programs_{0.1};
   Budget exact_programs_{0.04}, measured_programs_{0.04};
   // A build can have hundreds of unchecked arguments, which must not crowd out the search.

@@ -1,5 +1,7 @@
 #include "search/sample.h"
 
+#include "program/teardown.h"
+
 #include <fmt/core.h>
 
 namespace dangle {
@@ -16,8 +18,9 @@ ProgramSample::ProgramSample(const Catalogue& catalogue, fs::path folder, size_t
   write_file(folder_ / "setup.py", print_script(catalogue_, {}));
 }
 
-void ProgramSample::offer(const Program& program, const Trace& trace) {
+void ProgramSample::offer(const Program& written, const Trace& trace) {
   if (folder_.empty() || kept_ == kMostKept || !random_.one_in(kOneIn)) return;
+  const Program program = with_teardown(catalogue_, written);
   write_file(folder_ / fmt::format("program-{}-{:05}.py", job_, kept_++),
              print_script(catalogue_, program,
                           {.outcomes = std::span(trace.outcomes).first(program.size()),

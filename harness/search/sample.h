@@ -12,7 +12,7 @@ class ProgramSample {
   ProgramSample(const Catalogue& catalogue, fs::path folder,
                 size_t job);  // An empty path keeps none.
 
-  void offer(const Program& program, const Trace& trace);
+  void offer(const Program& written, const Trace& trace);
 
  private:
   const Catalogue& catalogue_;

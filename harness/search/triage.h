@@ -19,10 +19,10 @@ class Triage {
   // Failures that look alike and keep leading nowhere are looked into ever more rarely.
   bool is_due(const RunResult& result, const Finding& seen);
   void investigate(const Program& program, const RunResult& result, const RunOptions& options);
+  void avoid(const Suspicion& suspect);
 
  private:
   bool count_as_known(const Finding& seen);
-  void avoid(const Suspicion& suspect);
   void settle(Ledger::Entry& entry, const Case& failing, double began);
   void save(Ledger::Entry& entry, Finding finding, double began);
   fs::path doubt_file(const Case& failing) const;

@@ -125,6 +125,12 @@ void* make_instance(const Entry& entry, const std::array<void*, 5>& raw) {
   if (!is_in_native_call()) running = {.is_active = true};
   void* made = entry.original(raw[0], raw[1], raw[2], raw[3], raw[4]);
   running = outer;
+  // So that one which no entry point ever sees is known as it dies.
+  if (made && !outer.is_active) {
+    const Sighting seen(static_cast<Object>(made), false);
+    const Locked locked;
+    record_of(seen);
+  }
   return made;
 }
 

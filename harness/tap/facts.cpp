@@ -84,6 +84,15 @@ void add_ancestors(size_t first) {
   }
 }
 
+// The latest instance whose last reference has gone, but not yet its memory.
+const Record* being_destroyed() {
+  const Record* found = nullptr;
+  for (const Record& record : all_records())
+    if (record.id && !record.died && record.type.traits & kIsNative)
+      fence::read_or_give_up([&] { found = references_to(record.address) == 0 ? &record : found; });
+  return found;
+}
+
 void choose(const Block& block, bool is_freed) {
   objects.count = calls.count = 0;
   for (const Call* call = call_that_began(running.call); call; call = call_that_began(call->outer))
@@ -166,11 +175,15 @@ void write_facts(fence::Report& report, const Block& block) {
   if (!on_new_type) return;
   const Moment end = block.freed.moment;
   const bool is_freed = !block.live && (block.start || end.tick);
-  write_line(report, "running", "%u %d", running.call, is_in_native_call());
   if (is_freed)
     write_line(report, "freed", "%u %u %zu %u\t%s", end.tick, end.call, block.size,
                block.allocated.moment.call, name_of(end.entry));
   choose(block, is_freed);
+  const Record* dying = is_in_native_call() && running.call ? nullptr : being_destroyed();
+  objects.add(dying);
+  add_ancestors(dying ? objects.count - 1 : objects.count);
+  write_line(report, "running", "%u %d %u", running.call, is_in_native_call(),
+             dying ? dying->id : 0);
   for (const Call* call : calls.all()) write_call(report, *call);
   for (const Record* record : objects.all()) write_object(report, *record, block);
   write_drained(report);

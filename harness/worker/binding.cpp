@@ -1,6 +1,7 @@
 #include "worker/binding.h"
 
 #include <fmt/core.h>
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "ownership/ownership.h"
@@ -15,7 +16,7 @@
 namespace dangle {
 namespace {
 
-constexpr double kProbeSeconds = 300;
+constexpr double kProbeSeconds = 300, kWallPerCpuSecond = 20;
 constexpr size_t kMostSaid = 4000;
 
 }  // namespace
@@ -27,37 +28,62 @@ std::vector<std::string> inside_command(const Target& target, std::vector<std::s
   return arguments;
 }
 
+std::vector<fs::path> recordings_in(const fs::path& out) {
+  std::vector<fs::path> files;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(out / "recordings", absent))
+    if (!out.empty() && entry.path().extension() == ".py") files.push_back(entry.path());
+  std::ranges::sort(files);
+  return files;
+}
+
 std::string probe_request(const fs::path& profiles_folder, const Target& target,
-                          const std::vector<std::string>& action_files, bool discover) {
+                          const std::vector<std::string>& action_files,
+                          const Discovery& discovery) {
   auto request =
       nlohmann::json::parse(load_definitions(profiles_folder, target.profiles, action_files));
   request["package"] = target.package;
   request["home"] = target.profiles.home;
   request["profiles"] = target.profiles.names;
-  request["options"] = {{"discover", discover}};
+  request["options"] = {{"discover", discovery.is_on},
+                        {"explore_seconds", discovery.explore_seconds},
+                        {"baseline_api", discovery.baseline_api}};
+  request["options"]["recordings"] =
+      std::vector<std::string>(discovery.recordings.begin(), discovery.recordings.end());
   return request.dump();
 }
 
 Binding probe_binding(const Target& target, const std::vector<std::string>& action_files,
-                      bool discover) {
+                      const Discovery& discovery) {
   const ScratchFolder scratch;
   const fs::path definitions = scratch.path() / "definitions.json";
   const fs::path resolved = scratch.path() / "catalogue.json";
+  Discovery inside = discovery;  // A sandbox shows only the scratch folder.
+  for (size_t at = 0; at < inside.recordings.size(); ++at) {
+    inside.recordings[at] = scratch.path() / fmt::format("recording-{}.py", at);
+    fs::copy_file(discovery.recordings[at], inside.recordings[at]);
+  }
   write_file(definitions,
-             probe_request(package_folder() / "profiles", target, action_files, discover));
+             probe_request(package_folder() / "profiles", target, action_files, inside));
+  make_folders(scratch.path() / "files");
   Launch launch{inside_command(target, {"probe", definitions, resolved})};
-  arm_worker(launch.environment, target, Memory::kPlain, scratch.path() / "reports");
+  arm_worker(launch.environment, target, Memory::kGuard, scratch.path() / "reports");
   spare_idle_threads(launch.environment);
-  launch.folder = scratch.path();
-  target.confine(launch, scratch.path());
-  const Completed done = run(launch, kProbeSeconds);
+  spare_stacks(launch.environment);
+  launch.environment["PYTHONHASHSEED"] = "0";
+  launch.environment["ASAN_OPTIONS"] += ":malloc_context_size=0:quarantine_size_mb=16";
+  launch.folder = scratch.path() / "files";
+  target.confine(launch, scratch.path(), true);
+  const Completed done = run(launch, kProbeSeconds + kWallPerCpuSecond * discovery.explore_seconds);
   // A binding that crashes only as Python exits has still answered.
   if (!fs::exists(resolved)) {
     std::string why(tail_of(done.err, kMostSaid));
     if (why.empty()) why = "the process exited without a word, as a package may on import";
     if (done.timed_out)
       why = fmt::format("no answer within {} seconds", kProbeSeconds);
-    else if (auto crash = collect_failure(scratch.path() / "reports", done.status, done.err, true))
+    else if (auto crash = WIFSIGNALED(done.status) ? collect_failure(scratch.path() / "reports",
+                                                                     done.status, done.err, true)
+                                                   : std::nullopt)
       why = "it crashed: " + crash->detail;
     throw Error(fmt::format("cannot load the actions for {} in {}: {}", target.package,
                             target.python, harmless(why)));

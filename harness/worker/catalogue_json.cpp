@@ -42,12 +42,27 @@ Action decode_action(const Json& entry) {
                                    {"reusable", &Action::reusable},
                                    {"changes", &Action::changes},
                                    {"forgets", &Action::forgets},
+                                   {"frees", &Action::frees},
+                                   {"fails", &Action::fails},
+                                   {"lends", &Action::lends},
+                                   {"calls back", &Action::calls_back},
+                                   {"deferred", &Action::deferred},
+                                   {"inherited", &Action::inherited},
+                                   {"new", &Action::is_new},
                                    {"discovered", &Action::discovered}})
     action.*flag = std::ranges::count(traits, name) > 0;
   for (const auto& [effect, role] :
        {std::pair{"drop", Role::kDrop}, {"collect", Role::kCollect}, {"exit", Role::kExit}})
     if (action.effect == effect) action.role = role;
   if (std::ranges::count(traits, "counts")) action.role = Role::kCount;
+  for (const auto& [name, probe] : {std::pair{"re-enter", Probe::kReenter},
+                                    {"override", Probe::kOverride},
+                                    {"fail", Probe::kFail},
+                                    {"refuse", Probe::kRefuse},
+                                    {"construct", Probe::kConstruct}})
+    if (entry.at("probe") == name) action.probe = probe;
+  entry.at("example").get_to(action.example);
+  action.calls_back = action.calls_back || !action.argument.empty();
   action.has_body = action.python.find("$body") != std::string::npos;
   entry.at("result").get_to(action.result);
   entry.at("api").get_to(action.api);
@@ -72,6 +87,15 @@ Catalogue decode_catalogue(std::string_view json) {
                                type.at("variable"), type.at("dropped_last")});
   for (const Json& action : resolved.at("actions"))
     catalogue.actions.push_back(decode_action(action));
+  resolved.at("technology").get_to(catalogue.technology);
+  resolved.at("notes").get_to(catalogue.notes);
+  for (const Json& node : resolved.at("nodes")) {
+    ExampleStep& each =
+        catalogue.examples.emplace_back(ExampleStep{node.at(0), Step{.action = node.at(1)}});
+    for (size_t at = 2; at < node.size(); ++at) node[at].get_to(each.step.args.at(at - 2));
+  }
+  for (const Json& specimen : resolved.at("specimens"))
+    catalogue.specimens.push_back({specimen.at(0), specimen.at(1)});
   catalogue.index();
   return catalogue;
 }

@@ -55,7 +55,8 @@ struct RunOptions {
   bool abandon = false;        // Release nothing at the end: the worker will be killed.
   bool relay = false;      // Reusable results may come from earlier programs, and go to later ones.
   bool self_test = false;  // Read freed memory instead, which the detector must notice.
-  uint32_t counted = 0;    // The first steps, which count in the tally.
+  int16_t watched_step = -1;  // After it, the trace notes which variables point to what it freed.
+  uint32_t counted = 0;       // The first steps, which count in the tally.
 };
 
 struct SharedSuspect {
@@ -67,9 +68,11 @@ struct SharedSuspect {
 struct Trace {
   std::atomic<uint32_t> heartbeat;
   int step;
-  bool exiting;  // The interpreter is shutting down, on purpose.
-  bool worn;     // The worker should be replaced.
+  bool exiting;     // The interpreter is shutting down, on purpose.
+  bool worn;        // The worker should be replaced.
+  int body_ran_in;  // The step during which a body last ran; -1 if none did.
   std::array<StepState, kMaxSteps> outcomes;
+  List<Var, kMaxSteps> dangling;
   List<SharedSuspect, 48> of_step, damage;
 
   Text<16> violation;  // The kind of failure that an oracle saw; empty if none did.

@@ -93,6 +93,7 @@ void read_fact(std::string_view key, const std::string& value, Facts& facts) {
   } else if (Fields fields(value); key == "running") {
     facts.running = fields.number();
     facts.in_native_code = fields.number();
+    facts.dying = fields.number();
   } else if (key == "freed") {
     Facts::Freeing& freed = facts.freed.emplace();
     freed.tick = fields.number();

@@ -4,9 +4,11 @@ namespace dangle {
 
 RunResult read_result(const Trace& trace, size_t steps, std::optional<Failure> death) {
   RunResult result{.failure = std::move(death)};
+  result.outcomes.assign(trace.outcomes.begin(), trace.outcomes.begin() + steps);
+  result.dangling.assign(trace.dangling.view().begin(), trace.dangling.view().end());
+  result.body_ran_in = trace.body_ran_in;
   if (!result.failure && trace.violation.size == 0) return result;
   result.step = std::clamp(trace.step, 0, static_cast<int>(steps));
-  result.outcomes.assign(trace.outcomes.begin(), trace.outcomes.begin() + steps);
   for (const auto* list : {&trace.damage, &trace.of_step})
     for (const SharedSuspect& suspect : list->view())
       result.suspects.insert(

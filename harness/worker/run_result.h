@@ -17,9 +17,12 @@ struct Suspicion {
 };
 
 struct RunResult {
-  std::optional<Failure> failure;  // The rest is filled in only if there is one.
+  std::optional<Failure> failure;
   int step = 0;
   std::vector<StepState> outcomes;
+  std::vector<Var> dangling;  // As in the trace.
+  int body_ran_in = -1;
+  // The rest is filled in only for a failure.
   std::vector<Suspicion> suspects;  // The likeliest first; never empty.
   Check check;
 };

@@ -52,7 +52,7 @@ ScriptResult run_script(const Target& target, const std::string& source,
   launch.environment.emplace("PYTHONHASHSEED", "0");
   launch.environment.erase("PYTHONOPTIMIZE");  // It would remove the script's assertions.
   if (options.confine) options.confine(launch, scratch.path());
-  target.confine(launch, scratch.path());
+  target.confine(launch, scratch.path(), false);
   Completed done = run(launch, options.seconds * kLimitsWithProgress, {}, kMaxOutput,
                        StartUp{kStarted, kStartUpSeconds});
   if (!done.started) {

@@ -23,8 +23,11 @@ struct Target {
   bool is_bundled = false;  // The package is the one beside dangle, and not the interpreter's own.
   bool checks_all =
       false;  // In a script, every extension module is checked, not only the package's.
-  // Changes the launch of any process that calls the package. The folder is its scratch folder.
-  std::function<void(Launch&, const fs::path&)> confine = [](Launch&, const fs::path&) {};
+  // Changes the launch of any process that calls the package. It is given the scratch folder, and
+  // whether the process ids that it sees must be valid outside.
+  std::function<void(Launch&, const fs::path&, bool)> confine = [](Launch&, const fs::path&, bool) {
+  };
+  std::string confinement;  // In words.
 };
 
 // The interpreter does not work, or lacks the package.

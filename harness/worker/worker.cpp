@@ -30,6 +30,7 @@ Worker::Worker(const Binding& binding, Memory memory)
   const Descriptor nowhere(open("/dev/null", O_RDWR | O_CLOEXEC));
   Pipe spawn, run, reply;
   Launch launch{inside_command(binding.target, {"server", catalogue})};
+  launch.folder = scratch_.path();
   launch.descriptors = {
       {STDIN_FILENO, nowhere.get()},        {STDOUT_FILENO, nowhere.get()},
       {STDERR_FILENO, log_.get()},          {kChannelMemory, channel_.descriptor()},
@@ -42,7 +43,7 @@ Worker::Worker(const Binding& binding, Memory memory)
   launch.environment["PYTHONHASHSEED"] = "0";
   spare_idle_threads(launch.environment);
   spare_stacks(launch.environment);
-  binding.target.confine(launch, scratch_.path());
+  binding.target.confine(launch, scratch_.path(), true);
   server_.emplace(launch);
   spawn_requests_ = std::move(spawn.writer);
   run_requests_ = std::move(run.writer);
@@ -126,7 +127,7 @@ std::optional<Failure> Worker::await(double patience) {
 }
 
 RunResult Worker::run(const Program& program, const RunOptions& options, double patience) {
-  if (!std::exchange(is_ready_, true)) expect(Reply::kReady);
+  if (server_pid_ == 0) server_pid_ = expect(Reply::kReady).value;
   if (fork_ == 0) {
     spawn_requests_.write_all("s");
     fork_ = expect(Reply::kSpawned).value;
@@ -158,7 +159,7 @@ std::vector<std::string> Worker::degradations() const {
 }
 
 Usage Worker::usage() const {
-  Usage total = usage_of(server_->pid());
+  Usage total = usage_of(server_pid_ ? server_pid_ : server_->pid());
   const Usage current = fork_ ? usage_of(fork_) : Usage{};
   total.own_seconds += std::exchange(total.children_seconds, 0) + current.own_seconds;
   total.resident_bytes = std::max(total.resident_bytes, current.resident_bytes);

@@ -42,7 +42,7 @@ class Worker {
   Shared<Channel> channel_;
   Descriptor log_, spawn_requests_, run_requests_, replies_;
   std::optional<Process> server_;
-  bool is_ready_ = false;
+  pid_t server_pid_ = 0;  // Once it is ready. A sandbox may put a process of its own in between.
   pid_t fork_ = 0;
   uint64_t runs_ = 0;  // By this fork.
 };

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from dangle.inside.entries import Choice
 from dangle.inside.namespace import Namespace
-from dangle.inside.resolver import Resolver
+from dangle.inside.resolver import Advice, Resolver
 
-from . import contexts, discovery, shapes
+from . import contexts, discovery, shapes, surface
 
 
 def prepare(namespace: Namespace) -> None:
@@ -35,4 +36,31 @@ def resolve(resolver: Resolver, with_discovery: bool) -> None:
         f"ir.{name}" for name, it in vars(ir).items() if isinstance(it, type)
     )
     if with_discovery:
-        resolver.api += discovery.Discovery(resolver).run()
+        found = discovery.Discovery(resolver)
+        resolver.api += found.run()
+        resolver.advice = _advice(resolver, found)
+
+
+def _advice(resolver: Resolver, found: discovery.Discovery) -> Advice:
+    ir = resolver.namespace["ir"]
+    is_a_copy = resolver.home != "mlir" and not resolver.promises["guarded"]
+    return Advice(
+        type_names={each.value: each.name for each in found.classes},
+        passed_over=(ir.OpView,),
+        left_out=re.compile(
+            surface.LEFT_OUT.pattern.replace("|^register|", "|^register_(?!.*dialect)|"),
+            re.IGNORECASE,
+        ),
+        inherited=lambda api: (
+            is_a_copy and api.partition(".")[0] in ("", "ir", "passmanager", "execution_engine")
+        ),
+        effect=lambda action: (
+            "unknown"
+            if "changes" in action.traits
+            or action.probe
+            or found.calls.effect_of(action.params) == "unknown"
+            else "read"
+        ),
+        family="object",
+        imports_all=True,
+    )

@@ -58,6 +58,7 @@ Executor::Fence::Fence() {
   find_or_ignore(begin, "dangle_fence_begin");
   find_or_ignore(step, "dangle_fence_step");
   find_or_ignore(end, "dangle_fence_end");
+  find_or_ignore(dangles, "dangle_fence_dangles");
   find_or_ignore(worn, "dangle_fence_worn");
 }
 
@@ -122,6 +123,8 @@ bool Executor::run_once() {
   Trace& trace = channel_.trace;
   model_->reset();
   kept_a_variable_ = false;
+  trace.dangling.size = 0;
+  trace.body_ran_in = -1;
   trace.of_step.size = trace.damage.size = damage_shared_ = 0;
   std::fill_n(trace.outcomes.begin(), program_.size(), StepState::kNotRun);
 
@@ -136,8 +139,13 @@ bool Executor::run_once() {
                channel_.options.relay && !channel_.options.measure);
   fence_.begin(!channel_.options.batched ? 0 : channel_.options.page_for_each ? 2 : 1);
   if (channel_.options.self_test) read_freed_memory(fence_.step);
-  for (size_t at = 0; at < program_.size() && !has_stopped(); ++at)
-    if (!program_[at].inside) run_step(at);
+  for (size_t at = 0; at < program_.size() && !has_stopped(); ++at) {
+    if (program_[at].inside) continue;
+    running_ = at;
+    run_step(at);
+    note_dangling(at);
+  }
+  running_.reset();
   if (trace.exiting) {
     fence_.end();
     fence_.begin(false);  // No further step will come to protect what the shutdown frees.
@@ -176,6 +184,25 @@ void Executor::announce(size_t at, const Forecast& forecast) {
   while (damage_shared_ < model_->damage().size())
     share(model_->damage()[damage_shared_++], trace.damage);
   fence_.step(trace.step);
+}
+
+// A handle that points into what a step has freed is about to fail, which is worth keeping.
+void Executor::note_dangling(size_t at) {
+  const RunOptions& options = channel_.options;
+  const Action& action = catalogue_.actions[program_[at].action];
+  const bool is_watched = std::cmp_equal(at, options.watched_step);
+  if (!is_watched && !(options.page_for_each && options.avoid && at < options.counted &&
+                       (action.frees || is_drop(action)) && !is_repeat_))
+    return;
+  for (const Step& step : program_.first(at + 1)) {
+    if (step.result == kNoVar || !model_->exists(step.result) ||
+        !fence_.dangles(PyList_GetItem(variables_.get(), step.result), static_cast<int>(at)))
+      continue;
+    if (is_watched) *channel_.trace.dangling.add() = step.result;
+    Features features;
+    features.add('p', step.action, program_[at].action);
+    count_features(features, StepState::kReturned, channel_.coverage);
+  }
 }
 
 void Executor::tally(size_t at, StepState outcome) {
@@ -295,19 +322,26 @@ PyObject* Executor::on_body(PyObject* index, PyObject* arguments) {
 }
 
 void Executor::run_body(size_t at, PyObject* argument) {
-  if (at >= program_.size() || channel_.trace.outcomes[at] != StepState::kRunning) return;
+  if (at >= program_.size() || !running_) return;
   const Step& step = program_[at];
   const Action& action = catalogue_.actions[step.action];
+  const StepState outcome = channel_.trace.outcomes[at];
+  const bool is_later = action.deferred && outcome == StepState::kReturned && !in_body_ &&
+                        !is_drop(catalogue_.actions[program_[*running_].action]);
+  if (outcome != StepState::kRunning && !is_later) return;
   const int call = action.param_named("call");
   if (body_calls_[at]++ != (call < 0 ? 0 : step.args[call])) return;
 
   if (argument && step.result != kNoVar) assign(step.result, Reference::borrow(argument));
   model_->enter_body(step, argument);
   if (step.inside) return;
+  channel_.trace.body_ran_in = static_cast<int>(*running_);
+  in_body_ = true;
   for (size_t inner = at + 1; inner < program_.size() && program_[inner].inside; ++inner)
     if (!has_stopped()) run_step(inner);
   model_->leave_body();
-  if (!has_stopped()) announce(at, model_->forecast(step));
+  in_body_ = false;
+  if (!has_stopped()) announce(*running_, model_->forecast(program_[*running_]));
 }
 
 void Executor::report(std::string_view kind, const Check& check) {

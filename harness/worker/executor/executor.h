@@ -30,6 +30,7 @@ class Executor {
     void (*step)(int);
     void (*end)();
     int (*worn)();
+    int (*dangles)(const void*, int);
   };
 
   static PyObject* on_body(PyObject* index, PyObject* arguments);
@@ -39,6 +40,7 @@ class Executor {
   bool run_once();
   void run_step(size_t at);
   void run_body(size_t at, PyObject* argument);
+  void note_dangling(size_t at);
   void announce(size_t at, const Forecast& forecast);
   void tally(size_t at, StepState outcome);
   Reference call(size_t at);
@@ -63,6 +65,8 @@ class Executor {
   std::span<const Step> program_;
   std::array<PyObject*, kMaxSteps> compiled_{};
   std::array<int, kMaxSteps> body_calls_{};
+  std::optional<size_t> running_;  // The step that is not inside a body.
+  bool in_body_ = false;
   size_t damage_shared_ = 0;
   bool is_repeat_ = false;
   bool kept_a_variable_ = false;  // A drop was avoided.

@@ -36,6 +36,8 @@ class Action:
     api: list[str] = field(default_factory=list)
     traits: list[str] = field(default_factory=list)
     weight: float = 1
+    probe: str = ""  # The sweep that it was made for; see Probe in program/catalogue.h.
+    example: int = -1  # The node of a program that ends in it.
 
 
 @dataclass

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 
+from . import tapping
 from .entries import DefinitionError
 from .namespace import call_hooks
 from .resolver import Resolver
 
 
 def resolve(definitions: str) -> str:
-    resolver = Resolver(json.loads(definitions))
+    request = json.loads(definitions)
+    tap = tapping.start(request["package"])
+    resolver = Resolver(request)
     call_hooks(resolver.profiles, "resolve", resolver, resolver.options["discover"])
     resolved = {
         "package": resolver.package,
@@ -20,7 +24,11 @@ def resolve(definitions: str) -> str:
         "imports": resolver.imports,
         "setup": resolver.setup,
         "watched": resolver.watched,
-        "api": resolver.api,
+        "technology": tap.technology() if tap and tap.packages else "",
+        "notes": resolver.notes,
+        "nodes": resolver.nodes,
+        "specimens": resolver.specimens,
+        "api": list(dict.fromkeys(resolver.api)),
         "types": resolver.types.all,
         "actions": resolver.actions,
     }
@@ -34,5 +42,8 @@ def main(definitions_file: str, out_file: str) -> None:
         resolved = resolve(definitions)
     except DefinitionError as error:
         sys.exit(str(error))
+    except SystemExit as error:
+        sys.exit(f"the package exits as it is imported, with status {error.code!r}")
     with open(out_file, "w", encoding="utf-8") as file:
         file.write(resolved)
+    os._exit(0)

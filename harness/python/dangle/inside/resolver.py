@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import importlib
 import re
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Callable
 
 from . import namespace as namespaces
 from .entries import MAX_PARAMS, Action, DefinitionError, Param, Types
@@ -23,6 +24,20 @@ TRAITS = {
 WORD = re.compile(r"[^\s=#]+")
 
 
+@dataclass
+class Advice:
+    """What a more particular profile tells the generic one about its binding."""
+
+    type_names: dict[type, str] = field(default_factory=dict)  # Of the catalogue's own types.
+    passed_over: tuple[type, ...] = ()  # Their Python subclasses are not explored.
+    left_out: re.Pattern[str] | None = None  # Names that are not to be called.
+    inherited: Callable[[str], bool] = lambda api: False  # Whether the package only copied it.
+    effect: Callable[[Action], str] = lambda action: "read"
+    family: str = ""  # For every new type, if the model knows no other.
+    new: set[str] = field(default_factory=set)  # Entry points that the baseline lacks.
+    imports_all: bool = False  # Its imports hold all the modules that are worth exploring.
+
+
 class Resolver:
     def __init__(self, definitions: dict[str, Any]) -> None:
         self.package: str = definitions["package"]
@@ -30,6 +45,10 @@ class Resolver:
         self.profiles: list[str] = definitions["profiles"]
         self.options: dict[str, Any] = definitions["options"]
         self.api: list[str] = []
+        self.nodes: list[list[int]] = []  # Steps of programs: the node before, action, arguments.
+        self.specimens: list[tuple[int, int]] = []  # A node, and a variable with something in it.
+        self.notes: list[str] = []  # For the user.
+        self.advice = Advice()
         self.watched = ["None", "True", "False", "NotImplemented"]
         self.namespace: namespaces.Namespace = {}
         importlib.import_module(self.package)

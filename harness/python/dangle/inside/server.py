@@ -54,9 +54,11 @@ def main(catalogue_file: str) -> None:
         catalogue = file.read()
     executor.load(catalogue, prepare(catalogue))
     del catalogue
-    os.chdir(os.path.dirname(catalogue_file))
+    # What a call writes or deletes must not be the catalogue or a report.
+    os.mkdir("files")
+    os.chdir("files")
     settle()
-    os.write(REPLIES, struct.pack("ii", READY, 0))
+    os.write(REPLIES, struct.pack("ii", READY, os.getpid()))
     while os.read(SPAWN_REQUESTS, 1):
         worker = os.fork()
         if worker == 0:

@@ -1,4 +1,4 @@
-"""Reads the signatures that pybind11 and nanobind put in docstrings, and Python's own."""
+"""Reads the signatures that binding generators put in docstrings, and Python's own."""
 
 from __future__ import annotations
 
@@ -34,11 +34,19 @@ def _parse(text: str) -> Signature | None:
     text = re.sub(r"<[^<>]*>", "", re.sub(r"= <[^<>]*>", "= ...", text))
     text = text.replace("(anonymous namespace)::", "").replace("::", ".")
     text = re.sub(r"\b(with|from|in|if|else|is|not)(?=:)", r"\1_", text)
+    text = re.sub(r"ndarray\[([^\[\]]*=[^\[\]]*)\]", lambda m: f"ndarray[{m[1]!r}]", text)
+    text = re.sub(
+        r"(?<=[(,] )(?:unsigned |const )*([\w.]+) (\w+)(?=[,=)])", r"\2: \1", text
+    )  # Cython
     try:
         function = ast.parse(f"def f{text}: pass").body[0]
     except SyntaxError:
         return None
     assert isinstance(function, ast.FunctionDef)
+    return signature_in(function)
+
+
+def signature_in(function: ast.FunctionDef) -> Signature:
     given = function.args
     positional = given.posonlyargs + given.args
     first_optional = len(positional) - len(given.defaults)
@@ -47,7 +55,11 @@ def _parse(text: str) -> Signature | None:
         for i, arg in enumerate(positional)
     ]
     if given.vararg:
-        parameters.append(Parameter(given.vararg.arg, "", optional=True, variadic=True))
+        parameters.append(
+            Parameter(
+                given.vararg.arg, _text(given.vararg.annotation), optional=True, variadic=True
+            )
+        )
     parameters += [
         Parameter(arg.arg, _text(arg.annotation), default is not None, keyword_only=True)
         for arg, default in zip(given.kwonlyargs, given.kw_defaults)
@@ -55,15 +67,30 @@ def _parse(text: str) -> Signature | None:
     return Signature(tuple(parameters), _text(function.returns))
 
 
+def _from_boost(doc: str) -> list[str]:
+    """Boost.Python writes `name( (int)a [, (str)b='']) -> None :`."""
+    texts = []
+    for given, returns in re.findall(r"^\s*\w+\(( \(.*|)\) -> (\w+)", doc, re.MULTILINE):
+        required, _, optional = given.partition("[")
+        parts = [f"{name}: {kind}" for kind, name in re.findall(r"\((\w+)\)(\w+)", required)]
+        parts += [f"{name}: {kind} = ..." for kind, name in re.findall(r"\((\w+)\)(\w+)", optional)]
+        texts.append(f"({', '.join(parts)}) -> {returns}")
+    return texts
+
+
 def signatures_of(function: Any) -> list[Signature]:
     """One for each overload."""
+    plain = getattr(function, "__func__", function)
+    doc = getattr(function, "__doc__", None)
     texts = []
-    if inspect.isfunction(getattr(function, "__func__", function)):
-        with contextlib.suppress(ValueError):
-            texts = [str(inspect.signature(getattr(function, "__func__", function)))]
-    else:
-        pattern = r"^(?:\d+\. )?(?:``)?\w*(\(.*\)(?: -> [^`\n]*)?)(?:``)?$"
-        texts = re.findall(pattern, getattr(function, "__doc__", None) or "", re.MULTILINE)
+    if isinstance(doc, str) and type(plain).__module__ == "Boost.Python":
+        texts = _from_boost(doc)
+    elif isinstance(doc, str) and not inspect.isfunction(plain):
+        pattern = r"^(?:\d+\. )?(?:``)?[\w.]*(\(.*\)(?: -> [^`\n]*)?)(?:``)?$"
+        texts = re.findall(pattern, doc, re.MULTILINE)
+    if not texts:
+        with contextlib.suppress(Exception):  # Whatever a binding's __signature__ raises.
+            texts = [str(inspect.signature(plain))]
     parsed = (_parse(text) for text in dict.fromkeys(texts) if text != "(*args, **kwargs)")
     return [signature for signature in parsed if signature]
 

@@ -1,0 +1,1 @@
+"""Any package: finds its entry points, and learns by trial how to call them."""

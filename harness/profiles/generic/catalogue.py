@@ -1,0 +1,186 @@
+"""Adds what an exploration has learned to the catalogue: types, actions and their examples."""
+
+from __future__ import annotations
+
+import keyword
+import re
+import zlib
+
+from dangle.inside.entries import Action, Param, choices
+from dangle.inside.resolver import Resolver
+
+from . import hostile
+from .knowledge import Example, Knowledge
+from .scenes import Call, Scene
+from .trials import has_asan
+
+MOST_ACTIONS = 30000
+SLOW_SECONDS = 0.004
+MOST_OF_AN_ENTRY = 8  # Calls that differ only in their arguments.
+PROBE_WEIGHT = 0.05
+# Names that a script needs for other things.
+TAKEN = {"list", "dict", "str", "bytes", "bytearray", "memoryview", "object", "type", "range", "iter", "next", "len", "hash", "repr", "bool", "slice", "error", "kept", "items", "callback", "number", "refuse", "given", "item", "hook", "override", "calls", "method", "reversed", "getattr", "super", "name"}  # fmt: skip
+
+
+class Writer:
+    def __init__(self, resolver: Resolver, known: Knowledge) -> None:
+        self.resolver, self.known, self.advice = resolver, known, resolver.advice
+        self.numbers: dict[tuple[Call, object], int] = {}
+        self.nodes: dict[tuple[int, ...], int] = {}
+        self.modules = {name.partition(".")[0] for name in resolver.imports}
+
+    def type_number(self, key: str) -> int:
+        types = self.resolver.types
+        if key not in types:
+            described = self.known.types.get(key)
+            base = "".join(self.known.lineage(key)[1:2])
+            if base:
+                self.type_number(base)
+            family = described.family if described else "method" if key == "method" else "object"
+            word = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", key.rpartition(".")[2]).lower()
+            word = re.sub(r"\W+", "_", word).strip("_").rstrip("0123456789_") or "handle"
+            is_taken = (
+                word in TAKEN
+                or word in self.modules
+                or keyword.iskeyword(word)
+                or not word.isidentifier()
+            )
+            inherits = bool(base and self.advice.family)
+            types.add(
+                key,
+                base,
+                "" if inherits else self.advice.family or family,
+                f"a_{word}" if is_taken else word,
+            )
+        return types[key]
+
+    def number(self, call: Call, listed: tuple[tuple[str, tuple[str, ...]], ...] = ()) -> int:
+        if call.written >= 0:
+            return call.written
+        if (call, listed) not in self.numbers:
+            params = [Param(name, [self.type_number(key)]) for name, key in call.operands]
+            params += [
+                Param(name, choices=choices(*((str(at), it) for at, it in enumerate(values))))
+                for name, values in listed
+            ]
+            digest = zlib.crc32(repr((call.python, call.operands, call.result, listed)).encode())
+            name = re.sub(r"[\s=#]", "_", f"{call.api}/{digest:08x}")
+            action = Action(
+                name, call.python, params, self.type_number(call.result) if call.result else -1
+            )
+            action.api, action.traits = (
+                [call.api],
+                ["discovered"] + ["new"] * (call.api in self.advice.new),
+            )
+            self.numbers[call, listed] = len(self.resolver.actions)
+            self.resolver.actions.append(action)
+        return self.numbers[call, listed]
+
+    def node(self, scene: Scene, listed: tuple[tuple[str, tuple[str, ...]], ...] = ()) -> int:
+        """Scenes begin alike, so they are stored as a tree."""
+        node = -1
+        for at, step in enumerate(scene):
+            number = self.number(step.call, listed if at == len(scene) - 1 else ())
+            operands, picks = iter(step.operands), iter(step.call.choices)
+            params = self.resolver.actions[number].params
+            key = (node, number, *(next(picks, 0) if p.choices else next(operands) for p in params))
+            if key not in self.nodes:
+                self.nodes[key] = len(self.resolver.nodes)
+                self.resolver.nodes.append(list(key))
+            node = self.nodes[key]
+        return node
+
+    def add(
+        self, scene: Scene, traits: list[str], listed: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    ) -> Action:
+        node = self.node(scene, listed)
+        action = self.resolver.actions[self.resolver.nodes[node][1]]
+        if action.example < 0 or "frees" in traits:
+            action.example = node
+        action.traits += [trait for trait in traits if trait not in action.traits]
+        return action
+
+    def add_example(self, example: Example) -> None:
+        outcome = example.outcome
+        traits = {
+            "changes": example.changes,
+            "frees": outcome.frees,
+            "slow": outcome.seconds > SLOW_SECONDS and example.scene[-1].call.written < 0,
+            "lends": bool(outcome.in_callback),
+            "fails": outcome.ending in ("crashed", "hung"),
+        }
+        action = self.add(example.scene, [trait for trait, holds in traits.items() if holds])
+        if traits["fails"]:
+            action.weight = 0.0 if outcome.ending == "hung" else PROBE_WEIGHT
+
+    def add_variant(self, variant: hostile.Variant) -> None:
+        if len(self.resolver.actions) < MOST_ACTIONS and (
+            variant.probe != "refuse" or not has_asan()
+        ):
+            action = self.add(variant.scene, list(variant.traits), variant.choices)
+            action.probe = variant.probe
+            action.weight = {"": 0.5, "re-enter": 0.3, "refuse": 0.0}.get(
+                variant.probe, PROBE_WEIGHT
+            )
+
+    def chosen_examples(self) -> list[Example]:
+        by_entry: dict[tuple[str, bool], list[Example]] = {}
+        for call, example in self.known.examples.items():
+            by_entry.setdefault(
+                (call.api if call.written < 0 else str(call), bool(call.operands)), []
+            ).append(example)
+        chosen = []
+        for examples in by_entry.values():
+            # One for each type of result and of operands, before a second of any.
+            kinds = [
+                (it.scene[-1].call.result, it.scene[-1].call.operands, it.outcome.ending)
+                for it in examples
+            ]
+            order = sorted(
+                range(len(examples)),
+                key=lambda at: (kinds[:at].count(kinds[at]), -examples[at].outcome.held),
+            )
+            chosen += [examples[at] for at in order[:MOST_OF_AN_ENTRY]]
+        return chosen
+
+    def write(self) -> None:
+        first, examples = len(self.resolver.actions), self.chosen_examples()
+        for example in examples:
+            self.add_example(example)
+        for key in self.known.types:
+            self.type_number(key)
+        for specimen in dict.fromkeys(
+            each for kept in self.known.specimens.values() for each in kept
+        ):
+            self.resolver.specimens.append((self.node(specimen.scene), specimen.variable))
+        own = [each for each in examples if each.outcome.seconds < SLOW_SECONDS]
+        own.sort(key=lambda each: self.advice.inherited(each.scene[-1].call.api))
+        varied: set[object] = set()
+        for example in own:
+            call = example.scene[-1].call
+            kinds = (
+                call.api,
+                call.operands,
+                example.attempt and tuple(option.kind for _, option in example.attempt.arguments),
+            )
+            if kinds not in varied:
+                varied.add(kinds)
+                for variant in hostile.variants_of(example):
+                    self.add_variant(variant)
+            if call.result not in varied and example.attempt and example.attempt.entry.builds:
+                varied.add(call.result)
+                for variant in hostile.overrides_of(example, self.known):
+                    self.add_variant(variant)
+        for described in self.known.types.values():
+            for variant in hostile.constructions_of(described, self.known):
+                self.add_variant(variant)
+        for call in hostile.changes_of_plain_values():
+            self.resolver.actions[self.number(call)].traits += ["changes", "frees"]
+        self.number(Call("method.call", "$self()", (("self", "method"),)))
+        for action in self.resolver.actions:
+            if self.advice.inherited(action.api[0] if action.api else ""):
+                action.traits.append("inherited")
+        for action in self.resolver.actions[first:]:
+            action.effect = self.advice.effect(action)
+            if "$body" in action.python:
+                action.traits.append("calls back")

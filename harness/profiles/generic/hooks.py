@@ -1,0 +1,77 @@
+"""What the probe asks of this profile."""
+
+from __future__ import annotations
+
+import ast
+import os
+from pathlib import Path
+
+from dangle.inside.namespace import try_import
+from dangle.inside.resolver import Resolver
+
+from . import seeds
+from .catalogue import Writer
+from .explorer import Explorer
+from .surface import Surface
+
+RECORDINGS_SHARE = 0.5  # Of the time, at most.
+
+
+def resolve(resolver: Resolver, with_discovery: bool) -> None:
+    seconds = resolver.options["explore_seconds"]
+    if not with_discovery or "DANGLE_LIBRARY" not in os.environ:
+        return
+    if try_import("import numpy", resolver.namespace):
+        resolver.imports["numpy"] = "import numpy"
+    recordings = [
+        Path(file).read_text(encoding="utf-8-sig") for file in resolver.options["recordings"]
+    ]
+    for source in recordings:
+        _adopt_imports(resolver, source)
+    surface = Surface(resolver)
+    resolver.api += [*surface.api, *(name for each in surface.classes for name in each.api)]
+    if earlier := set(resolver.options["baseline_api"]):
+        resolver.advice.new = set(resolver.api) - earlier
+        resolver.notes.append(
+            f"{len(resolver.advice.new)} entry points are new since the baseline, and come first"
+        )
+    if not seconds:
+        return
+    explorer = Explorer(surface, seconds)
+    try:
+        seeds.seed_with_written(explorer)
+        _replay(explorer, recordings, seconds)
+        if not explorer.run():
+            resolver.notes.append(
+                f"exploring the API stopped at its limit of {seconds:.0f} CPU-seconds"
+            )
+    finally:
+        explorer.trials.stop()
+    Writer(resolver, explorer.known).write()
+    found = explorer.known.types.values()
+    resolver.api += [name for each in found if not each.path for name in each.api]
+    if not resolver.advice.type_names:
+        resolver.watched += [each.path for each in found if each.path and each.is_native][:400]
+
+
+def _adopt_imports(resolver: Resolver, source: str) -> None:
+    for statement in ast.parse(source).body:
+        for name in (
+            [each.name for each in statement.names] if isinstance(statement, ast.Import) else ()
+        ):
+            if name not in resolver.imports and try_import(f"import {name}", resolver.namespace):
+                resolver.imports[name] = f"import {name}"
+
+
+def _replay(explorer: Explorer, recordings: list[str], seconds: float) -> None:
+    forms: dict[str, set[str]] = {}
+    counts = []
+    for source in recordings:
+        if explorer.deadline - explorer.trials.seconds() < seconds * (1 - RECORDINGS_SHARE):
+            break
+        counts.append(seeds.Replay(explorer, forms).run(source))
+    if recordings:
+        worked, total = (sum(each) for each in zip((0, 0), *counts))
+        explorer.surface.resolver.notes.append(
+            f"{worked} of {total} calls replayed, in {len(counts)} of {len(recordings)} recordings"
+        )

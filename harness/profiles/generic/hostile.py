@@ -1,0 +1,318 @@
+"""Turns calls that work into the calls that the sweeps need: with arguments that are made afresh,
+that call back, that are wrong or that are large, and with allocations that fail."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from .explorer import STATEMENT, spelled
+from .knowledge import Attempt, Example, Knowledge
+from .members import Described
+from .scenes import Call, Scene, Step, types_in
+from .values import LONG
+
+# A value that the program can drop or resize, by the kind of argument: its type, and how it is made.
+FRESH = {
+    "text": [("str", '"".join(list({}))')],
+    "bytes": [("bytes", "bytes(bytearray({}))"), ("bytearray", "bytearray({})")],
+    "list": [("list", "list({})")],
+    "dict": [("dict", "dict({})")],
+    "array": [("ndarray", "{}")],
+    "file": [("BytesIO", "{}")],
+    "callback": [("function", "{}")],
+    "any": [("list", "[{}]"), ("Plain", 'type("Plain", (), {{}})()')],
+}
+CHANGES = {
+    "bytearray": ["$self.extend(bytes(100000))", "$self.clear()"],
+    "list": ["$self.clear()"],
+    "dict": ["$self.clear()"],
+    "ndarray": ["$self.resize(100000, refcheck=False)"],
+    "BytesIO": ["$self.close()"],
+}
+# The base, the method and the answer of an object that runs steps when it is looked at.
+HOOKS = {
+    "int": [("", "__index__", "{}")],
+    "float": [("", "__float__", "{}")],
+    "bool": [("", "__bool__", "{}")],
+    "path": [("", "__fspath__", "{}")],
+    "text": [("str", "__hash__", "str.__hash__(self)"), ("str", "__eq__", "True"), ("str", "lower", "str(self)"), ("str", "__del__", "None")],
+    "file": [("io.BytesIO", "read", "super().read(*given)"), ("io.BytesIO", "write", "super().write(*given)")],
+    "dict": [("dict", "items", "super().items()")],
+    "list": [("list", "__len__", "super().__len__()")],
+    "any": [("", "__eq__", "False"), ("", "__hash__", "1"), ("", "__index__", "0"), ("", "__repr__", '"a"'), ("", "__lt__", "True"), ("", "__del__", "None")],
+}  # fmt: skip
+WRONG = {"list": ["[*{}, object()]", "(1 / 0 if i else item for item in {} for i in (0, 1))"], "callback": ["lambda *given: 1 / 0", "lambda *given: object()"], "int": ["-1", "1 << 70", "1000"], "text": ['"\\ud800"', '"no such"'], "any": ["[]", "1000"], "dict": ["{{**{}, object(): object()}}"]}  # fmt: skip
+LARGER = {"int": "40", "float": "500.0", "any": "500"}
+TIMES = 40
+REFUSING = """\
+refuse = ctypes.CDLL(None).dangle_refuse_allocation  # Only under dangle.
+for number in range(1, $refused + 1):
+    refuse(number)
+    with contextlib.suppress(Exception):
+{}
+    if not refuse(0):
+        break"""
+
+
+@dataclass(frozen=True)
+class Variant:
+    scene: Scene
+    probe: str
+    traits: tuple[str, ...] = ()
+    choices: tuple[tuple[str, tuple[str, ...]], ...] = ()  # A parameter's name, and its values.
+
+
+class Varier:
+    def __init__(self, example: Example, attempt: Attempt) -> None:
+        self.example, self.attempt = example, attempt
+        *scene, self.step = example.scene
+        self.scene, self.call = tuple(scene), self.step.call
+        self.texts = [
+            re.sub(r"\(_given.extend\(given\), (.*?)\)\[1\]", r"\1", text)
+            for text, _ in attempt.arguments
+        ]
+        self.expression = spelled(attempt.entry, self.texts)
+        self.before = "".join(
+            option.before + "\n" for _, option in attempt.arguments if option.before
+        )
+        self.converts_first = attempt.entry.converts_first
+
+    def arguments(self) -> Iterator[tuple[int, str, str]]:
+        """The place, the kind and the value of each."""
+        for at, (text, (_, option)) in enumerate(zip(self.texts, self.attempt.arguments)):
+            yield at, option.kind, re.sub(r"^\w+=", "", text)
+
+    def with_value(self, at: int, value: str) -> str:
+        keyword = re.match(r"\w+=", self.texts[at])
+        texts = [*self.texts[:at], (keyword[0] if keyword else "") + value, *self.texts[at + 1 :]]
+        return spelled(self.attempt.entry, texts)
+
+    def ending_in(
+        self,
+        python: str,
+        keeps_result: bool = False,
+        scene: Scene | None = None,
+        more: tuple[tuple[str, str, int], ...] = (),
+        also: str = "",
+    ) -> Scene:
+        operands = [
+            (*named, variable) for named, variable in zip(self.call.operands, self.step.operands)
+        ]
+        used = [each for each in (*operands, *more) if f"${each[0]}" in python + also]
+        call = Call(
+            self.call.api,
+            python,
+            tuple(each[:2] for each in used),
+            self.call.result if keeps_result else "",
+        )
+        return (
+            *(self.scene if scene is None else scene),
+            Step(call, tuple(each[2] for each in used)),
+        )
+
+    def whole(self, expression: str) -> str:
+        return self.call.python.replace(self.expression, expression)
+
+    def repeated(self) -> Iterator[Variant]:
+        if not self.example.changes or self.attempt.entry.name == "__init__":
+            return
+        if self.example.outcome.grows and not STATEMENT.match(self.expression):
+            yield Variant(
+                self.ending_in(f"{self.before}for _ in range({TIMES}):\n    {self.expression}"),
+                "",
+                ("changes", "frees"),
+            )
+        texts = list(self.texts)
+        for at, kind, value in self.arguments():
+            if kind in LARGER and re.fullmatch(r"[\d.]+", value):
+                texts[at] = texts[at].replace(value, LARGER[kind])
+            elif kind in ("list", "array") and not re.search('[$"]a', value):
+                texts[at] = texts[at].replace(
+                    value, "[500] * 40" if kind == "list" else f"{value} * 500"
+                )
+            elif kind in ("text", "bytes"):
+                texts[at] = texts[at].replace(value, f"{value} * 200")
+        if texts != self.texts:
+            yield Variant(
+                self.ending_in(self.before + spelled(self.attempt.entry, texts)),
+                "",
+                ("changes", "frees"),
+            )
+
+    def fresh(self) -> Iterator[Variant]:
+        if not (self.call.result or self.example.changes):
+            return
+        for at, kind, value in self.arguments():
+            if "$" in value.replace("$$", "") or (self.converts_first and kind in ("list", "dict")):
+                continue
+            if kind == "any" and value.startswith(('"', "'")):
+                kind = "text"
+            for key, form in FRESH.get(kind, []) + (
+                FRESH["any"][1:]
+                if self.attempt.arguments[at][1].kind == "any" and kind == "text"
+                else []
+            ):
+                # Python keeps one object for each single character.
+                longer = (
+                    value.replace('"a"', f'"{LONG}"').replace("'a'", f"'{LONG}'")
+                    if kind in ("text", "bytes")
+                    else value
+                )
+                maker = Call(f"{key}.new", "$out = " + form.format(longer), (), key)
+                given = ("given", key, len(types_in(self.scene)))
+                scene = self.ending_in(
+                    self.whole(self.with_value(at, "$given")),
+                    True,
+                    (*self.scene, Step(maker)),
+                    (given,),
+                )
+                yield Variant(scene, "", ("changes",) * self.example.changes)
+
+    def calling_back(self) -> Iterator[Variant]:
+        if not self.call.operands:
+            return
+        later = ("deferred",) if self.example.changes or self.call.result else ()
+        calls = (("call", ("0", "1")),)
+        for at, kind, value in self.arguments():
+            if kind == "callback":
+                python = (
+                    f"def callback(*given):\n    $body\n    return {value.partition(': ')[2]}\n"
+                )
+                yield Variant(
+                    self.ending_in(python + self.whole(self.with_value(at, "callback")), True),
+                    "re-enter",
+                    later,
+                    calls,
+                )
+            if kind == "list" and not (
+                self.converts_first and "Iter" not in str(self.attempt.entry.signatures)
+            ):
+                python = "def items(listed):\n    for item in listed:\n        yield item\n        $body\n"
+                yield Variant(
+                    self.ending_in(
+                        python + self.before + self.with_value(at, f"items({value} * 2)")
+                    ),
+                    "re-enter",
+                    (),
+                    calls,
+                )
+            if (
+                kind in ("list", "dict", "handle", "any")
+                and self.example.changes
+                and self.attempt.entry.owner
+            ):
+                python = f"{self.before}for _ in range(6):\n    {self.with_value(at, '$self')}"
+                yield Variant(self.ending_in(python), "", ("changes", "frees"))
+            hooks = HOOKS.get(kind, []) + (
+                HOOKS["text"][:3] if kind == "any" and value[0] in "\"'" else []
+            )
+            for base, method, answer in (
+                hooks if kind in ("any", "file") or not self.converts_first else ()
+            ):
+                hashing = (
+                    "    __hash__ = " + (base or "object") + ".__hash__\n"
+                    if method == "__eq__"
+                    else ""
+                )
+                python = f"class Hostile({base or 'object'}):\n{hashing}    def {method}(self, *given):\n        $body\n        return {answer.format(value)}\n"
+                argument = f"Hostile({value.removeprefix('io.BytesIO')})" if base else "Hostile()"
+                yield Variant(
+                    self.ending_in(python + self.before + self.with_value(at, argument)),
+                    "re-enter",
+                    later if kind in ("any", "text") else (),
+                    calls,
+                )
+
+    def failing(self) -> Iterator[Variant]:
+        """For a constructor, also the instance that is left when it has raised."""
+        for at, kind, value in self.arguments():
+            wrong = ("object()", "None", *(form.format(value) for form in WRONG.get(kind, [])))
+            choices = (("wrong", wrong),)
+            call = self.with_value(at, "$wrong")
+            yield Variant(self.ending_in(self.before + call, also=value), "fail", (), choices)
+            if (
+                self.attempt.entry.builds
+                and not self.attempt.entry.converts_first
+                and call.endswith(")")
+            ):
+                path, _, arguments = call.partition("(")
+                python = (
+                    f"{self.before}class Forgiving({path}):\n    def __init__(self, *given, **named):\n"
+                    "        with contextlib.suppress(Exception):\n            super().__init__(*given, **named)\n"
+                    f"$out = Forgiving({arguments}"
+                )
+                yield Variant(self.ending_in(python, True, also=value), "construct", (), choices)
+        if self.example.outcome.reaches_binding and (
+            self.call.result or self.example.changes or self.texts
+        ):
+            python = self.before + REFUSING.format(textwrap.indent(self.expression, " " * 8))
+            yield Variant(
+                self.ending_in(python),
+                "refuse",
+                ("changes",) * self.example.changes,
+                (("refused", ("1", "2", "3", "5", "60")),),
+            )
+
+
+def variants_of(example: Example) -> Iterator[Variant]:
+    if example.attempt and example.outcome.ending == "returned":
+        varier = Varier(example, example.attempt)
+        for make in (varier.repeated, varier.fresh, varier.calling_back, varier.failing):
+            yield from make()
+
+
+def changes_of_plain_values() -> Iterator[Call]:
+    for key, statements in CHANGES.items():
+        yield from (Call(f"{key}.change", python, (("self", key),)) for python in statements)
+
+
+def constructions_of(described: Described, known: Knowledge) -> Iterator[Variant]:
+    """The ways to an instance that its constructor did not build, or that was copied."""
+    path, key = described.path, described.key
+    if not described.is_native or described.family == "exception":
+        return
+    if path:
+        skipping = f"class Sub({path}):\n    def __init__(self):\n        pass\n$out = Sub()"
+        for python in (skipping, f"$out = {path}.__new__({path})"):
+            yield Variant((Step(Call(f"{path}.__init__", python, (), key)),), "construct")
+    for specimen in known.specimens.get(key, [])[:1]:
+        names = {entry.name for entry in described.entries}
+        copies = {"__copy__": "copy.copy($self)", "__reduce__": "pickle.loads(pickle.dumps($self))"}
+        methods = [
+            e
+            for e in described.entries
+            if e.python == f"$self.{e.name}({{}})" and not any(s.parameters for s in e.signatures)
+        ]
+        for name, python in copies.items():
+            if name not in names and "__getstate__" not in names:
+                call = Call(f"{path or key}.{name}", f"$out = {python}", (("self", key),), key)
+                yield Variant((*specimen.scene, Step(call, (specimen.variable,))), "")
+        for entry in methods[:1]:
+            call = Call(entry.api, f"$out = $self.{entry.name}", (("self", key),), "method")
+            yield Variant((*specimen.scene, Step(call, (specimen.variable,))), "")
+
+
+def overrides_of(example: Example, known: Knowledge) -> Iterator[Variant]:
+    """A subclass whose methods run steps, for a class whose methods the binding calls itself."""
+    attempt = example.attempt
+    if not attempt or not attempt.entry.builds or not example.scene[-1].call.result:
+        return
+    described, call = known.types[attempt.entry.builds], example.scene[-1].call
+    names = [
+        e.name
+        for e in described.entries
+        if e.python == f"$self.{e.name}({{}})" and e.name[0] != "_"
+    ]
+    if not names or not described.is_native:
+        return
+    python = (
+        f"def override(name):\n    def method(self, *given):\n        hook()\n"
+        f"        return getattr({described.path}, name)(self, *given)\n    return method\n"
+        "def hook():\n    $body\n"
+        f'Sub = type("Sub", ({described.path},), {{name: override(name) for name in {tuple(names[:12])}}})\n'
+    ) + call.python.replace(f"= {described.path}(", "= Sub(")
+    step = Step(replace(call, python=python), example.scene[-1].operands)
+    yield Variant((*example.scene[:-1], step), "override", ("deferred",))

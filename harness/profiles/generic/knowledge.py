@@ -1,0 +1,153 @@
+"""What an exploration has learned: types, specimens of them, and calls that work."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from .members import Described, Entry
+from .results import Found
+from .scenes import Call, Scene, Specimen, Step, joined, last_variable, types_in
+from .trials import MOST_TEXT, Outcome
+from .values import RELATED, Option
+
+MOST_SPECIMENS, LONGEST_SPECIMEN = 5, 26
+MOST_DOCUMENTS, SHORTEST_DOCUMENT = 8, 24
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A call of an entry point, with the scene that supplies its operands."""
+
+    entry: Entry
+    scene: Scene  # Its last step is the call, and assigns what that gives to $out.
+    expression: str = ""
+    arguments: tuple[tuple[str, Option], ...] = ()  # The text of each in the call, and its origin.
+
+
+@dataclass
+class Example:
+    scene: Scene
+    outcome: Outcome
+    attempt: Attempt | None = None  # If the arguments were chosen here, and so can be varied.
+
+    @property
+    def changes(self) -> bool:
+        outcome, call = self.outcome, self.scene[-1].call
+        acts = (outcome.gives_none and "(" in call.python) or " = " in call.python.replace(
+            "$out = ", ""
+        )
+        return (
+            bool(call.operands)
+            and outcome.ending == "returned"
+            and (outcome.grows or outcome.frees or (acts and call.written < 0))
+        )
+
+
+class Knowledge:
+    def __init__(self, shared: set[str]) -> None:
+        self.shared = shared  # See scenes.joined.
+        self.types: dict[str, Described] = {}
+        self.entries: list[Entry] = []
+        self.examples: dict[Call, Example] = {}
+        self.specimens: dict[str, list[Specimen]] = defaultdict(list)  # With those of subtypes.
+        self.getters: dict[str, dict[Call, None]] = defaultdict(dict)  # By the type that they give.
+        self.words: dict[str, dict[str, None]] = defaultdict(dict)  # Short texts, by their owner.
+        self.documents: dict[str, str | bytes] = {}  # The longest that each entry point gave.
+
+    def add_type(self, described: Described) -> None:
+        if described.key not in self.types:
+            self.types[described.key] = described
+            self.entries += described.entries
+
+    def lineage(self, key: str) -> list[str]:
+        """With the first base of each, which is all that the catalogue can say."""
+        bases = self.types[key].bases if key in self.types else []
+        return [key, *(self.lineage(bases[0]) if bases else [])]
+
+    def add_specimen(self, scene: Scene, variable: int, size: int, held: int) -> None:
+        if len(scene) > LONGEST_SPECIMEN:
+            return
+        # An object that owns its content is worth more than a part of the same scene.
+        new = Specimen(scene, variable, (min(abs(size), 2), held.bit_length(), -len(scene)))
+        for key in self.lineage(types_in(scene)[variable]):
+            kept = self.specimens[key]
+            twin = next((each for each in kept if _maker(each) == _maker(new)), None)
+            if twin is None or twin.fullness < new.fullness:
+                kept[:] = _varied([each for each in kept if each is not twin] + [new])
+
+    def learn(self, scene: Scene, outcome: Outcome, attempt: Attempt | None = None) -> None:
+        """`scene` ends in a call as it will be in the catalogue."""
+        call = scene[-1].call
+        known = self.examples.get(call)
+        if known is None or _worth(known.outcome) < _worth(outcome):
+            self.examples[call] = Example(scene, outcome, attempt)
+        if outcome.ending == "returned" and call.operands:
+            if (
+                isinstance(outcome.text, str)
+                and 0 < len(outcome.text) < SHORTEST_DOCUMENT
+                and "repr(" not in call.python
+            ):
+                for key in types_in(scene):
+                    self.words[key][outcome.text] = None
+        for text in (outcome.text, outcome.file) if "repr(" not in call.python else ():
+            if SHORTEST_DOCUMENT <= len(text) <= MOST_TEXT or (
+                isinstance(text, bytes) and 0 < len(text) <= MOST_TEXT
+            ):
+                self.documents[call.api] = max(self.documents.get(call.api, ""), text, key=len)
+
+    def learn_handle(self, scene: Scene, found: Found, outcome: Outcome) -> None:
+        call = scene[-1].call
+        self.add_specimen(scene, last_variable(scene), found.size, outcome.held)
+        if len(call.operands) == 1:
+            for key in self.lineage(found.key):
+                self.getters[key][call] = None
+
+    def documents_for(self, api: str) -> list[str | bytes]:
+        """Those from entry points with like names first, as a writer's is like its reader's."""
+        words = _words_in(api)
+        ranked = sorted(
+            self.documents.items(), key=lambda it: (-len(words & _words_in(it[0])), -len(it[1]))
+        )
+        return list(dict.fromkeys(text for _, text in ranked))[:MOST_DOCUMENTS]
+
+    def supply(self, scene: Scene, key: str, which: int, avoided: int) -> tuple[Scene, int] | None:
+        """The scene with a handle of that type in it, and the handle's variable."""
+        kinds = types_in(scene)
+        held = [at for at, kind in enumerate(kinds) if key in self.lineage(kind)]
+        if held and (key in self.shared or (which == RELATED and held != [avoided])):
+            return scene, [at for at in held if at != avoided or key in self.shared][-1]
+        if which != RELATED:
+            specimens = self.specimens.get(key, [])
+            return joined(scene, specimens[which], self.shared) if which < len(specimens) else None
+        for variable in reversed(range(len(kinds))):
+            for getter in self.getters.get(key, ()):
+                if getter.operands[0][1] in self.lineage(kinds[variable]):
+                    return (*scene, Step(getter, (variable,))), len(kinds)
+        return None
+
+
+def _words_in(api: str) -> set[str]:
+    return {word.lower()[-8:] for word in re.findall("[A-Z]?[a-z]+", api)}
+
+
+def _worth(outcome: Outcome) -> tuple[object, ...]:
+    return (
+        outcome.ending == "returned",
+        outcome.frees,
+        not outcome.is_empty,
+        outcome.held.bit_length(),
+    )
+
+
+def _maker(specimen: Specimen) -> Call:
+    return [step.call for step in specimen.scene if step.call.result][specimen.variable]
+
+
+def _varied(specimens: list[Specimen]) -> list[Specimen]:
+    """The fullest from each entry point, before the second fullest from any."""
+    ranked = sorted(specimens, key=lambda each: each.fullness, reverse=True)
+    apis = [_maker(each).api for each in ranked]
+    order = sorted(range(len(ranked)), key=lambda at: (apis[:at].count(apis[at]), at))
+    return [ranked[at] for at in order[:MOST_SPECIMENS]]

@@ -1,0 +1,53 @@
+// Runs a job's programs, and decides when each failure is looked into.
+#pragma once
+
+#include <deque>
+
+#include "search/budget.h"
+#include "search/triage.h"
+
+namespace dangle {
+
+class Runner {
+ public:
+  explicit Runner(const JobSetting& setting);
+
+  Minimizer& minimizer() { return minimizer_; }
+
+  struct Ran {
+    RunResult result;
+    bool is_hazard = false;  // It touched what was freed or never built.
+    bool is_known = false;
+  };
+  // Adds the teardown. A failure is counted, looked into at once, or put off.
+  Ran run(Worker& worker, const Program& program, const RunOptions& options);
+
+  // Unchecked arguments are many, and so are bugs that the package only inherited. They get a share
+  // of the time, the latter only while `is_pressed`. Looks into one, if its share allows.
+  void catch_up(bool is_pressed);
+
+  double cpu_seconds();  // Of the job and all its processes.
+  double triage_cpu_seconds() const { return triage_cpu_seconds_; }
+  double triage_seconds() const { return triage_seconds_; }
+  uint64_t programs() const { return programs_; }
+  uint64_t crashes() const { return crashes_; }
+
+ private:
+  struct PutOff {
+    Program program;
+    RunResult result;
+    RunOptions options;
+  };
+
+  void investigate(const PutOff& failing);
+
+  const Catalogue& catalogue_;
+  Minimizer minimizer_;
+  Triage triage_;
+  std::deque<PutOff> arguments_, inherited_;
+  Budget arguments_share_{0.15}, inherited_share_{0.25};
+  uint64_t programs_ = 0, crashes_ = 0;
+  double triage_cpu_seconds_ = 0, triage_seconds_ = 0;
+};
+
+}  // namespace dangle

@@ -1,0 +1,372 @@
+#include "search/sweeps.h"
+
+#include <algorithm>
+#include <set>
+
+namespace dangle {
+namespace {
+
+using Ending = Trial::Ending;
+
+constexpr size_t kMostUses = 90, kMostChanges = 48, kMostParts = 20, kPartsOfAPart = 2;
+constexpr size_t kChangesOfArgument = 6, kChangesInBody = 8, kMostTriggers = 6;
+constexpr size_t kBriefUses = 3, kMostDetours = 4;
+
+template <typename T>
+std::span<const T> first(std::span<const T> items, size_t most) {
+  return items.first(std::min(items.size(), most));
+}
+
+}  // namespace
+
+Sweeps::Sweeps(const Repertoire& repertoire, Run run)
+    : repertoire_(repertoire), catalogue_(repertoire.catalogue()), run_(std::move(run)) {
+  std::vector<std::tuple<int, int, size_t>> order;
+  std::vector<Task> all;
+  int stage = 0;
+  const auto add = [&](Sweep sweep, int subject, const Action& about) {
+    order.emplace_back(about.is_new ? 0 : about.inherited ? 2 : 1, stage, all.size());
+    all.push_back({sweep, subject});
+    own_size_ += about.is_new || !about.inherited;
+  };
+  const auto add_actions = [&](Sweep sweep, const auto& applies) {
+    ++stage;
+    for (ActionId id = 0; id < std::ssize(catalogue_.actions); ++id) {
+      const Action& action = catalogue_.actions[id];
+      if (action.example != kNoExample && action.enabled() && applies(action))
+        add(sweep, id, action);
+    }
+  };
+  const auto of_kind = [](Probe probe) {
+    return [probe](const Action& it) { return it.probe == probe; };
+  };
+  const auto is_plain = [](const Action& it) { return it.probe == Probe::kNone && !it.fails; };
+  const auto handles = [](const Action& it) {
+    return std::ranges::count_if(it.params, &Param::is_handle);
+  };
+
+  add_actions(&Sweeps::orphan, [&](const Action& it) {
+    return is_plain(it) && it.result != kNoType && (handles(it) > 0 || it.lends);
+  });
+  add_actions(&Sweeps::argument, [&](const Action& it) {
+    return is_plain(it) && handles(it) > (it.result == kNoType) &&
+           (it.changes || it.result != kNoType);
+  });
+  ++stage;
+  for (int at = 0; at < std::ssize(catalogue_.specimens); ++at) {
+    const Scenario scene(repertoire_,
+                         example_program(catalogue_, catalogue_.specimens[at].example));
+    const std::span<const ActionId> changes =
+        repertoire_.changes_of(scene.type_of(catalogue_.specimens[at].var));
+    const auto most_pressing = std::ranges::min_element(changes, {}, [&](ActionId id) {
+      return std::pair(!catalogue_.actions[id].is_new, catalogue_.actions[id].inherited);
+    });
+    if (!changes.empty()) add(&Sweeps::invalidate, at, catalogue_.actions[*most_pressing]);
+  }
+  add_actions(&Sweeps::construct, of_kind(Probe::kConstruct));
+  add_actions(&Sweeps::reenter,
+              [](const Action& it) { return it.has_body && it.probe != Probe::kOverride; });
+  add_actions(&Sweeps::override_methods, of_kind(Probe::kOverride));
+  add_actions(&Sweeps::control, [](const Action& it) { return it.probe == Probe::kNone; });
+  add_actions(&Sweeps::fail, of_kind(Probe::kFail));
+  add_actions(&Sweeps::refuse, of_kind(Probe::kRefuse));
+  std::ranges::sort(order);
+  for (const auto& each : order) probes_.push_back(all[std::get<2>(each)]);
+}
+
+void Sweeps::run_probe(size_t number) const {
+  (this->*probes_[number].sweep)(probes_[number].subject);
+}
+
+// An action that was made for a sweep has one parameter with choices, which comes last.
+int16_t Sweeps::choices_of(ActionId action) const {
+  const Action& it = catalogue_.actions[action];
+  return it.discovered && !it.params.empty() ? std::max<size_t>(it.params.back().choices.size(), 1)
+                                             : 1;
+}
+
+Scenario Sweeps::example_of(ActionId action, int16_t choice) const {
+  Program program = example_program(catalogue_, catalogue_.actions[action].example);
+  if (choice > 0) program.back().args[catalogue_.actions[action].params.size() - 1] = choice;
+  return {repertoire_, program};
+}
+
+bool Sweeps::use_in_every_way(const Scenario& start, Var subject, RunOptions options) const {
+  const TypeId type = start.type_of(subject);
+  const std::span<const ActionId> uses = first(repertoire_.uses_of(type), kMostUses),
+                                  takers = repertoire_.takers_of(type);
+  size_t detours = 0, next = 0;
+  do {
+    Scenario scenario = start;
+    std::vector<size_t> ends;  // Of each use's steps.
+    const size_t begin = next;
+    for (; next < uses.size() + takers.size() && (!scenario.is_full() || next == begin); ++next) {
+      if (next < uses.size())
+        scenario.use(uses[next], subject);
+      else
+        scenario.apply(takers[next - uses.size()], subject, 1);
+      ends.push_back(scenario.program().size());
+    }
+    const Trial trial = run_(scenario.program(), options);
+    if (trial.ending == Ending::kHazard) return true;
+    const size_t made =
+        std::ranges::find(start.program(), subject, &Step::result) - start.program().begin();
+    if (made < trial.outcomes.size() && trial.outcomes[made] != StepState::kReturned) return false;
+    // A use that fails by itself must not hide those after it.
+    if (trial.ending == Ending::kOther && trial.step < scenario.program().size()) {
+      if (trial.step < start.program().size() || ++detours > kMostDetours) return false;
+      next = begin + (std::ranges::upper_bound(ends, trial.step) - ends.begin()) + 1;
+    }
+  } while (next < uses.size() + takers.size());
+  return false;
+}
+
+// The example alone, again and again: it fails, or a count drifts.
+void Sweeps::control(ActionId action) const {
+  Scenario scenario = example_of(action);
+  run_(scenario.program(),
+       {.measure = !catalogue_.actions[action].fails && !catalogue_.actions[action].slow});
+  if (!catalogue_.actions[action].changes) return;
+  // One call may do damage that only the next one meets.
+  const Var receiver = scenario.operands_of(scenario.last())[0];
+  scenario.apply(action, receiver);
+  scenario.use_briefly(receiver, kBriefUses);
+  run_(scenario.program(), {.batched = false});
+}
+
+void Sweeps::orphan(ActionId action) const {
+  Scenario scenario = example_of(action);
+  const Var kept = scenario.last().result;
+  const Scenario whole = scenario;
+  scenario.drop_all_but({&kept, 1});
+  if (use_in_every_way(scenario, kept)) return;
+  // The other way round: the result may have been given a reference that its source needs.
+  const std::vector<Var> operands = whole.operands_of(whole.last());
+  if (operands.empty()) return;
+  scenario = whole;
+  scenario.apply(action, operands[0]);
+  scenario.drop_all_but({operands.data(), 1});
+  scenario.use(action, operands[0]);
+  scenario.use_briefly(operands[0], kBriefUses);
+  run_(scenario.program(), {});
+}
+
+void Sweeps::argument(ActionId action) const {
+  const Scenario example = example_of(action);
+  const std::vector<Var> operands = example.operands_of(example.last());
+  const Action& call = catalogue_.actions[action];
+  const bool has_receiver = call.params[0].name == "self" || !call.discovered;
+  std::vector<Var> holders;
+  if (has_receiver && call.changes && operands.size() > 1) holders.push_back(operands[0]);
+  if (call.result != kNoType && operands.size() > has_receiver)
+    holders.push_back(example.last().result);
+  for (const Var holder : holders) {
+    std::vector kept = {holder};
+    for (Var var = has_receiver ? operands[0] : kNoVar; var != kNoVar; var = example.source_of(var))
+      kept.push_back(var);
+    Scenario scenario = example;
+    scenario.drop_all_but(kept);
+    if (use_in_every_way(scenario, holder)) continue;
+    for (const Var given : std::span(operands).subspan(has_receiver)) {
+      for (const ActionId change :
+           first(repertoire_.changes_of(example.type_of(given)), kChangesOfArgument)) {
+        scenario = example;
+        if (!catalogue_.actions[change].frees || !scenario.apply(change, given)) continue;
+        const Trial trial =
+            run_(scenario.program(),
+                 {.watched_step = static_cast<int16_t>(scenario.program().size() - 1)});
+        if (trial.is_blind || std::ranges::count(trial.dangling, holder))
+          use_in_every_way(scenario, holder);
+      }
+    }
+  }
+  // An argument may point back to what it was put in, which may also take it back and free it.
+  if (!has_receiver || !call.changes || operands.size() < 2 || operands[1] == operands[0]) return;
+  Scenario scenario = example;
+  scenario.drop_all_but({&operands[1], 1});
+  if (use_in_every_way(scenario, operands[1])) return;
+  for (const ActionId change :
+       first(repertoire_.changes_of(example.type_of(operands[0])), kChangesOfArgument)) {
+    scenario = example;
+    scenario.apply(change, operands[0]);
+    scenario.use_briefly(operands[1], kBriefUses);
+    run_(scenario.program(), {});
+  }
+}
+
+void Sweeps::invalidate(int specimen) const {
+  const Var owner = catalogue_.specimens[specimen].var;
+  const Scenario start(repertoire_,
+                       example_program(catalogue_, catalogue_.specimens[specimen].example));
+  // A part, by the actions that lead to it.
+  struct Part {
+    Var var;
+    std::vector<ActionId> route;
+  };
+  std::vector<Part> parts;
+  Scenario held = start;
+  std::set<TypeId> opened;
+  for (const ActionId giver : first(repertoire_.parts_of(start.type_of(owner)), kMostParts)) {
+    if ((catalogue_.actions[giver].frees && !parts.empty()) ||
+        held.program().size() > Scenario::kLongest / 2 || !held.apply(giver, owner))
+      continue;
+    const Var part = parts.emplace_back(Part{held.last().result, {giver}}).var;
+    if (!opened.insert(held.type_of(part)).second) continue;
+    for (const ActionId inner : first(repertoire_.parts_of(held.type_of(part)), kPartsOfAPart))
+      if (!catalogue_.actions[inner].changes && held.apply(inner, part))
+        parts.push_back({held.last().result, {giver, inner}});
+  }
+  for (const ActionId change : first(repertoire_.changes_of(start.type_of(owner)), kMostChanges)) {
+    Scenario scenario = start;
+    if (catalogue_.actions[change].frees && scenario.apply(change, owner))
+      use_in_every_way(scenario, owner);
+    scenario = held;
+    if (parts.empty() || !scenario.apply(change, owner)) continue;
+    const auto changed_at = static_cast<int16_t>(scenario.program().size() - 1);
+    for (const Part& part : parts) scenario.use_briefly(part.var, 2);
+    const Trial trial = run_(scenario.program(), {.watched_step = changed_at});
+    std::set<TypeId> tried;
+    for (const Part& part : parts) {
+      const bool is_suspect = trial.is_blind
+                                  ? catalogue_.actions[change].frees && part.route.size() == 1
+                                  : std::ranges::count(trial.dangling, part.var) > 0;
+      if (!is_suspect || !tried.insert(held.type_of(part.var)).second) continue;
+      scenario = start;
+      Var var = owner;
+      for (const ActionId giver : part.route)
+        var = scenario.apply(giver, var) ? scenario.last().result : kNoVar;
+      if (var != kNoVar && scenario.apply(change, owner)) use_in_every_way(scenario, var);
+    }
+  }
+}
+
+void Sweeps::construct(ActionId action) const {
+  for (int16_t choice = 0; choice < choices_of(action); ++choice) {
+    const Scenario scenario = example_of(action, choice);
+    if (use_in_every_way(scenario, scenario.last().result)) return;
+  }
+}
+
+// Each drops or changes the operands of the last step, its result or their owner.
+std::vector<Scenario> Sweeps::with_each_body(const Scenario& start) const {
+  std::vector<Var> subjects = start.operands_of(start.last());
+  if (!subjects.empty() && start.source_of(subjects[0]) != kNoVar)
+    subjects.push_back(start.source_of(subjects[0]));
+  const Var kept = start.last().result != kNoVar ? start.last().result
+                   : subjects.empty()            ? kNoVar
+                                                 : subjects[0];
+  if (start.last().result != kNoVar)
+    subjects.insert(subjects.begin() + std::min<size_t>(subjects.size(), 1), kept);
+  std::vector<Scenario> scenarios;
+  const auto add = [&](const auto& write_body) {
+    Scenario scenario = start;
+    scenario.set_inside(true);
+    if (!write_body(scenario)) return;
+    scenario.set_inside(false);
+    scenarios.push_back(std::move(scenario));
+  };
+  add([&](Scenario& it) {
+    it.drop_all_but({&kept, 1});
+    return true;
+  });
+  for (size_t at = 0; at < subjects.size(); ++at)
+    for (const ActionId change :
+         first(repertoire_.changes_of(start.type_of(subjects[at])), kChangesInBody / (at / 2 + 1)))
+      add([&](Scenario& it) { return it.apply(change, subjects[at]); });
+  return scenarios;
+}
+
+// The body waits for a later call, so first those are looked for that set it off.
+void Sweeps::reenter_later(const Scenario& start,
+                           const std::vector<std::function<void(Scenario&)>>& triggers) const {
+  const std::vector<Scenario> bodies = with_each_body(start);
+  Scenario harmless = start;
+  harmless.set_inside(true);
+  harmless.collect();
+  harmless.set_inside(false);
+  for (size_t next = 0, found = 0; next < triggers.size() && found < kMostTriggers;) {
+    Scenario scenario = harmless;
+    std::vector<int> ends;
+    const size_t begin = next;
+    for (; next < triggers.size() && (!scenario.is_full() || next == begin); ++next) {
+      triggers[next](scenario);
+      ends.push_back(std::ssize(scenario.program()));
+    }
+    const int ran_in = run_(scenario.program(), {}).body_ran_in;
+    if (ran_in >= 0 && ran_in < std::ssize(start.program())) return;
+    if (ran_in < 0 || ran_in >= ends.back()) continue;
+    const size_t trigger = begin + (std::ranges::upper_bound(ends, ran_in) - ends.begin());
+    for (Scenario each : bodies) {
+      triggers[trigger](each);
+      run_(each.program(), {.batched = false});
+    }
+    next = trigger + 1;
+    ++found;
+  }
+}
+
+void Sweeps::reenter(ActionId action) const {
+  for (int16_t choice = 0; choice < choices_of(action); ++choice) {
+    const Scenario start = example_of(action, choice);
+    const std::vector<Var> operands = start.operands_of(start.last());
+    const Var subject = start.last().result != kNoVar ? start.last().result
+                        : operands.empty()            ? kNoVar
+                                                      : operands[0];
+    for (Scenario& scenario : with_each_body(start)) {
+      if (subject != kNoVar) scenario.use_briefly(subject, kBriefUses);
+      const Trial trial = run_(scenario.program(), {.batched = false});
+      if (trial.ending == Ending::kPassed && trial.body_ran_in + 1 != std::ssize(start.program()))
+        break;
+    }
+    if (!catalogue_.actions[action].deferred || subject == kNoVar) continue;
+    std::vector<std::function<void(Scenario&)>> triggers;
+    for (const Var var : std::set{subject, operands.empty() ? subject : operands[0]})
+      for (const ActionId use : first(repertoire_.uses_of(start.type_of(var)), kMostUses))
+        triggers.emplace_back([use, var](Scenario& it) { it.apply(use, var); });
+    reenter_later(start, triggers);
+  }
+}
+
+void Sweeps::override_methods(ActionId action) const {
+  const Scenario start = example_of(action);
+  const Var subject = start.last().result;
+  std::vector<std::function<void(Scenario&)>> triggers;
+  for (const ActionId taker : repertoire_.takers_of(start.type_of(subject))) {
+    // The taker may keep the native part of the instance, and let its Python part die.
+    Scenario scenario = start;
+    if (!scenario.apply(taker, subject, 1)) continue;
+    const Var holder = scenario.last().result != kNoVar ? scenario.last().result
+                                                        : scenario.operands_of(scenario.last())[0];
+    scenario.drop_all_but({&holder, 1});
+    use_in_every_way(scenario, holder);
+    triggers.emplace_back([taker, subject](Scenario& it) { it.apply(taker, subject, 1); });
+  }
+  reenter_later(start, triggers);
+}
+
+void Sweeps::fail(ActionId action) const {
+  for (int16_t choice = 0; choice < choices_of(action); ++choice) {
+    Scenario scenario = example_of(action, choice);
+    const std::vector<Var> operands = scenario.operands_of(scenario.last());
+    if (run_(scenario.program(), {.measure = true}).ending != Ending::kPassed || operands.empty())
+      continue;
+    for (const Var operand : operands) scenario.use_briefly(operand, 2 * kBriefUses);
+    run_(scenario.program(), {});
+  }
+}
+
+void Sweeps::refuse(ActionId action) const {
+  for (int16_t choice = choices_of(action); choice-- > 0;) {
+    Scenario scenario = example_of(action, choice);
+    const bool is_whole = choice + 1 == choices_of(action);
+    if (is_whole &&
+        run_(scenario.program(), {.batched = false, .measure = true}).ending == Ending::kHazard)
+      return;
+    const std::vector<Var> operands = scenario.operands_of(scenario.last());
+    if (is_whole || operands.empty() || !catalogue_.actions[action].changes) continue;
+    scenario.use_briefly(operands[0], 2 * kBriefUses);
+    if (run_(scenario.program(), {.batched = false}).ending == Ending::kHazard) return;
+  }
+}
+
+}  // namespace dangle

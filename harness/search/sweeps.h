@@ -1,0 +1,70 @@
+// Goes through each way of ending a life once, in a fixed order, so that a short run is repeatable.
+#pragma once
+
+#include <functional>
+
+#include "program/scenario.h"
+#include "worker/channel.h"
+
+namespace dangle {
+
+// What became of one program of a sweep.
+struct Trial {
+  enum class Ending {
+    kPassed,
+    kHazard,  // It touched what was freed or never built.
+    kOther,   // It failed in a way that the step may have by itself.
+  };
+  Ending ending = Ending::kPassed;
+  size_t step = 0;                  // That failed.
+  std::vector<StepState> outcomes;  // Of the steps that were reached.
+  std::vector<Var> dangling;        // After RunOptions::watched_step.
+  bool is_blind = false;            // The detector cannot tell which those are.
+  int body_ran_in = -1;             // The step during which a body last ran.
+};
+
+class Sweeps {
+ public:
+  // Runs a program with its teardown, and looks after any failure.
+  using Run = std::function<Trial(const Program&, RunOptions)>;
+
+  Sweeps(const Repertoire& repertoire, Run run);
+
+  // Each probe is a few programs about one action or one specimen. The package's own come first.
+  size_t size() const { return probes_.size(); }
+  size_t own_size() const { return own_size_; }
+  void run_probe(size_t number) const;
+
+ private:
+  using Sweep = void (Sweeps::*)(int) const;
+  struct Task {
+    Sweep sweep;
+    int subject;  // An action, or a specimen.
+  };
+
+  void control(ActionId action) const;
+  void orphan(ActionId action) const;
+  void argument(ActionId action) const;
+  void invalidate(int specimen) const;
+  void construct(ActionId action) const;
+  void reenter(ActionId action) const;
+  void override_methods(ActionId action) const;
+  void fail(ActionId action) const;
+  void refuse(ActionId action) const;
+
+  Scenario example_of(ActionId action, int16_t choice = 0) const;
+  int16_t choices_of(ActionId action) const;
+  // True if that showed a hazard.
+  bool use_in_every_way(const Scenario& start, Var subject, RunOptions options = {}) const;
+  std::vector<Scenario> with_each_body(const Scenario& start) const;
+  void reenter_later(const Scenario& start,
+                     const std::vector<std::function<void(Scenario&)>>& triggers) const;
+
+  const Repertoire& repertoire_;
+  const Catalogue& catalogue_;
+  Run run_;
+  std::vector<Task> probes_;
+  size_t own_size_ = 0;
+};
+
+}  // namespace dangle
