@@ -4,6 +4,7 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
+find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
 
 set(DANGLE_NATIVE "${DANGLE_SITE}/dangle/native")
 
@@ -37,7 +38,8 @@ endif()
 # program, ownership and profiles take only error.h from support, and do not link it: they also run
 # inside the target.
 dangle_component(support
-  SOURCES elf.cpp files.cpp home.cpp process.cpp terminal.cpp usage.cpp
+  SOURCES elf.cpp files.cpp home.cpp process.cpp shortage.cpp terminal.cpp termination.cpp
+    usage.cpp
   TESTS files_test.cpp process_test.cpp terminal_test.cpp
   USES fmt::fmt nlohmann_json::nlohmann_json)
 dangle_component(program
@@ -48,9 +50,9 @@ dangle_component(ownership
   SOURCES advisor.cpp observed.cpp
   USES dangle_program)
 dangle_component(findings
-  SOURCES cause.cpp failure.cpp finding.cpp finding_text.cpp known.cpp lock.cpp markdown.cpp
-    summary.cpp
-  TESTS finding_test.cpp known_test.cpp
+  SOURCES cause.cpp damage.cpp fail_on.cpp failure.cpp finding.cpp finding_issue.cpp
+    finding_text.cpp frames.cpp known.cpp lock.cpp markdown.cpp summary.cpp
+  TESTS finding_test.cpp frames_test.cpp known_test.cpp
   USES dangle_support)
 dangle_component(logs
   SOURCES log.cpp log_headline.cpp log_line.cpp
@@ -81,9 +83,10 @@ dangle_component(search
     ledger.cpp recheck.cpp sample.cpp status_line.cpp triage.cpp work_folder.cpp
   USES dangle_diagnose dangle_targets)
 dangle_component(report
-  SOURCES html.cpp html_charts.cpp html_findings.cpp html_grid.cpp job_summary.cpp junit.cpp
-    merge.cpp results.cpp sarif.cpp table.cpp
+  SOURCES html.cpp html_charts.cpp html_findings.cpp html_grid.cpp html_template.cpp
+    job_summary.cpp junit.cpp merge.cpp repository.cpp results.cpp sarif.cpp table.cpp
   USES dangle_findings)
+target_include_directories(dangle_report SYSTEM PRIVATE "${MUSTACHE_INCLUDE_DIR}")
 dangle_component(stress
   SOURCES environment.cpp findings.cpp stress.cpp
   USES dangle_diagnose)
@@ -135,5 +138,5 @@ file(CREATE_LINK ../python/dangle/native/dangle "${PROJECT_BINARY_DIR}/bin/dangl
 
 dangle_package_files("${CMAKE_CURRENT_SOURCE_DIR}/python/dangle" dangle *.py py.typed)
 dangle_package_files("${CMAKE_CURRENT_SOURCE_DIR}/profiles" dangle/profiles *.toml *.py)
-dangle_package_files("${CMAKE_CURRENT_SOURCE_DIR}/report" dangle/page *.css *.js)
+dangle_package_files("${CMAKE_CURRENT_SOURCE_DIR}/report" dangle/page *.css *.js *.mustache)
 dangle_package_files("${PROJECT_SOURCE_DIR}/corpus/lifetime_fuzzer" dangle/seeds *)

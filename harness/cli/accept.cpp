@@ -17,16 +17,30 @@ struct Arguments {
   std::vector<std::string> ids;
 };
 
+// An earlier release's id serves too, unless that release gave it to several bugs.
+const Finding& finding_called(const Results& results, const std::string& id) {
+  const auto exact = std::ranges::find(results.findings, id, &Finding::id);
+  if (exact != results.findings.end()) return *exact;
+  const auto fits = [&](const Finding& finding) {
+    return std::ranges::count(finding.aliases, id) > 0;
+  };
+  const auto count = std::ranges::count_if(results.findings, fits);
+  if (count == 1) return *std::ranges::find_if(results.findings, fits);
+  throw Error(fmt::format("{} has {} {}; dangle report lists the ids", results.folder.string(),
+                          count == 0 ? "no finding" : "several findings that were once",
+                          one_line(id)));
+}
+
 int accept(const Arguments& arguments) {
-  std::vector<Finding> findings = load_results(arguments.folder).findings;
-  for (const std::string& id : arguments.ids)
-    if (std::ranges::count(findings, id, &Finding::id) == 0)
-      throw Error(fmt::format("{} has no finding {}; dangle report lists the ids", arguments.folder,
-                              one_line(id)));
-  std::erase_if(findings, [&](const Finding& finding) {
-    if (arguments.ids.empty()) return finding.status == Status::kFixed;
-    return std::ranges::count(arguments.ids, finding.id) == 0;
-  });
+  const Results results = load_results(arguments.folder);
+  for (const Damage& each : results.damage)
+    fmt::print(stderr, "dangle: {}; it is left out\n", each.reason);
+  std::vector<Finding> findings;
+  findings.reserve(results.findings.size());
+  for (const std::string& id : arguments.ids) findings.push_back(finding_called(results, id));
+  if (arguments.ids.empty())
+    std::ranges::copy_if(results.findings, std::back_inserter(findings),
+                         [](const Finding& finding) { return finding.status != Status::kFixed; });
   const size_t added = accept_findings(arguments.known, findings, arguments.reason);
   fmt::print("{}: {} added, {} already listed\n", one_line(arguments.known), added,
              findings.size() - added);

@@ -5,7 +5,9 @@
 #include <iostream>
 
 #include "cli/command.h"
+#include "support/shortage.h"
 #include "support/terminal.h"
+#include "support/termination.h"
 
 namespace {
 
@@ -35,11 +37,8 @@ void add_option(CLI::App& app, const dangle::Option& option) {
   added->required(option.required);
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
-  std::signal(SIGPIPE, SIG_IGN);
-  CLI::App app("Finds, explains and reproduces object-lifetime bugs in MLIR Python bindings.",
+int run(int argc, char** argv) {
+  CLI::App app("Finds, explains and reproduces object-lifetime bugs in Python extension modules.",
                "dangle");
   app.set_version_flag("--version", "dangle " DANGLE_VERSION);
   app.require_subcommand(1);
@@ -62,12 +61,27 @@ int main(int argc, char** argv) {
 
   try {
     app.parse(argc, argv);
-    for (const dangle::Command& command : commands)
-      if (app.got_subcommand(command.name)) return command.run();
   } catch (const CLI::ParseError& error) {
-    if (app.exit(error) == 0) return 0;
-  } catch (const std::exception& error) {
-    std::cerr << "dangle: " << dangle::harmless(error.what()) << '\n';
+    return app.exit(error) == 0 ? 0 : kBadUsage;
   }
+  for (const dangle::Command& command : commands)
+    if (app.got_subcommand(command.name)) return command.run();
   return kBadUsage;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    const dangle::TidyEnding tidy(argc, argv);
+    const int status = run(argc, argv);
+    // A reader such as `head` may leave once it has seen enough.
+    if (std::fflush(stdout) != 0 && errno != EPIPE)
+      throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+    return status;
+  } catch (const std::exception& error) {
+    std::cerr << "dangle: " << dangle::harmless(dangle::message_of(error)) << '\n';
+    return kBadUsage;
+  }
 }

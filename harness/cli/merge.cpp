@@ -19,6 +19,7 @@ struct Arguments {
 int merge(const Arguments& arguments) {
   const Merged merged =
       merge_results({arguments.folders.begin(), arguments.folders.end()}, arguments.out);
+  for (const std::string& doubt : merged.doubts) fmt::print(stderr, "dangle: {}\n", doubt);
   fmt::print("{}: folders merged {}, findings {}, corpus files added {}\n", one_line(arguments.out),
              merged.folders, merged.findings, merged.corpus_files_added);
   return 0;

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "cli/command.h"
+#include "findings/fail_on.h"
 #include "findings/known.h"
 #include "report/formats.h"
 #include "support/descriptor.h"
@@ -27,7 +28,7 @@ constexpr std::array kForms = {
     Form{"--markdown", "Write a short Markdown summary, for a CI job", to_job_summary}};
 
 struct Arguments {
-  std::string folder, known;
+  std::string folder, known, fail_on, classes, origins;
   std::array<std::string, kForms.size()> files;
   bool check = false;
 };
@@ -64,10 +65,14 @@ size_t terminal_columns() {
 
 int report(const Arguments& arguments) {
   Results results = load_results(arguments.folder);
-  if (!arguments.known.empty()) {
-    mark_known(results.findings, load_known(arguments.known));
-    results.sort();
-  }
+  if (!arguments.known.empty()) mark_known(results.findings, load_known(arguments.known));
+  if (auto labels = parse_fail_on(arguments.fail_on); !labels.empty())
+    results.fail_on = std::move(labels);
+  results.filter = {
+      parse_labels("--class", arguments.classes, {kClassNames.begin(), kClassNames.end()}),
+      parse_labels("--origin", arguments.origins, {kOriginNames.begin(), kOriginNames.end()})};
+  results.sort();
+  for (const Damage& each : results.damage) fmt::print(stderr, "dangle: {}\n", each.reason);
   std::string output;  // A form that is sent there takes the place of the table.
   for (size_t form = 0; form < kForms.size(); ++form) {
     const std::string& file = arguments.files[form];
@@ -77,7 +82,12 @@ int report(const Arguments& arguments) {
       write_report(file, kForms[form].render(results));
   }
   print(output.empty() ? to_table(results, Palette(STDOUT_FILENO), terminal_columns()) : output);
-  return arguments.check && results.count(Standing::kFailing) > 0 ? 1 : 0;
+  if (!arguments.check) return 0;
+  if (results.count(Standing::kFailing) > 0) return 1;
+  if (results.doubts().empty()) return 0;
+  throw Error(
+      fmt::format("{} cannot pass the check, because {}; run dangle on it again", arguments.folder,
+                  results.damage.empty() ? "its run never started" : "part of it is damaged"));
 }
 
 const Registration registration([] {
@@ -87,7 +97,8 @@ const Registration registration([] {
       .help = "Print a run's findings, and write them as HTML, SARIF, JUnit or Markdown",
       .examples =
           "  dangle report results --html report.html\n"
-          "  dangle report results --known known-bugs.toml --sarif dangle.sarif --check",
+          "  dangle report results --known known-bugs.toml --sarif dangle.sarif --check\n"
+          "  dangle report results --fail-on lifetime,refcount --origin own --check",
       .options = {{"folder", "DIR", "The --out folder of a run", &arguments->folder, {}, true}},
       .run = [arguments] { return report(*arguments); }};
   for (size_t form = 0; form < kForms.size(); ++form)
@@ -95,8 +106,15 @@ const Registration registration([] {
         {kForms[form].flag, "FILE", kForms[form].help, &arguments->files[form]});
   command.options.push_back(
       {"--known", "FILE", "Judge by this known-bug file, not the run's", &arguments->known});
+  command.options.push_back({"--fail-on", "LABEL,...", kFailOnHelp, &arguments->fail_on});
   command.options.push_back(
-      {"--check", "", "Exit with status 1 if a finding fails the run", &arguments->check});
+      {"--class", "CLASS,...", "List only findings of these classes", &arguments->classes});
+  command.options.push_back(
+      {"--origin", "ORIGIN", "List only own, or only inherited, findings", &arguments->origins});
+  command.options.push_back(
+      {"--check", "",
+       "Exit with status 1 if a finding fails the run, and 2 if the folder proves nothing",
+       &arguments->check});
   return command;
 });
 

@@ -134,10 +134,12 @@ struct File {
   bool wanted = true;
 };
 
-void put(const fs::path& folder, const std::vector<File>& files) {
+using Writer = void (*)(const fs::path&, std::string_view);
+
+void put(const fs::path& folder, const std::vector<File>& files, Writer write) {
   for (const File& file : files) {
     if (file.wanted)
-      write_file(folder / file.name, file.content);
+      write(folder / file.name, file.content);
     else
       fs::remove(folder / file.name);
   }
@@ -160,6 +162,14 @@ class Draft {
   Draft& operator=(const Draft&) = delete;
   const fs::path& path() const { return path_; }
 
+  // Leaves all of it on disk, so that no power cut can give its name to half-written files.
+  void complete(const std::vector<File>& files) const {
+    put(path_, files, write_file);
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path_))
+      if (!entry.is_symlink()) sync_to_disk(entry.path());
+    sync_to_disk(path_);
+  }
+
  private:
   fs::path path_;
 };
@@ -171,8 +181,21 @@ bool replace_at_once(const fs::path& folder, const std::vector<File>& changed) {
   fs::copy(folder, draft.path(), fs::copy_options::recursive | fs::copy_options::copy_symlinks,
            problem);
   if (problem) throw Error(fmt::format("cannot update {}: {}", folder.string(), problem.message()));
-  put(draft.path(), changed);
-  return renameat2(AT_FDCWD, draft.path().c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) == 0;
+  draft.complete(changed);
+  if (renameat2(AT_FDCWD, draft.path().c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) != 0)
+    return false;
+  sync_to_disk(folder.parent_path());
+  return true;
+}
+
+std::optional<Finding> read_finding(const fs::path& folder, std::vector<Damage>& damage) {
+  try {
+    if (fs::exists(folder / "finding.json")) return load_finding(folder);
+    damage.push_back({folder, one_line(fmt::format("{} has no finding.json", folder.string()))});
+  } catch (const DamagedFile& problem) {
+    damage.push_back({folder, problem.what()});
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -257,9 +280,11 @@ void save_finding(const fs::path& out, const Finding& finding) {
 
   if (!fs::exists(folder)) {
     const Draft draft(folder);
-    put(draft.path(), files);
+    draft.complete(files);
     if (rename(draft.path().c_str(), folder.c_str()) != 0)
       throw Error(fmt::format("cannot write {}: {}", folder.string(), std::strerror(errno)));
+    sync_to_disk(folder.parent_path());
+    sync_to_disk(folder.parent_path() / "..");  // findings/ itself may be new.
     return;
   }
   std::erase_if(files, [&](const File& file) {
@@ -267,7 +292,7 @@ void save_finding(const fs::path& out, const Finding& finding) {
     return fs::exists(path) ? file.wanted && read_file(path) == file.content : !file.wanted;
   });
   // Where a file system cannot exchange folders, each file is still replaced whole.
-  if (files.size() <= 1 || !replace_at_once(folder, files)) put(folder, files);
+  if (files.size() <= 1 || !replace_at_once(folder, files)) put(folder, files, write_file_durably);
 }
 
 Finding load_finding(const fs::path& finding_folder) {
@@ -279,13 +304,29 @@ Finding load_finding(const fs::path& finding_folder) {
   return finding;
 }
 
-std::vector<Finding> load_findings(const fs::path& out) {
+std::optional<Finding> stored_finding(const fs::path& out, const std::string& id) {
+  if (!fs::exists(out / "findings" / id)) return std::nullopt;
+  std::vector<Damage> damage;
+  std::optional<Finding> finding = read_finding(out / "findings" / id, damage);
+  for (const Damage& each : damage) set_aside(out, each);
+  return finding;
+}
+
+std::vector<Finding> read_findings(const fs::path& out, std::vector<Damage>& damage) {
   std::vector<Finding> findings;
   if (!fs::exists(out / "findings")) return findings;
   for (const fs::directory_entry& entry : fs::directory_iterator(out / "findings"))
     if (!entry.path().filename().string().starts_with('.') && entry.is_directory())
-      findings.push_back(load_finding(entry.path()));
+      if (std::optional<Finding> finding = read_finding(entry.path(), damage))
+        findings.push_back(std::move(*finding));
   std::ranges::sort(findings, {}, &Finding::id);
+  return findings;
+}
+
+std::vector<Finding> load_findings(const fs::path& out) {
+  std::vector<Damage> damage;
+  std::vector<Finding> findings = read_findings(out, damage);
+  for (const Damage& each : damage) set_aside(out, each);
   return findings;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "findings/cause.h"
+#include "findings/damage.h"
 #include "findings/failure.h"
 #include "support/files.h"
 #include "support/terminal.h"
@@ -65,7 +66,8 @@ std::string finding_id(std::string_view cause);
 
 nlohmann::ordered_json to_json(const Finding& finding);  // The content of finding.json.
 
-// For a terminal: title, verdict, rate, the three lines, and the script.
+// For a terminal: title, class, origin, rate, the three lines with their telling native frames,
+// and the script.
 std::string describe(const Finding& finding, bool with_script = true, const Palette& paint = {});
 
 // For an issue: the content of report.md.
@@ -74,10 +76,29 @@ std::string to_markdown(const Finding& finding);
 // Such as "failed 3 of 5 replays (flaky)".
 std::string replay_rate(const Finding& finding);
 
-// Writes OUT/findings/ID with report.md. A kill at any moment leaves the old folder or the new.
-// Cheap to call again: what has not changed is not written.
+// The title without the kind, which release 0.1 put before it and which reports show beside it.
+std::string_view title_of(const Finding& finding);
+
+// Such as "cannot-run: its script is missing". Empty for a status that needs no remark.
+std::string status_note(const Finding& finding);
+
+// The last lines that a process printed before it aborted, stacks apart. None for other kinds.
+std::vector<std::string> last_words(const Finding& finding);
+
+std::string place_of(const Site& site);   // "file:line"
+std::string code_of(const Site& site);    // Its source, not indented.
+std::string moment_of(const Site& site);  // The frame that opens with kMomentMark, if any.
+
+// Writes OUT/findings/ID with report.md, and waits until it is on disk. A kill at any moment leaves
+// the old folder or the new. Cheap to call again: what has not changed is not written.
 void save_finding(const fs::path& out, const Finding& finding);
 Finding load_finding(const fs::path& finding_folder);
+
+// These set aside a finding that is damaged, and go on without it.
+std::optional<Finding> stored_finding(const fs::path& out, const std::string& id);
 std::vector<Finding> load_findings(const fs::path& out);  // By id.
+
+// For a reader that changes nothing: the damaged ones are added to `damage`.
+std::vector<Finding> read_findings(const fs::path& out, std::vector<Damage>& damage);
 
 }  // namespace dangle

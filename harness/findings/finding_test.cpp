@@ -2,14 +2,30 @@
 
 #include <gtest/gtest.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 #include <random>
+#include <set>
 
 #include "findings/lock.h"
 #include "findings/summary.h"
 #include "support/error.h"
+
+namespace {
+
+std::vector<std::filesystem::path>* synced = nullptr;
+
+}  // namespace
+
+// Takes the place of libc's, to see what is synced under which name.
+extern "C" int fsync(int descriptor) {
+  if (synced)
+    synced->push_back(std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor)));
+  return static_cast<int>(syscall(SYS_fsync, descriptor));
+}
 
 namespace dangle {
 namespace {
@@ -89,6 +105,65 @@ TEST(Finding, AnUpdateTouchesOnlyWhatChangedAndKeepsOtherFiles) {
   EXPECT_EQ(load_finding(folder).script, "shorter");
   EXPECT_FALSE(fs::exists(folder / "program.txt"));
   EXPECT_EQ(read_file(folder / "notes.txt"), "mine");
+}
+
+TEST(Finding, IsOnDiskBeforeItGetsItsName) {
+  const ScratchFolder scratch;
+  const fs::path out = fs::canonical(scratch.path());
+  for (const int number : {1, 2}) {  // A new finding, then an update.
+    std::vector<fs::path> order;
+    synced = &order;
+    save_finding(out, version(number));
+    synced = nullptr;
+    const auto named = std::ranges::find(order, out / "findings");
+    ASSERT_NE(named, order.end());
+    std::set<std::string> in_draft;
+    for (auto path = order.begin(); path != named; ++path)
+      if (path->parent_path().extension() == ".tmp") in_draft.insert(path->filename());
+    EXPECT_EQ(in_draft, (std::set<std::string>{"finding.json", "log.txt", "program.txt",
+                                               "report.md", "repro.py"}));
+  }
+}
+
+TEST(Finding, WhatIsDamagedIsSetAsideAndKept) {
+  const ScratchFolder scratch;
+  const fs::path& out = scratch.path();
+  save_finding(out, version(1, "sound"));
+  for (const std::string copy : {"cut", "cut.2"}) {
+    save_finding(out, version(2, "cut"));
+    fs::resize_file(out / "findings/cut/finding.json", 40);
+    EXPECT_EQ(load_findings(out).size(), 1U);
+    EXPECT_EQ(read_file(out / "damaged" / copy / "repro.py"), "2");
+  }
+  write_file(out / "summary.json", "");
+  EXPECT_FALSE(load_summary(out));
+  EXPECT_EQ(set_aside_in(out).size(), 3U);
+
+  write_file(out / "findings/sound/finding.json", R"({"format": 2})");
+  EXPECT_THROW(load_findings(out), Error);
+  EXPECT_TRUE(fs::exists(out / "findings/sound"));
+}
+
+TEST(Finding, ShowsMoreFramesWhereThePythonLinesSayLittle) {
+  Finding finding{.id = "id", .title = "use-after-free: Grid: owner dropped"};
+  finding.failure.kind = Kind::kUseAfterFree;
+  finding.bug_class = BugClass::kLifetime;
+  const std::vector<std::string> frames = {"free (libc.so.6+0x1)", "a() (m.so+0x1)",
+                                           "b() (m.so+0x2)", "c() (m.so+0x3)",
+                                           "PyObject_Call (python3.12+0x4)"};
+  finding.failure.sites = {Site{"a.py", 1, "make()", frames}, Site{"a.py", 2, "  drop()", frames},
+                           Site{.frames = frames}};
+  EXPECT_EQ(describe(finding), R"(bug: Grid: owner dropped
+  use-after-free, class lifetime, origin own
+  not replayed, id id
+  allocated  a.py:1  make()
+  freed      a.py:2  drop()
+               in a
+               from c
+  used       in a
+               from b
+               from c
+)");
 }
 
 TEST(Finding, KillsAtRandomMomentsLoseAndMixNothing) {

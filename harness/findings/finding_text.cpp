@@ -1,49 +1,72 @@
-// A finding in words: for a terminal and for an issue.
-#include <fmt/core.h>
+// A finding in words for a terminal, and the phrases that every report shares.
+#include <fmt/format.h>
+
+#include <algorithm>
 
 #include "findings/finding.h"
-#include "findings/markdown.h"
+#include "findings/frames.h"
 
 namespace dangle {
 namespace {
 
-constexpr size_t kMaxFrames = 24;
+constexpr size_t kFramesBesideALine = 2, kFramesForALine = 4, kFrameWidth = 140;
+constexpr size_t kLastLines = 8;
+
+// True without a line of source, or where one line stands for several events.
+bool line_says_little(const Sites& sites, const Site& site) {
+  size_t elsewhere = 0, here = 0;
+  for (const SiteRole& role : kRoles)
+    if (const auto& other = sites.*role.site)
+      ++(other->file == site.file && other->line == site.line ? here : elsewhere);
+  return site.source.empty() || here > 1 || elsewhere == 0;
+}
+
+std::string describe_site(const Sites& sites, const SiteRole& role, const Palette& paint) {
+  const Site& site = *(sites.*role.site);
+  const size_t most = line_says_little(sites, site)    ? kFramesForALine
+                      : role.site == &Sites::allocated ? 0
+                                                       : kFramesBesideALine;
+  std::string line;
+  for (const std::string& part : {place_of(site), code_of(site), moment_of(site),
+                                  site.test.empty() ? "" : "(in " + site.test + ")"})
+    if (!part.empty()) line += "  " + one_line(part);
+  const char* link = "in";
+  for (const std::string& frame : telling_frames(site.frames, most)) {
+    line += line.empty() ? "  " : fmt::format("\n{:15}", "");
+    line += paint(Style::kFaint, fmt::format("{} {}", link, one_line(frame, kFrameWidth)));
+    link = "from";
+  }
+  if (line.empty()) line = "  outside the package's own code";
+  return fmt::format("  {}{}\n", paint(Style::kCyan, fmt::format("{:9}", role.name)), line);
+}
+
+// A frame of a native or a Python stack, or a line that heads one.
+bool is_of_a_stack(std::string_view line) {
+  return line.starts_with('#') || line.starts_with("File \"") || line.starts_with("Stack dump") ||
+         line.starts_with("Extension modules:") || line.ends_with("(most recent call first):") ||
+         line.find(" 0x0000") != std::string_view::npos;
+}
+
+}  // namespace
+
+std::string_view title_of(const Finding& finding) {
+  std::string_view title = finding.title;
+  const std::string kind = fmt::format("{}: ", name_of(finding.failure.kind));
+  if (title.starts_with(kind) && title.size() > kind.size()) title.remove_prefix(kind.size());
+  return title;
+}
 
 std::string place_of(const Site& site) {
   return site.line > 0 ? fmt::format("{}:{}", site.file, site.line) : site.file;
 }
 
-std::string_view code_of(const Site& site) {
-  if (site.source.empty() && !site.frames.empty()) return site.frames.front();
-  const size_t start = site.source.find_first_not_of(" \t");
-  return start == std::string::npos ? "" : std::string_view(site.source).substr(start);
+std::string code_of(const Site& site) {
+  return site.source.substr(std::min(site.source.find_first_not_of(" \t"), site.source.size()));
 }
 
-std::string stacks_of(const Sites& sites) {
-  std::string stacks;
-  for (const SiteRole& role : kRoles) {
-    const auto& site = sites.*role.site;
-    if (!site || site->frames.empty()) continue;
-    stacks += fmt::format("{}:\n", role.name);
-    for (size_t index = 0; index < site->frames.size() && index < kMaxFrames; ++index)
-      stacks += fmt::format("  #{} {}\n", index, one_line(site->frames[index]));
-  }
-  return stacks;
+std::string moment_of(const Site& site) {
+  return !site.frames.empty() && site.frames[0].starts_with(kMomentMark) ? site.frames[0] : "";
 }
-
-std::string table_of(const Sites& sites) {
-  std::string rows;
-  for (const SiteRole& role : kRoles) {
-    const auto& site = sites.*role.site;
-    if (!site) continue;
-    rows += fmt::format("| {} | {}{} | {} |\n", role.name, markdown::text(place_of(*site)),
-                        site->test.empty() ? "" : " in " + markdown::text(site->test),
-                        markdown::code(code_of(*site)));
-  }
-  return rows.empty() ? "" : "\n| | where | code |\n|---|---|---|\n" + rows;
-}
-
-}  // namespace
 
 std::string replay_rate(const Finding& finding) {
   if (finding.runs == 0) return "not replayed";
@@ -51,23 +74,48 @@ std::string replay_rate(const Finding& finding) {
                      finding.runs == 1 ? "" : "s", finding.flaky() ? " (flaky)" : "");
 }
 
+std::string status_note(const Finding& finding) {
+  const bool unusual =
+      finding.status == Status::kCannotRun || finding.status == Status::kInBaseline;
+  if (finding.status_reason.empty()) return unusual ? std::string(name_of(finding.status)) : "";
+  return fmt::format("{}: {}", name_of(finding.status), finding.status_reason);
+}
+
+std::vector<std::string> last_words(const Finding& finding) {
+  std::vector<std::string> lines;
+  if (finding.failure.kind != Kind::kAbort) return lines;
+  for (std::string_view log = finding.failure.log; !log.empty() && lines.size() < kLastLines;) {
+    const size_t start = log.rfind('\n') + 1;
+    std::string_view line = log.substr(start);
+    log = log.substr(0, start == 0 ? 0 : start - 1);
+    line.remove_prefix(std::min(line.find_first_not_of(" \t\r"), line.size()));
+    line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
+    if (!line.empty() && !is_of_a_stack(line)) lines.insert(lines.begin(), one_line(line));
+  }
+  return lines;
+}
+
 std::string describe(const Finding& finding, bool with_script, const Palette& paint) {
   const Style style = finding.verdict == Verdict::kBug ? Style::kRed : Style::kYellow;
-  std::string text =
-      fmt::format("{}: {}\n  {}, {}, id {}\n", paint(style, name_of(finding.verdict)),
-                  paint(Style::kBold, one_line(finding.title)), name_of(finding.failure.kind),
-                  replay_rate(finding), one_line(finding.id));
-  if (!finding.failure.detail.empty()) text += "  " + one_line(finding.failure.detail) + "\n";
-  if (!finding.known.empty()) text += "  known: " + one_line(finding.known) + "\n";
-  for (const SiteRole& role : kRoles) {
-    const auto& site = finding.failure.sites.*role.site;
-    if (!site) continue;
-    text += "  " + paint(Style::kCyan, fmt::format("{:9}", role.name));
-    for (const std::string& part : {place_of(*site), std::string(code_of(*site)),
-                                    site->test.empty() ? "" : "(in " + site->test + ")"})
-      if (!part.empty()) text += "  " + one_line(part);
-    text += '\n';
-  }
+  std::string text = fmt::format(
+      "{}: {}\n  {}, class {}, origin {}\n  {}, id {}\n", paint(style, name_of(finding.verdict)),
+      paint(Style::kBold, one_line(title_of(finding))), name_of(finding.failure.kind),
+      name_of(finding.bug_class), name_of(finding.origin), replay_rate(finding),
+      one_line(finding.id));
+  const auto add = [&](std::string_view label, std::string_view value) {
+    if (!value.empty()) text += fmt::format("  {}{}\n", label, one_line(value));
+  };
+  const std::string& detail = finding.failure.detail;
+  add("", detail);
+  if (const auto said = last_words(finding);
+      !said.empty() && (detail.empty() || said.back().find(detail) == std::string::npos))
+    add("last printed: ", said.back());
+  add("", status_note(finding));
+  add("known: ", finding.known);
+  add("also in: ", fmt::format("{}", fmt::join(finding.also_in, ", ")));
+  add("a plain run: ", finding.plain_run);
+  for (const SiteRole& role : kRoles)
+    if (finding.failure.sites.*role.site) text += describe_site(finding.failure.sites, role, paint);
   if (!with_script || finding.script.empty()) return text;
   text += '\n';
   for (const char c : harmless(finding.script)) {
@@ -75,34 +123,6 @@ std::string describe(const Finding& finding, bool with_script, const Palette& pa
     text += c;
   }
   return text.ends_with('\n') ? text : text + '\n';
-}
-
-std::string to_markdown(const Finding& finding) {
-  std::string page = fmt::format("# {}\n\n", markdown::text(finding.title));
-  page += fmt::format(
-      "- **Failure:** {}{}\n", name_of(finding.failure.kind),
-      finding.failure.detail.empty() ? "" : " (" + markdown::text(finding.failure.detail) + ")");
-  page += finding.verdict == Verdict::kBug
-              ? "- **Verdict:** bug\n"
-              : "- **Verdict:** misuse (it touches what it destroyed, or a private entry point)\n";
-  if (!finding.package.empty()) page += "- **Package:** " + markdown::code(finding.package) + "\n";
-  page += "- **Reproduced:** " + replay_rate(finding);
-  if (!finding.detector.empty()) page += ", detector " + markdown::code(finding.detector);
-  page += "\n- **Id:** " + markdown::code(finding.id) + "\n";
-
-  if (!finding.script.empty()) page += "\n" + markdown::block("python", finding.script);
-  page += table_of(finding.failure.sites);
-  if (!finding.script.empty())
-    page +=
-        "\nA plain run can survive a memory error. To run the script under a detector, save it as "
-        "repro.py and use `dangle repro repro.py --python EXE --package NAME`.\n";
-  if (!finding.target.empty())
-    page += fmt::format("\nTo replay it, run the fuzz target {} on input.bin.\n",
-                        markdown::code(finding.target));
-  if (const std::string stacks = stacks_of(finding.failure.sites); !stacks.empty())
-    page += "\n<details><summary>Native stacks</summary>\n\n" + markdown::block("text", stacks) +
-            "\n</details>\n";
-  return page;
 }
 
 }  // namespace dangle

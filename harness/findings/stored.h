@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "findings/damage.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/terminal.h"
@@ -59,19 +60,27 @@ void get(const Json& object, const char* key, T& into) {
 template <typename Convert>
 auto load(const fs::path& file, Convert convert) {
   const std::string text = read_file(file);
+  const auto complaint = [&](std::string_view reason) {
+    return one_line(fmt::format("cannot read {}: {}", file.string(), reason), 1000);
+  };
+  int format = 0;
   try {
     check_depth(text);
     const Json json = Json::parse(text);
-    int format = 0;
     get(json, "format", format);
-    if (format == 0) throw Error("it has no \"format\", so dangle did not write it");
-    if (format > kFormat)
-      throw Error(fmt::format("it has format {}, and this dangle reads up to {}; upgrade dangle",
-                              format, kFormat));
-    return convert(json);
-  } catch (const std::exception& problem) {
-    throw Error(one_line(fmt::format("cannot read {}: {}", file.string(), problem.what()), 1000));
+    if (format > 0 && format <= kFormat) return convert(json);
+  } catch (const Json::parse_error& problem) {
+    throw DamagedFile(complaint(problem.byte > text.size()
+                                    ? fmt::format("it is cut short after {} bytes", text.size())
+                                    : fmt::format("it is not JSON from byte {}", problem.byte)));
+  } catch (const Json::exception& problem) {
+    throw DamagedFile(complaint(problem.what()));
+  } catch (const Error& problem) {
+    throw DamagedFile(complaint(problem.what()));
   }
+  if (format == 0) throw Error(complaint("it has no \"format\", so dangle did not write it"));
+  throw Error(complaint(fmt::format(
+      "it has format {}, and this dangle reads up to {}; upgrade dangle", format, kFormat)));
 }
 
 // Spells out invalid UTF-8 in every string, so that dump() cannot throw.

@@ -95,12 +95,24 @@ void save_summary(const fs::path& out, const Summary& summary) {
     grid.push_back(Json::array({std::get<0>(cell), std::get<1>(cell), std::get<2>(cell), tries}));
   stored::make_valid(json);
   make_folders(out);
-  write_file(out / "summary.json", dump_by_lines(json));
+  write_file_durably(out / "summary.json", dump_by_lines(json));
+}
+
+std::optional<Summary> read_summary(const fs::path& out, std::vector<Damage>& damage) {
+  const fs::path file = out / "summary.json";
+  try {
+    if (fs::exists(file)) return stored::load(file, summary_from_json);
+  } catch (const DamagedFile& problem) {
+    damage.push_back({file, problem.what()});
+  }
+  return std::nullopt;
 }
 
 std::optional<Summary> load_summary(const fs::path& out) {
-  if (!fs::exists(out / "summary.json")) return std::nullopt;
-  return stored::load(out / "summary.json", summary_from_json);
+  std::vector<Damage> damage;
+  std::optional<Summary> summary = read_summary(out, damage);
+  for (const Damage& each : damage) set_aside(out, each);
+  return summary;
 }
 
 }  // namespace dangle

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "findings/damage.h"
 #include "support/files.h"
 
 namespace dangle {
@@ -38,6 +39,11 @@ struct Summary {
 };
 
 void save_summary(const fs::path& out, const Summary& summary);
-std::optional<Summary> load_summary(const fs::path& out);  // Nothing if there is no summary.json.
+
+// Nothing if there is no summary.json, or if it is damaged: then it is set aside.
+std::optional<Summary> load_summary(const fs::path& out);
+
+// The same for a reader that changes nothing: a damaged file is added to `damage`.
+std::optional<Summary> read_summary(const fs::path& out, std::vector<Damage>& damage);
 
 }  // namespace dangle

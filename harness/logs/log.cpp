@@ -32,6 +32,12 @@ constexpr auto kStackTitles = std::to_array<StackTitle>({
     {"SUMMARY: ", nullptr},
 });
 
+constexpr auto kHandlerNames = std::to_array<std::string_view>(
+    {"PrintStackTrace", "SignalHandler", "faulthandler_fatal_error"});
+// The frame through which the kernel enters a handler, where it has a name.
+constexpr auto kTrampolines =
+    std::to_array<std::string_view>({"<signal handler called>", "__restore_rt", "_sigtramp"});
+
 bool has_frames(const std::optional<Site>& site) { return site && !site->frames.empty(); }
 
 }  // namespace
@@ -108,20 +114,40 @@ bool LogReader::read_native_frame(std::string_view line) {
   std::optional<Site>& site = report.log.failure.sites.*report.stack;
   if (!site) site.emplace();
   if (frame->innermost && report.stack_started) {
-    // gdb prints the innermost frame once on stopping, and again for `bt`. Any other new stack
-    // without a title is another thread's.
+    // A debugger prints the innermost frame once on stopping, and again for `bt`. Any other new
+    // stack without a title is another thread's.
     if (site->frames != std::vector{frame->text}) report.stack = nullptr;
     return true;
   }
   report.stack_started = true;
-  if (site->frames.size() < kMaxFrames) site->frames.push_back(std::move(frame->text));
+  add_frame(*site, std::move(frame->text));
   return true;
+}
+
+// A signal handler's frames, and all inside them, ran after the fault and are left out.
+void LogReader::add_frame(Site& site, std::string text) {
+  const Frame frame = parse_frame(text);
+  bool& in_handler = current_->in_signal_handler;
+  const bool is_handler =
+      std::ranges::any_of(kHandlerNames, [&](auto name) { return has(frame.function, name); });
+  const bool is_trampoline =
+      std::ranges::any_of(kTrampolines, [&](auto name) { return text.starts_with(name); }) ||
+      (in_handler && frame.function.empty() &&
+       (frame.module.starts_with("libc.so") || frame.module.starts_with("libpthread")));
+  if (is_handler || is_trampoline || !frame.function.empty()) in_handler = is_handler;
+  if (is_handler || is_trampoline)
+    site.frames.clear();
+  else if (site.frames.size() < kMaxFrames)
+    site.frames.push_back(std::move(text));
 }
 
 bool LogReader::read_headline(std::string_view line) {
   if (has(line, "SUMMARY: ")) return false;
   auto found = log_line::headline(line);
   if (!found) return false;
+  // lldb says why it stopped, and says it again above the backtrace.
+  if (current_ && found->tool == "lldb" && current_->log.failure.detail == found->detail)
+    return true;
   close_report();
   const bool leak = found->kind == Kind::kLeak;
   current_ = Report{.log = {.tool = std::move(found->tool),

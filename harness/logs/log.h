@@ -42,10 +42,12 @@ class LogReader {
     Strength strength = Strength::kNoise;
     std::optional<Site> Sites::* stack = nullptr;  // Where the next frames go, if anywhere.
     bool stack_started = false;
+    bool in_signal_handler = false;  // The last named frame was a signal handler's.
   };
 
   void read_line(std::string_view line);
   bool read_native_frame(std::string_view line);
+  void add_frame(Site& site, std::string text);
   bool read_python_frame(std::string_view line);
   bool read_headline(std::string_view line);
   void read_report_line(std::string_view line);

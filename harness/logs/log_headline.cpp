@@ -71,6 +71,9 @@ constexpr auto kForms = std::to_array<Form>({
     {"Timeout (0:", "faulthandler", kHang, kSignal},
     {" received signal ", "gdb", kCrash, kSignal, From::kAfter},
     {"Program terminated with signal ", "gdb", kCrash, kSignal, From::kAfter},
+    {"stop reason = signal ", "lldb", kCrash, kSignal, From::kAfter},
+    {"stop reason = EXC_", "lldb", kCrash, kSignal, From::kAfter},
+    {"stop reason = hit program assert", "lldb", kAbort, kSignal},
     {"Stack dump", "LLVM", kCrash, kSignal},
     {"Exception Code: 0x", "LLVM", kCrash, kSignal},
     {"Segmentation fault", "shell", kCrash, kNoise},
@@ -113,6 +116,7 @@ Headline read(const Form& form, std::string_view line, size_t at) {
   if (form.from == From::kWordBefore) at = line.substr(0, at).rfind(' ') + 1;
   std::string_view detail = trim(line.substr(at));
   if (form.tool.ends_with("Sanitizer")) detail = without_particulars(detail);
+  if (form.tool == "LLVM") detail = detail.substr(0, detail.find(" (ensure you have "));
   Headline found{std::string(form.tool), form.kind, form.strength, shortened(detail)};
   if (form.tool == "oracle") {
     found.kind = kind_named(detail.substr(0, detail.find(':'))).value_or(kAbort);

@@ -42,13 +42,15 @@ size_t sequence_length(std::string_view text) {
   return overlong || no_character ? 0 : size;
 }
 
-// Quote marks, diff signs, lit's "# |", pytest's "E", valgrind's "==12==" and timestamps.
+// Quote marks, code fences, diff signs, lit's "# |", pytest's "E", valgrind's "==12==" and
+// timestamps.
 bool is_decoration(std::string_view prefix) {
-  return prefix.find_first_not_of(" >|+-#=[]:.,/0123456789ETZ") == kNone;
+  return prefix.find_first_not_of(" >`~|+-#=[]:.,/0123456789ETZ") == kNone;
 }
 
 NativeFrame frame_from(std::string_view text, bool innermost) {
-  text = trim(text.substr(0, text.find(" (BuildId: ")));
+  text = text.substr(0, text.find(" (BuildId: "));
+  text = trim(text.substr(0, text.find("```")));
   return {text.empty() ? "??" : std::string(text), innermost};
 }
 
@@ -71,6 +73,23 @@ std::optional<NativeFrame> numbered_frame(std::string_view line) {
     return std::nullopt;  // "#12 is related", or libFuzzer's "#12 NEW cov: 3".
   }
   return frame_from(rest, innermost);
+}
+
+// "  * frame #0: 0x7f libdemo.so`f(int) + 4", or with "at a.cpp:1:5" in place of the offset.
+std::optional<NativeFrame> lldb_frame(std::string_view line) {
+  constexpr std::string_view kOpen = "frame #";
+  const size_t at = line.find(kOpen);
+  if (at == kNone) return std::nullopt;
+  std::string_view rest = line.substr(at + kOpen.size());
+  const bool innermost = rest.starts_with("0:");
+  if (!skip(rest, kDigits) || !take(rest, ": ") || !take_address(rest)) return std::nullopt;
+  rest = trim(rest.substr(0, rest.find("```")));
+  const std::string_view module = rest.substr(0, rest.find('`'));
+  rest.remove_prefix(std::min(module.size() + 1, rest.size()));
+  rest = rest.substr(0, std::min(rest.rfind(" + "), rest.rfind(" [opt]")));
+  if (rest.starts_with("___lldb_unnamed_symbol")) rest = {};
+  if (module.empty()) return frame_from(rest, innermost);
+  return frame_from(std::string(rest) + " (" + std::string(module) + ")", innermost);
 }
 
 // "==12==    at 0x4C: f() (a.cpp:1)"
@@ -137,7 +156,7 @@ std::string clean(std::string_view line) {
 }
 
 std::optional<NativeFrame> native_frame(std::string_view line) {
-  for (const auto form : {numbered_frame, valgrind_frame, column_frame}) {
+  for (const auto form : {lldb_frame, numbered_frame, valgrind_frame, column_frame}) {
     if (auto frame = form(line)) return frame;
   }
   return std::nullopt;
@@ -157,75 +176,6 @@ std::optional<PythonFrame> python_frame(std::string_view line) {
   skip(rest, "0123456789?, ");
   if (take(rest, "in ")) frame.function = trim(rest);
   return frame;
-}
-
-std::string function_of(std::string_view frame) {
-  std::string name;
-  int depth = 0;
-  while (!frame.empty()) {
-    if (take(frame, "(anonymous namespace)::") || take(frame, "`anonymous namespace'::") ||
-        take(frame, "decltype(auto) ")) {
-      continue;
-    }
-    if (depth == 0 && name.ends_with("operator")) {  // "operator delete(", "operator<<("
-      name += frame.starts_with("()") ? "()" : frame.substr(0, frame.find_first_of("(/"));
-      break;
-    }
-    const char c = frame.front();
-    frame.remove_prefix(1);
-    depth += static_cast<int>(c == '<');
-    if (depth > 0) {
-      depth -= static_cast<int>(c == '>');
-    } else if (c != ' ' && c != '(') {
-      name += c;
-    } else if (c == ' ' && frame.substr(0, frame.find_first_of(" (<")).find("::") != kNone) {
-      name.clear();  // That was a return type.
-    } else {
-      break;
-    }
-  }
-  const bool is_name = name.find_first_of("?/\\") == kNone && name.find("+0x") == kNone;
-  return is_name ? std::string(trim(name)) : "";
-}
-
-std::vector<std::string> telling_functions(const std::vector<std::string>& frames) {
-  static constexpr auto kPrefixes = std::to_array<std::string_view>({"_",
-                                                                     "std::",
-                                                                     "operator ",
-                                                                     "fuzzer::",
-                                                                     "pybind11::",
-                                                                     "nanobind::",
-                                                                     "llvm::sys::",
-                                                                     "llvm::function_ref",
-                                                                     "llvm::llvm_unreachable",
-                                                                     "llvm::report_fatal",
-                                                                     "pthread_",
-                                                                     "pymain_",
-                                                                     "pyrun_",
-                                                                     "run_mod",
-                                                                     "run_eval",
-                                                                     "cfunction_",
-                                                                     "method_vectorcall",
-                                                                     "builtin_",
-                                                                     "slot_",
-                                                                     "subtype_",
-                                                                     "faulthandler_",
-                                                                     "dangle_fence",
-                                                                     "PrintStackTrace",
-                                                                     "SignalHandler"});
-  static constexpr auto kNames = std::to_array<std::string_view>(
-      {"", "malloc", "calloc", "realloc", "free", "cfree", "abort", "raise", "gsignal", "main",
-       "malloc_printerr", "memcpy", "memmove", "memcmp", "strlen", "delitem_common", "insertdict"});
-  std::vector<std::string> functions;
-  for (const std::string& frame : frames) {
-    std::string name = function_of(frame);
-    const bool cpython = name.starts_with("Py") && name.find("::") == kNone;
-    if (!cpython && std::ranges::find(kNames, name) == kNames.end() &&
-        std::ranges::none_of(kPrefixes, [&](auto prefix) { return name.starts_with(prefix); })) {
-      functions.push_back(std::move(name));
-    }
-  }
-  return functions;
 }
 
 }  // namespace dangle::log_line

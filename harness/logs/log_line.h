@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "findings/frames.h"
 #include "logs/log.h"
 
 namespace dangle::log_line {
@@ -20,18 +21,13 @@ struct NativeFrame {
   bool innermost = false;
 };
 
-// A frame as sanitizers, LLVM, gdb or valgrind print it.
+// A frame as sanitizers, LLVM, gdb, lldb or valgrind print it.
 std::optional<NativeFrame> native_frame(std::string_view line);
 
 // A frame as faulthandler or gdb's py-bt prints it.
 std::optional<PythonFrame> python_frame(std::string_view line);
 
-// The qualified name in a frame's text, without template and call arguments. Empty if it has none.
-std::string function_of(std::string_view frame);
-
-// The frames' functions, without those that say nothing of a cause: the allocator's, the
-// sanitizers', the interpreter's, the standard library's and the binding generator's.
-std::vector<std::string> telling_functions(const std::vector<std::string>& frames);
+using dangle::telling_functions;
 
 struct Headline {
   std::string tool;

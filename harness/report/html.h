@@ -1,14 +1,21 @@
-// The sections of the HTML page. Each is empty if there is nothing to show.
+// What the templates of the HTML page show. A section's data is null if it has nothing to show.
 #pragma once
 
+#include <nlohmann/json.hpp>
 #include <string>
 
 #include "report/results.h"
 
 namespace dangle::html {
 
-std::string findings(const Results& results);
-std::string charts(const Summary& summary);
-std::string grid(const Summary& summary);
+using Json = nlohmann::json;
+
+Json findings(const Results& results);
+Json charts(const Summary& summary);
+Json grid(const Summary& summary);
+
+// Fills in the Mustache template page/NAME.mustache, which can include the other files there.
+// Every value is escaped. An empty string counts as false.
+std::string render(const std::string& name, const Json& data);
 
 }  // namespace dangle::html

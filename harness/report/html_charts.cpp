@@ -1,4 +1,4 @@
-// The page's charts of a campaign over time, as inline SVG.
+// The page's charts of a campaign over time: where their lines and labels go.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -39,7 +39,7 @@ std::string short_number(double value) {
   return value >= 1e3 ? fmt::format("{:g}k", value / 1e3) : fmt::format("{:g}", value);
 }
 
-std::string chart(const std::vector<Sample>& timeline, const Series& series) {
+Json chart(const std::vector<Sample>& timeline, const Series& series) {
   double end = 1, peak = 1;
   for (const Sample& sample : timeline) {
     end = std::max(end, sample.seconds);
@@ -50,36 +50,36 @@ std::string chart(const std::vector<Sample>& timeline, const Series& series) {
   const auto x = [&](double seconds) { return kLeft + (kRight - kLeft) * (seconds / end); };
   const auto y = [&](double value) { return kBottom - (kBottom - kTop) * value / (levels * rise); };
 
-  std::string axes;
+  Json rules = Json::array(), ticks = Json::array();
   for (int level = 0; level <= levels; ++level)
-    axes += fmt::format(
-        R"(<path class="rule" d="M{0} {1:.1f}H{2}"/><text class="y" x="{3}" y="{1:.1f}">{4}</text>)",
-        kLeft, y(level * rise), kRight, kLeft - 8, short_number(level * rise));
+    rules.push_back(
+        {{"y", fmt::format("{:.1f}", y(level * rise))}, {"label", short_number(level * rise)}});
   const auto [unit, unit_name] = time_unit(end);
   const double stride = round_step(end / unit);
   for (int tick = 0; tick * stride * unit <= end; ++tick)
-    axes += fmt::format(R"(<text x="{:.1f}" y="{}">{:g} {}</text>)", x(tick * stride * unit),
-                        kBottom + 18, tick * stride, unit_name);
+    ticks.push_back({{"x", fmt::format("{:.1f}", x(tick * stride * unit))},
+                     {"label", fmt::format("{:g} {}", tick * stride, unit_name)}});
 
   std::string line = fmt::format("M{} {}", kLeft, kBottom);
   const size_t every = timeline.size() / kMaxPoints + 1;
   for (size_t index = (timeline.size() - 1) % every; index < timeline.size(); index += every)
     line += fmt::format("H{:.1f}V{:.1f}", x(timeline[index].seconds),
                         y(static_cast<double>(timeline[index].*series.value)));
-  return fmt::format(
-      R"(<figure class="{0}"><figcaption>{1} <span class="count">{2}</span></figcaption>)"
-      R"(<svg viewBox="0 0 524 166" role="img" aria-label="{1} over time">{3})"
-      R"(<path class="area" d="{4}V{5}Z"/><path class="line" d="{4}"/></svg></figure>)",
-      series.style, series.title, with_commas(timeline.back().*series.value), axes, line, kBottom);
+  return {{"style", series.style},
+          {"title", series.title},
+          {"last", with_commas(timeline.back().*series.value)},
+          {"levels", std::move(rules)},
+          {"ticks", std::move(ticks)},
+          {"line", line}};
 }
 
 }  // namespace
 
-std::string charts(const Summary& summary) {
-  if (summary.timeline.empty()) return "";
-  std::string figures;
-  for (const Series& series : kSeries) figures += chart(summary.timeline, series);
-  return R"(<div class="charts">)" + figures + "</div>\n";
+Json charts(const Summary& summary) {
+  if (summary.timeline.empty()) return nullptr;
+  Json figures = Json::array();
+  for (const Series& series : kSeries) figures.push_back(chart(summary.timeline, series));
+  return {{"charts", std::move(figures)}, {"left", kLeft}, {"right", kRight}, {"bottom", kBottom}};
 }
 
 }  // namespace dangle::html

@@ -1,12 +1,9 @@
 // The page's grid of handle kind by manner of death by use.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "report/html.h"
-#include "report/markup.h"
 
 namespace dangle::html {
 namespace {
@@ -25,31 +22,23 @@ std::vector<std::string> alive_first(const std::set<std::string>& deaths) {
   return ordered;
 }
 
-std::string table(const char* corner, const std::vector<std::string>& columns,
-                  const std::string& rows) {
-  std::string head;
-  for (const std::string& column : columns) head += "<th>" + escape_markup(column) + "</th>";
-  return fmt::format(
-      "<div class=\"wide\"><table class=\"by-{0}\"><thead><tr><th>{0}</th>{1}</tr></thead>\n"
-      "<tbody>{2}</tbody></table></div>",
-      corner, head, rows);
-}
-
 size_t tried_in(const Uses& uses) {
   return std::ranges::count_if(uses, [](const auto& use) { return use.second > 0; });
 }
 
-// One square for each use.
-std::string overview_cell(const Uses& uses) {
-  std::string squares;
-  for (const auto& [use, tries] : uses)
-    squares += fmt::format(R"(<i class="{}" title="{}: {}"></i>)", shade(tries), escape_markup(use),
-                           tries ? with_commas(tries) : "not tried");
-  return fmt::format("<td><div>{}</div><small>{} of {}</small></td>", squares, tried_in(uses),
-                     uses.size());
+Json count_of(const std::string& use, uint64_t tries) {
+  return {
+      {"use", use}, {"shade", shade(tries)}, {"tries", tries ? with_commas(tries) : "not tried"}};
 }
 
-std::string counts_for(size_t number, const std::string& handle, const Deaths& deaths) {
+// One square for each use.
+Json overview_cell(const Uses& uses) {
+  Json squares = Json::array();
+  for (const auto& [use, tries] : uses) squares.push_back(count_of(use, tries));
+  return {{"squares", std::move(squares)}, {"done", tried_in(uses)}, {"possible", uses.size()}};
+}
+
+Json counts_for(const Deaths& deaths) {
   std::set<std::string> death_names, use_names;
   size_t tried = 0, possible = 0;
   for (const auto& [death, uses] : deaths) {
@@ -59,29 +48,22 @@ std::string counts_for(size_t number, const std::string& handle, const Deaths& d
     possible += uses.size();
   }
   const std::vector<std::string> columns = alive_first(death_names);
-  std::string rows;
+  Json rows = Json::array();
   for (const std::string& use : use_names) {
-    rows += "<tr><th>" + escape_markup(use) + "</th>";
+    Json counts = Json::array();
     for (const std::string& death : columns) {
       const Uses& uses = deaths.at(death);
-      const auto cell = uses.find(use);
-      rows += cell == uses.end()
-                  ? "<td></td>"
-                  : fmt::format(R"(<td class="{}">{}</td>)", shade(cell->second),
-                                cell->second ? with_commas(cell->second) : "not tried");
+      counts.push_back(uses.contains(use) ? count_of(use, uses.at(use)) : Json::object());
     }
-    rows += "</tr>\n";
+    rows.push_back({{"name", use}, {"counts", std::move(counts)}});
   }
-  return fmt::format(
-      "<details class=\"fold\" id=\"handle-{}\"><summary>{} <span class=\"count\">{} of {} tried"
-      "</span></summary>{}</details>\n",
-      number, escape_markup(handle), tried, possible, table("use", columns, rows));
+  return {{"done", tried}, {"possible", possible}, {"deaths", columns}, {"uses", std::move(rows)}};
 }
 
 }  // namespace
 
-std::string grid(const Summary& summary) {
-  if (summary.grid.empty()) return "";
+Json grid(const Summary& summary) {
+  if (summary.grid.empty()) return nullptr;
   std::map<std::string, Deaths> handles;
   std::set<std::string> death_names;
   size_t tried = 0;
@@ -92,23 +74,20 @@ std::string grid(const Summary& summary) {
     tried += tries > 0;
   }
   const std::vector<std::string> columns = alive_first(death_names);
-  std::string rows, folds;
-  size_t number = 0;
+  Json rows = Json::array();
   for (const auto& [handle, deaths] : handles) {
-    rows +=
-        fmt::format(R"(<tr><th><a href="#handle-{}">{}</a></th>)", ++number, escape_markup(handle));
+    Json row = counts_for(deaths);
+    row["name"] = handle;
+    row["number"] = rows.size() + 1;
     for (const std::string& death : columns)
-      rows += deaths.contains(death) ? overview_cell(deaths.at(death)) : "<td></td>";
-    rows += "</tr>\n";
-    folds += counts_for(number, handle, deaths);
+      row["overview"].emplace_back()["cell"] =
+          deaths.contains(death) ? overview_cell(deaths.at(death)) : Json();
+    rows.push_back(std::move(row));
   }
-  return fmt::format(
-      "<p>{} of {} combinations were tried. A row is a kind of handle, a column is how its object "
-      "died, and a square is one use. An empty cell cannot occur.</p>\n"
-      R"(<p class="legend"><i class="untried"></i>not tried <i class="few"></i>1 to 9 times )"
-      R"(<i class="some"></i>10 to 999 <i class="many"></i>1,000 or more</p>)"
-      "\n{}\n<h3>Counts by use</h3>\n{}",
-      with_commas(tried), with_commas(summary.grid.size()), table("handle", columns, rows), folds);
+  return {{"done", with_commas(tried)},
+          {"possible", with_commas(summary.grid.size())},
+          {"deaths", columns},
+          {"handles", std::move(rows)}};
 }
 
 }  // namespace dangle::html

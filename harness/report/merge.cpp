@@ -13,32 +13,48 @@
 namespace dangle {
 namespace {
 
-// Smaller is better: it still fails, has a script, needs no misuse, fails reliably, is short.
+// Smaller is better: it still fails, has a script that runs, needs no misuse, fails reliably, is
+// short.
 auto rank(const Finding& finding) {
   const double rate = finding.runs ? static_cast<double>(finding.failures) / finding.runs : 0;
-  return std::tuple(finding.status == Status::kFixed, finding.script.empty(), finding.verdict,
-                    -rate, std::ranges::count(finding.script, '\n'), finding.script.size(),
+  return std::tuple(finding.status == Status::kFixed, finding.script.empty(),
+                    finding.status == Status::kCannotRun, finding.verdict, -rate,
+                    std::ranges::count(finding.script, '\n'), finding.script.size(),
                     finding.input.size(), std::string_view(finding.script));
 }
 
-Status combined(Status first, Status second) {
-  for (const Status status : {Status::kBackAgain, Status::kStillFailing, Status::kNew})
-    if (first == status || second == status) return status;
-  return Status::kFixed;
-}
-
-void add_finding(Finding& kept, Finding other) {
-  if (rank(other) < rank(kept)) std::swap(kept, other);
-  kept.hits += other.hits;
-  kept.status = combined(kept.status, other.status);
-  kept.found_at = std::min(kept.found_at, other.found_at);
-  if (kept.known.empty()) kept.known = other.known;
+// Of two statuses, the earlier one here stands.
+size_t urgency_order(Status status) {
+  constexpr std::array kOrder = {Status::kBackAgain, Status::kStillFailing, Status::kNew,
+                                 Status::kCannotRun, Status::kInBaseline,   Status::kFixed};
+  return std::ranges::find(kOrder, status) - kOrder.begin();
 }
 
 void unite(std::vector<std::string>& names, const std::vector<std::string>& more) {
   std::set<std::string> all(names.begin(), names.end());
   all.insert(more.begin(), more.end());
   names.assign(all.begin(), all.end());
+}
+
+// What describes a script, such as its sites, plain run and environment, stays with that script.
+void add_finding(Finding& kept, Finding other) {
+  if (rank(other) < rank(kept)) std::swap(kept, other);
+  kept.hits += other.hits;
+  if (urgency_order(other.status) < urgency_order(kept.status)) {
+    kept.status = other.status;
+    kept.status_reason = other.status_reason;
+  }
+  kept.found_at = std::min(kept.found_at, other.found_at);
+  if (kept.known.empty()) kept.known = other.known;
+  unite(kept.aliases, other.aliases);
+  unite(kept.also_in, other.also_in);
+  if (!kept.diagnosis && other.diagnosis) {
+    kept.diagnosis = other.diagnosis;
+    kept.bug_class = other.bug_class;
+    kept.origin = other.origin;
+  }
+  if (kept.environment.python.empty()) kept.environment = other.environment;
+  if (kept.plain_run.empty() && kept.script == other.script) kept.plain_run = other.plain_run;
 }
 
 // Runs are laid end to end, as if each had resumed the one before.
@@ -54,6 +70,7 @@ void add_summary(Summary& total, const Summary& more) {
                            &Summary::avoided_steps, &Summary::crashes})
     total.*count += more.*count;
   total.seconds += more.seconds;
+  total.total_cpu_seconds += cpu_seconds_of(more);
   total.cpu_seconds += more.cpu_seconds;
   if (total.python.empty()) total.python = more.python;
   if (total.contract != "strict" && !more.contract.empty()) total.contract = more.contract;
@@ -88,6 +105,14 @@ size_t add_corpus(const fs::path& from, const fs::path& to) {
   return added;
 }
 
+// As it is, so that the merged folder does not look cleaner than its inputs.
+void carry_over(const Damage& damage, const fs::path& out) {
+  const fs::path copy = out / "findings" / damage.path.filename();
+  if (!fs::is_directory(damage.path) || fs::exists(copy)) return;
+  make_folders(copy);
+  fs::copy(damage.path, copy, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+}
+
 }  // namespace
 
 Merged merge_results(const std::vector<fs::path>& inputs, const fs::path& out) {
@@ -99,6 +124,9 @@ Merged merge_results(const std::vector<fs::path>& inputs, const fs::path& out) {
   std::set<fs::path> folders;
   std::map<std::string, Finding> findings;
   Summary total;
+  Merged merged;
+  std::vector<Damage> damage;
+  bool all_fail = false;  // Some run had no --fail-on.
   for (const fs::path& input : inputs) {
     Results results = load_results(input);
     if (!folders.insert(fs::canonical(input)).second) continue;
@@ -116,14 +144,25 @@ Merged merge_results(const std::vector<fs::path>& inputs, const fs::path& out) {
       if (!fresh) add_finding(kept->second, std::move(finding));
     }
     if (results.summary) add_summary(total, *results.summary);
+    all_fail = all_fail || results.fail_on.empty();
+    unite(total.fail_on, results.fail_on);
+    damage.insert(damage.end(), results.damage.begin(), results.damage.end());
+    for (const std::string& doubt : results.doubts())
+      merged.doubts.push_back(fmt::format("{}: {}", one_line(input.string()), doubt));
   }
 
   if (!lock) lock.emplace(out);
   const bool in_place = folders.contains(fs::canonical(out));
-  if (!in_place && (fs::exists(out / "summary.json") || !load_findings(out).empty()))
+  if (!in_place && (fs::exists(out / "summary.json") ||
+                    (fs::exists(out / "findings") && !fs::is_empty(out / "findings"))))
     throw Error(fmt::format("{} already holds results; name it as an input too, to add to them",
                             out.string()));
-  Merged merged{.folders = folders.size(), .findings = findings.size()};
+  merged.folders = folders.size();
+  merged.findings = findings.size();
+  if (all_fail) total.fail_on.clear();
+  // What is damaged in `out` itself must not be written over.
+  load_summary(out);
+  for (const auto& [id, finding] : findings) stored_finding(out, id);
   make_folders(out / "corpus");
   for (const fs::path& folder : folders)
     if (folder != fs::canonical(out))
@@ -136,6 +175,7 @@ Merged merge_results(const std::vector<fs::path>& inputs, const fs::path& out) {
     total.findings.push_back(id);
     times.push_back(finding.found_at);
   }
+  for (const Damage& each : damage) carry_over(each, out);
   std::ranges::sort(times);
   for (Sample& sample : total.timeline)
     sample.findings = std::ranges::upper_bound(times, sample.seconds) - times.begin();

@@ -8,10 +8,12 @@
 namespace dangle {
 namespace {
 
-constexpr size_t kColumns = 6;  // Before the title, which takes what is left.
-constexpr size_t kHitsColumn = 3;
+constexpr size_t kColumns = 8;  // Before the title, which takes what is left.
+constexpr size_t kHitsColumn = 5;
 constexpr size_t kShortestTitle = 12;
-constexpr std::array kStyles = {Style::kRed, Style::kYellow, Style::kFaint, Style::kGreen};
+constexpr std::array kStyles = {Style::kRed,   Style::kYellow, Style::kYellow,
+                                Style::kFaint, Style::kFaint,  Style::kGreen};
+static_assert(kStyles.size() == kStandings.size());
 
 struct Row {
   std::array<std::string, kColumns> cells;
@@ -24,21 +26,24 @@ Row row_for(const Results& results, const Finding& finding) {
       finding.runs == 0
           ? "-"
           : fmt::format("{}/{}{}", finding.failures, finding.runs, finding.flaky() ? " flaky" : "");
-  return {
-      {std::string(results.label(finding)), std::string(name_of(finding.verdict)),
-       std::string(name_of(finding.failure.kind)), with_commas(finding.hits), replays, finding.id},
-      finding.title,
-      kStyles.at(static_cast<size_t>(results.standing(finding)))};
+  return {{std::string(results.label(finding)), std::string(name_of(finding.verdict)),
+           std::string(name_of(finding.failure.kind)), std::string(name_of(finding.bug_class)),
+           std::string(name_of(finding.origin)), with_commas(finding.hits), replays, finding.id},
+          std::string(title_of(finding)),
+          kStyles.at(static_cast<size_t>(results.standing(finding)))};
 }
 
 }  // namespace
 
 std::string to_table(const Results& results, const Palette& paint, size_t columns) {
   std::string table;
-  if (!results.findings.empty()) {
+  const std::vector<const Finding*> listed = results.listed();
+  if (!listed.empty()) {
     std::vector<Row> rows = {
-        {{"status", "verdict", "kind", "hits", "replays", "id"}, "title", Style::kBold}};
-    for (const Finding& finding : results.findings) rows.push_back(row_for(results, finding));
+        {{"status", "verdict", "kind", "class", "origin", "hits", "replays", "id"},
+         "title",
+         Style::kBold}};
+    for (const Finding* finding : listed) rows.push_back(row_for(results, *finding));
     std::array<size_t, kColumns> widths{};
     size_t used = 0;
     for (size_t column = 0; column < kColumns; ++column) {
@@ -62,9 +67,13 @@ std::string to_table(const Results& results, const Palette& paint, size_t column
       table += line.erase(line.find_last_not_of(' ') + 1) + '\n';
     }
     table += '\n';
+    for (const Finding* finding : listed)
+      if (!finding->status_reason.empty())
+        table += fmt::format("{} is {}\n", finding->id, one_line(status_note(*finding)));
   }
   table += paint(Style::kBold, results.headline()) + '\n';
   if (const std::string effort = results.effort(); !effort.empty()) table += effort + '\n';
+  for (const std::string& remark : results.remarks()) table += remark + '\n';
   return table;
 }
 

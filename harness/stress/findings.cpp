@@ -71,9 +71,8 @@ Finding StressTriage::add(Failure failure, int runs) {
   finding.package = line_of(binding, 2);
   finding.detector = name_of(options_.hook.detectors, {.asan_runtime = line_of(binding, 3)});
   if (options_.out.empty()) return finding;
-  const fs::path folder = options_.out / "findings" / finding.id;
-  if (fs::exists(folder / "finding.json")) {
-    finding.hits += load_finding(folder).hits;
+  if (const std::optional<Finding> earlier = stored_finding(options_.out, finding.id)) {
+    finding.hits += earlier->hits;
     finding.status = Status::kStillFailing;
   }
   save_finding(options_.out, finding);

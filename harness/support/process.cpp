@@ -67,9 +67,14 @@ pid_t spawn(const Launch& launch, int lifeline) {
   // Copies above every number that the child gets, so that no dup2 overwrites a later source.
   std::vector<std::pair<int, Descriptor>> copies;
   copies.reserve(launch.descriptors.size());
-  for (const auto& [theirs, ours] : launch.descriptors)
+  for (const auto& [theirs, ours] : launch.descriptors) {
     copies.emplace_back(theirs,
                         fcntl(ours, F_DUPFD_CLOEXEC, launch.descriptors.rbegin()->first + 3));
+    // EINVAL: the limit on descriptors is below the number asked for.
+    if (!copies.back().second)
+      throw Error(fmt::format("cannot run {}: {}", launch.argv[0],
+                              std::strerror(errno == EINVAL ? EMFILE : errno)));
+  }
 
   volatile int problem = 0;
   // NOLINTBEGIN(bugprone-unsafe-functions): fork would copy the page tables of a large campaign.
@@ -143,6 +148,7 @@ Pipe::Pipe() {
 Process::Process(const Launch& launch) {
   Pipe pipe;
   const Descriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
+  if (!nowhere) throw Error(fmt::format("cannot open /dev/null: {}", std::strerror(errno)));
   guardian_ =
       spawn({.argv = {"/bin/sh", "-c", kGuardian},
              .environment = {},

@@ -9,6 +9,7 @@ from builds import dangle
 from markdown_it import MarkdownIt
 from result_folders import (
     SCRIPT,
+    site,
     write_awkward_finding,
     write_finding,
     write_mixed_run,
@@ -74,6 +75,80 @@ def test_merge_adds_up_and_keeps_the_best_script(runs, tmp_path):
     assert (summary["api_reached"], summary["api_not_reached"]) == (["a", "b"], ["c"])
     timeline = [(at["seconds"], at["programs"], at["findings"]) for at in summary["timeline"]]
     assert timeline == [(10, 1200, 3), (20, 2400, 4)]
+
+
+NEW_FIELDS = {
+    "class": "constructor",
+    "origin": "inherited",
+    "aliases": ["old-id"],
+    "also_in": ["Chain"],
+    "status": "cannot-run",
+    "status_reason": "no module grids",
+    "plain_run": "exits with 0",
+    "diagnosis": {
+        "hazard": "never-constructed",
+        **dict.fromkeys(["handle", "given_by", "ended_by", "failed_in", "folded"], "Grid"),
+    },
+    "environment": {
+        "python": "3.12.4",
+        "distribution": "grid-tools",
+        "version": "0.7.3",
+        "platform": "linux-x86-64",
+        "dangle": "0.2.0",
+    },
+}
+
+
+def test_merge_keeps_every_field(tmp_path):
+    first, second, out = (tmp_path / name for name in ("first", "second", "all"))
+    write_finding(first, "alone", **NEW_FIELDS)
+    write_finding(first, "shared", **NEW_FIELDS)
+    write_finding(second, "shared", status="in-baseline", aliases=["older-id"])
+    write_summary(first, fail_on=["own"], total_cpu_seconds=50)
+    write_summary(second, fail_on=["leak"])
+    assert dangle("merge", first, second, "--out", out).returncode == 0
+    assert stored(out, "alone").items() >= NEW_FIELDS.items()
+    both = NEW_FIELDS | {"aliases": ["old-id", "older-id"]}
+    assert stored(out, "shared").items() >= both.items()
+    summary = json.loads((out / "summary.json").read_text())
+    assert (summary["fail_on"], summary["total_cpu_seconds"]) == (["leak", "own"], 70)
+
+    write_summary(second)
+    dangle("merge", out, second, "--out", out)
+    assert json.loads((out / "summary.json").read_text())["fail_on"] == []
+    accept = ["accept", out, "--known", tmp_path / "known.toml", "--id"]
+    assert "1 added" in dangle(*accept, "older-id").stdout
+    assert "several findings" in dangle(*accept, "old-id").stderr
+
+
+def test_merge_loses_nothing_that_is_damaged(runs):
+    first, second = runs
+    for file in ("summary.json", "findings/shared/finding.json"):
+        (first / file).write_text("{")
+    (second / "findings/alone/finding.json").write_text("[")
+    done = dangle("merge", *runs, "--out", first)
+    assert (done.returncode, "alone/finding.json" in done.stderr) == (0, True)
+    files = snapshot(first)
+    assert files["damaged/summary.json"] == files["damaged/shared/finding.json"] == b"{"
+    assert (stored(first, "shared")["hits"], files["findings/alone/finding.json"]) == (7, b"[")
+
+
+def test_the_issue_text_is_ready_to_file(tmp_path):
+    frames = ["abort (libc.so.6+0x1)", "Grid<std::pair<int, int> >::at(int) (grids.so+0x2)"]
+    log = "terminate called after throwing 'std::out_of_range'\n  what():  row 9\n#0 0x1 abort\n"
+    sites = {"used": site(7, frames=[*frames, "PyObject_Size (python3.12+0x3)"])}
+    write_finding(tmp_path / "run", "a", kind="abort", log=log, sites=sites, **NEW_FIELDS)
+    dangle("merge", tmp_path / "run", "--out", tmp_path / "all")
+    text = (tmp_path / "all/findings/a/report.md").read_text()
+    for words in (
+        "**Package:** grid-tools 0.7.3\n",
+        "**Python:** 3.12.4 on linux-x86-64\n",
+        "**A plain run:** exits with 0\n",
+        "**Class:** constructor\n",
+        "what():  row 9\n```",
+        "```text\nused:\n  Grid::at\n```",
+    ):
+        assert words in text
 
 
 def test_merge_into_an_input_gives_the_same(runs, tmp_path):

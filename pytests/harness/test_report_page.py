@@ -28,12 +28,13 @@ const seen = {
   words: filterBy({ words: "TITLE eraseframe" }),
   kind: filterBy({ kind: "abort" }),
   both: filterBy({ verdict: "bug", status: "known" }),
+  labels: filterBy({ class: "leak", origin: "own" }),
   nothing: filterBy({ words: "(.*" }),
   cleared: filterBy({}),
   linked: all(".finding[open]").map((element) => element.id),
   marks: all("#finding-fresh [data-mark]").map((line) => [line.dataset.mark, line.textContent]),
   script: texts("#finding-fresh .script")[0],
-  stacks: texts("#finding-fresh .site pre"),
+  stacks: texts("#finding-fresh .site .telling"),
   tags: texts(".finding > summary .tag"),
   planted: all(".planted, .script b").length,
   awkward: texts("#finding-awkward :is(.title, .site code, .log pre), h1, .names li"),
@@ -86,16 +87,17 @@ def test_page_in_a_browser(seen):
     assert seen["words"] == [["erased"], 1, "1 of 6"]
     assert seen["kind"] == [["returned"], 1, "1 of 6"]
     assert seen["both"] == [["listed"], 1, "1 of 6"]
+    assert seen["labels"] == [["gone"], 1, "1 of 6"]
     assert seen["nothing"] == [[], 0, "0 of 6"]
-    everything = ["fresh", "awkward", "listed", "gone", "returned", "erased"]
-    assert seen["cleared"] == [everything, 4, "6 of 6"]
-    assert seen["tags"] == ["new", "new", "known", "fixed", "back-again", "flaky", "allowed"]
+    everything = ["fresh", "awkward", "erased", "listed", "gone", "returned"]
+    assert seen["cleared"] == [everything, 3, "6 of 6"]
+    assert seen["tags"] == ["new", "new", "allowed", "known", "fixed", "back-again", "flaky"]
     assert seen["linked"] == ["finding-listed"]
 
     lines = SCRIPT.splitlines(keepends=True)
     assert seen["marks"] == [["allocated", lines[3]], ["freed", lines[5]], ["used", lines[6]]]
     assert seen["script"] == SCRIPT
-    assert ["mlirBlockGetFirstOperation" in stack for stack in seen["stacks"]] == [True] * 3
+    assert seen["stacks"] == ["mlirBlockGetFirstOperation\n"] * 3
 
     assert seen["planted"] == 0
     assert [text[: len(AWKWARD)] for text in seen["awkward"]] == [AWKWARD] * 5

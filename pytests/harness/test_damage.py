@@ -1,0 +1,84 @@
+"""What a cut file, a signal or a shortage does to a command."""
+
+import contextlib
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+from builds import SAFE_MLIR, command, dangle, environment
+from result_folders import write_finding, write_summary
+
+WAITS = "import safe_mlir.ir, time\nopen('started', 'w').close()\ntime.sleep(600)\n"
+
+
+def test_a_campaign_goes_on_in_a_folder_with_cut_files(tmp_path):
+    write_finding(tmp_path, "cut")
+    write_summary(tmp_path)
+    for file in ("summary.json", "findings/cut/finding.json"):
+        os.truncate(tmp_path / file, 30)
+    flags = ["--time", "0.3", "--jobs", "1", "--no-discovery", "--out", tmp_path]
+    done = dangle("fuzz", *SAFE_MLIR.flags, *flags)
+    assert done.returncode == 0, done.stderr
+    for name in ("summary.json", "cut/finding.json"):
+        assert f"{name}: it is cut short after 30 bytes; it is set aside" in done.stderr
+        assert (tmp_path / "damaged" / name).stat().st_size == 30
+    assert (tmp_path / "damaged/cut/repro.py").exists()
+    assert f"Set aside as damaged: {tmp_path}/damaged/cut" in done.stdout
+    assert json.loads((tmp_path / "summary.json").read_text())["findings"] == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=lambda it: it.name)
+def test_a_signal_leaves_no_temporary_folder(tmp_path, number):
+    (tmp_path / "waits.py").write_text(WAITS)
+    scratch = tmp_path / "tmp"
+    (scratch / "dangle-of-another-run").mkdir(parents=True)
+    with subprocess.Popen(
+        [command(), "repro", tmp_path / "waits.py", *SAFE_MLIR.flags, "--timeout", "600"],
+        env={**environment(), "TMPDIR": str(scratch)},
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as process:
+        started = False
+        while process.poll() is None and not started:
+            time.sleep(0.02)
+            with contextlib.suppress(FileNotFoundError):
+                started = any(scratch.glob("*/started"))
+        process.send_signal(number)
+    assert process.returncode == -number
+    assert os.listdir(scratch) == ["dangle-of-another-run"]
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "cause"),
+    [
+        (resource.RLIMIT_NOFILE, 12, "File descriptors ran out: raise the limit of 12 (ulimit -n)"),
+        (resource.RLIMIT_AS, 60 << 20, "Memory ran out: raise the limit of 60 MiB (ulimit -v)"),
+    ],
+    ids=["descriptors", "memory"],
+)
+def test_a_shortage_is_named(limit, value, cause):
+    done = dangle(
+        *("repro", "-", *SAFE_MLIR.flags),
+        input="from safe_mlir import ir\nir.Context()\n",
+        preexec_fn=lambda: resource.setrlimit(limit, (value, value)),
+    )
+    assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.parametrize("size", [4096, 2 << 20], ids=["at the start", "on the way"])
+def test_a_full_temporary_folder_is_named(tmp_path, size):
+    box = ["bwrap", "--dev-bind", "/", "/", "--size", str(size), "--tmpfs", tmp_path]
+    if not shutil.which("bwrap") or subprocess.run([*box, "true"]).returncode != 0:
+        pytest.skip("bubblewrap cannot make a small file system here")
+    fills = ["dd", "if=/dev/zero", f"of={tmp_path}/big", "bs=1M", "count=3", "status=none"]
+    done = subprocess.run(
+        [*box, command(), "stress", "--", *fills],
+        env={**environment(), "TMPDIR": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, f"folder {tmp_path} is full" in done.stderr) == (2, True), done.stderr
