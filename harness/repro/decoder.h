@@ -1,7 +1,7 @@
-// Turns a text file's bytes into UTF-8, a piece at a time.
+// Turns a file that starts with UTF-16's byte order mark into UTF-8, a piece at a time.
 #pragma once
 
-#include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -9,21 +9,15 @@ namespace dangle {
 
 class Decoder {
  public:
-  // `start` is the first bytes of the file. They tell UTF-16, with or without a mark, from UTF-8.
+  // `start` is the first bytes of the file. Without the mark, the bytes pass as they are.
   explicit Decoder(std::string_view start);
 
-  // The pieces may be cut anywhere. The byte order mark is left out.
+  // The pieces may be cut anywhere.
   std::string decode(std::string_view bytes);
 
  private:
-  enum class Encoding { kUtf8, kLittleEndian, kBigEndian };
-
-  void append(std::string& text, uint32_t unit);
-
-  Encoding encoding_ = Encoding::kUtf8;
-  size_t mark_left_ = 0;
-  int half_unit_ = -1;
-  uint32_t high_surrogate_ = 0;
+  std::unique_ptr<void, int (*)(void*)> converter_;
+  std::string pending_;  // The start of a character that the last piece cut.
 };
 
 // Whether decoded text is no text after all.

@@ -16,10 +16,14 @@ std::string decoded_bytewise(const std::string& bytes) {
 
 TEST(Decoder, ReadsEachEncoding) {
   const std::string text = "a\u00e9\u20ac\U0001f600";
-  EXPECT_EQ(decoded_bytewise("\xef\xbb\xbf" + text), text);
   EXPECT_EQ(decoded_bytewise("\xff\xfe\x61\0\xe9\0\xac\x20\x3d\xd8\0\xde"s), text);
   EXPECT_EQ(decoded_bytewise("\xfe\xff\0\x61\0\xe9\x20\xac\xd8\x3d\xde\0"s), text);
-  EXPECT_EQ(decoded_bytewise("n\0o\0 \0m\0"s), "no m");
+  EXPECT_EQ(decoded_bytewise("\xff\xfe\x61\0\x3d\xd8\x62\0\0\xde\x63\0"s), "abc");
+}
+
+TEST(Decoder, LeavesOtherBytesAsTheyAre) {
+  for (const std::string bytes : {"\xef\xbb\xbfprint(1)\r\n", "caf\xe9"})
+    EXPECT_EQ(decoded_bytewise(bytes), bytes);
 }
 
 TEST(Decoder, TellsBinaryFromALogWithSomeGarbage) {

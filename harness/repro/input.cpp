@@ -145,13 +145,13 @@ Input read_input(const std::string& path, const std::string& fuzzer) {
     input.fuzzers = fuzzer.empty() ? fuzzers_for(file) : std::vector{find_fuzz_target(fuzzer)};
     return input;
   }
-  if (!is_long && input.text.find_first_not_of(" \t\r\n") == std::string::npos) {
+  if (!is_long && input.text.find_first_not_of(" \t\r\n\ufeff") == std::string::npos) {
     throw Error(fmt::format("{} is empty; give a script, an issue's text or a log", input.label));
   }
   if (looks_binary(input.text)) {
     throw Error(fmt::format(
-        "{} is binary, not text; unpack it if it is an archive, or name its target with --fuzzer "
-        "if it is a libFuzzer artifact",
+        "{} is binary, not text; unpack it if it is an archive, save it as UTF-8 if it is text, "
+        "or name its target with --fuzzer if it is a libFuzzer artifact",
         input.label));
   }
 

@@ -19,8 +19,8 @@ struct Input {
   Form form = Form::kPaste;
   std::string label;  // For messages: the path, or "standard input".
   std::string name;   // The file's name alone.
-  std::string
-      text;  // UTF-8; an artifact's bytes as they are; nothing of a log too long to hold a script.
+  // The file's bytes, with UTF-16 made UTF-8. Empty for a log too long to hold a script.
+  std::string text;
   std::optional<CrashLog> log;    // The crash that the text reports, beside any script.
   std::optional<Finding> stored;  // If it was a finding's folder.
   std::vector<fs::path> fuzzers;  // The fuzz targets that an artifact may belong to.

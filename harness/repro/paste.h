@@ -16,10 +16,13 @@ struct PastedScript {
   std::string problem;             // Why it cannot run, if that shows without running it.
 };
 
-// Adapted to the target, of which only `package` must be set. Empty if the input holds no Python.
+// Adapted to the target. Without a package, imports are left alone; without a `python`, nothing is
+// asked of the build. Empty if the input holds no Python. Valid Python under a name that ends in
+// .py, such as a stored repro.py, keeps its bytes unless its imports need mapping.
 std::vector<PastedScript> scripts_in(const Input& input, const Target& target);
 
-// Runs a module of dangle's own package in dangle's own interpreter.
-Launch own_module(const std::string& module);
+// Runs a module of dangle's own package in dangle's own interpreter, and tells it the target's
+// profiles. Without a package it is told of none, and so considers them all.
+Launch own_module(const std::string& module, const Target& target);
 
 }  // namespace dangle

@@ -20,8 +20,10 @@ constexpr int kMostTries = 8;
 // Talks to dangle.reduce, in one line of JSON each way.
 class Proposer {
  public:
-  Proposer() {
-    Launch launch = own_module("dangle.reduce");
+  Proposer(const Target& target, const std::string& script) {
+    Launch launch = own_module("dangle.reduce", target);
+    launch.argv.push_back(scratch_.path() / "repro.py");  // Its bytes need not be UTF-8.
+    write_file(launch.argv.back(), script);
     launch.descriptors = {{0, to_.reader.get()}, {1, from_.writer.get()}};
     process_.emplace(launch);
     to_.reader = {};
@@ -42,6 +44,7 @@ class Proposer {
   }
 
  private:
+  ScratchFolder scratch_;
   Pipe to_, from_;
   std::optional<Process> process_;
 };
@@ -70,10 +73,10 @@ Reduction reduce(const Sandbox& sandbox, const Outcome& failing, const Pressure&
   Reduction best{.finding = original};
   std::string goal;
 
-  Proposer proposer;
+  Proposer proposer(sandbox.target(), original.script);
   // The first proposal is the whole script in the reducer's own layout. That can join the lines of
   // a statement, so its run sets the goal.
-  Json proposal = proposer.ask({{"script", original.script}});
+  Json proposal = proposer.ask(Json::object());
   best.statements = best.statements_before = proposal.at("statements");
   while (proposal.contains("script") && now() - start < seconds) {
     const std::string script = proposal.at("script");

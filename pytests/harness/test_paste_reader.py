@@ -1,11 +1,13 @@
 """The paste reader. Each file in testdata/pastes is a test, with its result in NAME.expected."""
 
 import ast
+import sys
 import textwrap
 from pathlib import Path
 
 import pytest
-from dangle.paste import Target, read_paste
+from dangle import paste as reader
+from dangle.paste import Target
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,8 +15,16 @@ DATA = Path(__file__).parent / "testdata"
 PASTES = sorted(path for path in (DATA / "pastes").iterdir() if path.suffix != ".expected")
 
 
-def result_of(text, package="target"):
-    scripts = read_paste(text, Target(package))
+def read_paste(text, target, is_python=False):
+    return reader.read_paste(text.encode(), target, is_python)
+
+
+def mlir(package, *folders):
+    return Target(package, ["generic", "mlir"], package, list(map(str, folders)))
+
+
+def result_of(text, target=None):
+    scripts = read_paste(text, target or mlir("target"))
     parts = [f"cannot run: {s.problem}\n" if s.problem else s.source for s in scripts]
     return "-----\n".join(parts) or "no script\n"
 
@@ -86,16 +96,16 @@ def test_a_script_survives_any_wrapping(script, wrap, damage):
     text = wrap(script)
     for change in damage:
         text = change(text)
-    (found,) = read_paste(text, Target("mlir"))
+    (found,) = read_paste(text, mlir("mlir"))
     assert not found.problem
     assert ast.dump(ast.parse(found.source)) == ast.dump(ast.parse(script))
 
 
 @given(scripts, st.sampled_from(["jaxlib.mlir", "iree.compiler", "safe_mlir"]))
 def test_mapping_imports_keeps_the_lines_and_can_be_undone(script, package):
-    (there,) = read_paste(script, Target(package))
+    (there,) = read_paste(script, mlir(package))
     assert there.verbatim and there.source.startswith(f"from {package} import ir\n")
-    assert read_paste(there.source, Target("mlir"))[0].source == script
+    assert read_paste(there.source, mlir("mlir"))[0].source == script
 
 
 LINES = sorted({line for paste in PASTES for line in paste.read_text().splitlines()})
@@ -104,20 +114,92 @@ LINES = sorted({line for paste in PASTES for line in paste.read_text().splitline
 @settings(max_examples=10 * settings().max_examples)
 @given(st.lists(st.sampled_from(LINES) | st.text(max_size=12), max_size=12), st.booleans())
 def test_any_text_gives_valid_python_or_a_reason(lines, is_python):
-    for script in read_paste("\n".join(lines), Target("target"), is_python):
+    for script in read_paste("\n".join(lines), mlir("target"), is_python):
         assert script.problem or compile(script.source, "script", "exec")
 
 
 def test_deep_nesting_is_refused():
-    (script,) = read_paste("import gc\nx = " + "1 + " * 100000 + "1\n", Target("mlir"))
+    (script,) = read_paste("import gc\nx = " + "1 + " * 100000 + "1\n", mlir("mlir"))
     assert "nested too deeply" in script.problem
 
 
-def test_the_registration_of_dialects_follows_the_build():
+def test_the_registration_of_dialects_follows_the_build(tmp_path):
+    def jaxlib(registrar):
+        (tmp_path / registrar / "mlir/_mlir_libs").mkdir(parents=True)
+        (tmp_path / registrar / f"mlir/_mlir_libs/{registrar}.so").touch()
+        return Target("jaxlib", ["generic", "mlir"], "jaxlib.mlir", [str(tmp_path / registrar)])
+
     plain = "from mlir import ir\nir.Module.parse('func.func private @f()', ir.Context())\n"
-    (new,) = read_paste(plain, Target("jaxlib.mlir", "_jax_mlir_ext"))
-    assert "_jax_mlir_ext.register_dialects(" in new.source
-    (old,) = read_paste(new.source, Target("jaxlib.mlir", "register_jax_dialects"))
+    (new,) = read_paste(plain, jaxlib("_jax_mlir_ext"))
+    assert "from jaxlib.mlir._mlir_libs import _jax_mlir_ext\n" in new.source
+    (old,) = read_paste(new.source, jaxlib("register_jax_dialects"))
     assert "register_jax_dialects.register_dialects(" in old.source
     assert "_jax_mlir_ext" not in old.source
-    assert "regist" not in read_paste(old.source, Target("mlir", ""))[0].source
+    assert "regist" not in read_paste(old.source, mlir("mlir", tmp_path))[0].source
+
+
+VALID_FILES = [
+    b"from mlir import ir\r\nassert len('a\xc2\xa0b'.split(' ')) == 1  \r\n\r\n\r\n",
+    b"\xef\xbb\xbffrom mlir import ir\nprint('\x1b[0m\xe2\x80\x8b')",
+    b"# -*- coding: latin-1 -*-\nfrom mlir import ir\nprint('\xe9')\n",
+    b"from mlir import ir\nm = ir.Module.create()\ndef unused(): np.zeros(1)\n",
+    b"from mlir import ir\nimport unittest\nclass T(unittest.TestCase):\n"
+    b"  def test(self): ir.Context()\nif __name__ == '__main__': unittest.main()\n",
+    b"from mlir import ir\nclass Sub(ir.OpView): pass\n",
+    b"from mlir import ir\nls = a = 1\nls -a\n",
+    b"from mlir import ir\n",
+]
+
+
+@pytest.mark.parametrize("content", VALID_FILES, ids=range(len(VALID_FILES)))
+def test_a_valid_file_keeps_its_bytes_but_for_its_imports(content):
+    for target in (mlir("mlir"), Target(), Target("grids", ["generic"], "grids")):
+        (script,) = reader.read_paste(content, target, is_python=True)
+        assert (script.content, script.notes, script.problem) == (content, [], "")
+    (mapped,) = reader.read_paste(content, mlir("other"), is_python=True)
+    expected = content.replace(b"from mlir", b"from other")
+    assert ast.dump(ast.parse(mapped.content)) == ast.dump(ast.parse(expected))
+
+
+@pytest.mark.parametrize("is_python", [False, True])
+@pytest.mark.parametrize(
+    ("body", "problem"),
+    [
+        ("class Loader:\n    def first(self): return grids.load()", "only defines Loader"),
+        ("LIMIT = 3\ndef f(x): return g(x)\ndef g(x): return f(x)", "only defines f"),
+        ("import functools\n@functools.cache\ndef f(x): grids.load()", "only defines f"),
+        ("async def f(): grids.load()\nif __name__ == '__main__': pass", "only defines f"),
+        ("def run(f): f()\n@run\ndef f(): grids.load()", ""),
+        ("class Unused: pass\ngrid = grids.load()", ""),
+        ("def test_it(): grids.load()", ""),
+    ],
+)
+def test_a_script_that_only_defines_things_cannot_run(body, problem, is_python):
+    (script,) = read_paste(f"import grids\n{body}\n", Target(), is_python)
+    assert problem in script.problem and bool(problem) == bool(script.problem)
+
+
+def test_another_package_gets_its_own_modules_and_none_of_mlirs(tmp_path):
+    (tmp_path / "grids").mkdir()
+    for file in ("grids/__init__.py", "grids/maps.py", "helper.py"):
+        (tmp_path / file).write_text("raise SystemExit('reading a paste imports nothing')")
+    folders = [str(tmp_path / "grids")]
+    target = Target("grids", ["generic"], "grids", folders, sys.executable, str(tmp_path))
+    code = "@run\ndef test_it():\n    maps.fill(grids.Grid(), helper.size())\n"
+    assert result_of(f"```\n{code}```\n", target) == (
+        "import grids\nimport helper\nfrom grids import maps\n\n"
+        + code.removeprefix("@run\n")
+        + "\n\ntest_it()\n"
+    )
+    problem = result_of("```python\nModule.parse(text, Context())\n```\n", target)
+    assert problem.startswith("cannot run: nothing defines Context, Module, text;")
+
+
+def test_without_a_package_a_fragment_is_completed_from_what_it_imports():
+    code = "from iree.compiler import ir\nModule.parse('', ir.Context())\n"
+    assert result_of(code, Target()) == "from iree.compiler.ir import Module\n\n" + code
+
+
+def test_code_may_share_its_lines_with_the_backticks():
+    text = "Run:\n```import grids\ngrids.load()```\nIt dies.\n"
+    assert result_of(text, Target()) == "import grids\ngrids.load()\n"

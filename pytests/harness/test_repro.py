@@ -48,6 +48,49 @@ def test_sample_script(upstream, report, freed, used, verdict):
     assert finding["reproduced"] == {"runs": 2, "failures": 2}
 
 
+@pytest.mark.parametrize(
+    ("report", "reason"),
+    [
+        ("definitions-never-called.md", "it only defines Loader"),
+        ("fragment-without-imports.md", "Output, VmInstance, VmModule, binary, load_vm_module"),
+    ],
+)
+@pytest.mark.parametrize("build", ["mlir-19.1.7", "jaxlib-0.10.2"])
+def test_sample_that_cannot_run(build, report, reason):
+    done = dangle("repro", REPORTS / report, *stock(build).flags)
+    assert (done.returncode, reason in done.stderr) == (2, True), done.stderr
+    assert "symbolizer" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("report", "use"),
+    [
+        ("definitions-never-called.md", "mlir::Operation::print("),
+        ("first-frame-on-fence-line.md", "demo::NameTable::rebuild("),
+        ("lldb-backtrace.md", "mlir::Operation::getContext("),
+    ],
+)
+def test_sample_backtrace_starts_at_the_use(upstream, report, use):
+    log = repro(REPORTS / report, *upstream.flags)[1]["log"]
+    assert log["sites"]["used"]["frames"][0].startswith(use)
+
+
+def test_a_valid_file_runs_as_it_is():
+    flags = stock("jaxlib-0.10.2").flags
+    scripts = REPORTS.parent / "scripts"
+    status, answer = repro(scripts / "no-break-space-in-literal.py", *flags)
+    assert (status, answer["results"][0]["outcome"]) == (0, "passes")
+    finding = repro(scripts / "latin-1-script.py", *flags)[1]["results"][0]["finding"]
+    assert (finding["kind"], finding["sites"]["used"]["line"]) == ("use-after-free", 9)
+
+
+def test_syntax_that_only_the_target_knows_is_no_error(upstream, tmp_path):
+    script = "from mlir import ir\ntype Contexts = list[ir.Context]\nir.Context()\n"
+    (tmp_path / "new.py").write_text(script)
+    done = dangle("repro", tmp_path / "new.py", "--show", *upstream.flags)
+    assert (done.returncode, done.stdout) == (0, script)
+
+
 def test_sample_faulthandler_log():
     status, answer = repro(REPORTS / "faulthandler-only.txt")
     assert (status, answer["results"]) == (0, [])
@@ -82,7 +125,7 @@ def resave(text):
 
 @pytest.mark.parametrize("report", sorted(REPORTS.iterdir()), ids=lambda path: path.name)
 def test_a_sample_reads_the_same_however_it_was_saved(report, tmp_path):
-    flag = "--show" if report.suffix == ".md" else "--json"
+    flag = "--show" if "```py" in report.read_text() else "--json"
     expected = dangle("repro", report, flag).stdout
     assert expected
     for content in resave(report.read_text()):

@@ -2,8 +2,8 @@
 
 import ast
 
+from dangle.profiles.mlir.reduce import blocks_of
 from dangle.reduce import reduce_script
-from dangle.reduce.ir_text import blocks_of
 
 
 def operations(text):
@@ -40,3 +40,13 @@ def test_wrappers_go_and_the_header_stays():
         return [0, 0, lines[0]] if lines else None
 
     assert reduce_script(source, oracle) == "# cause: Value after erase\nboom(0)\n"
+
+
+def test_text_is_reduced_only_by_a_profile_that_applies():
+    source = """boom('"a.b"() : () -> () "a.c"() : () -> ()')\n"""
+
+    def oracle(script, statements):
+        return [0, 0, 1] if "boom" in script and "a.c" in script else None
+
+    assert reduce_script(source, oracle, ["generic"]) == source
+    assert "a.b" not in reduce_script(source, oracle, ["generic", "mlir"])

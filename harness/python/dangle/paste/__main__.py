@@ -1,19 +1,24 @@
-"""Reads a paste from standard input, and writes its scripts as JSON."""
+"""Reads a paste from standard input. Writes a line of JSON on its scripts, and then their bytes."""
 
 import argparse
 import json
 import sys
-from dataclasses import asdict
 
 from dangle.paste import Target, read_paste
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--package", required=True)
-    parser.add_argument("--registrar")
+    for name in ("--package", "--home", "--python", "--python-path"):
+        parser.add_argument(name, default="")
+    parser.add_argument("--profile", dest="profiles", action="append", default=[])
+    parser.add_argument("--folder", dest="folders", action="append", default=[])
     parser.add_argument("--is-python", action="store_true")
-    options = parser.parse_args()
-    text = sys.stdin.buffer.read().decode("utf-8", "replace")
-    scripts = read_paste(text, Target(options.package, options.registrar), options.is_python)
-    answer = json.dumps([asdict(script) for script in scripts], ensure_ascii=False)
-    sys.stdout.buffer.write(answer.encode("utf-8", "replace"))
+    options = vars(parser.parse_args())
+    is_python = options.pop("is_python")
+    scripts = read_paste(sys.stdin.buffer.read(), Target(**options), is_python)
+    facts = [
+        {"size": len(it.content), "notes": it.notes, "problem": it.problem, "verbatim": it.verbatim}
+        for it in scripts
+    ]
+    line = json.dumps(facts, ensure_ascii=False).encode(errors="replace")
+    sys.stdout.buffer.write(b"".join([line, b"\n", *(it.content for it in scripts)]))

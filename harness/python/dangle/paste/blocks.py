@@ -14,13 +14,15 @@ _CLOCK = r"(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d
 _TIMESTAMP = re.compile(rf"(?:[^\t]{{1,100}}\t[^\t]{{1,100}}\t)?(?:\[{_CLOCK}\]|{_CLOCK})(?: |$)")
 _PRE = re.compile(r"<pre\b[^<>]{0,200}>(?:<code\b[^<>]{0,200}>)?|(?:</code>)?</pre>")
 _QUOTE = re.compile(r"^ {0,3}> ?", re.MULTILINE)
+# Backticks that close a fence at the end of its last line.
+_CLOSING_FENCE = re.compile(r"^([^`\n]*[^`\s>])```[ \t]*$", re.MULTILINE)
 _PROMPT = r">>> \S|In \[\d+\]: "
 _BARE_CODE = re.compile(
     rf"{_PROMPT}|import [\w.]+( as \w+|, .*)?\s*$|from [\w.]+ import |(def|class) \w+[(:]"
     r"|with \S.*\).*:\s*$|\w+ = \S.*\(|\$ \S"
 )
 _FOREIGN = frozenset(
-    {"mlir", "llvm", "ll", "c", "cpp", "c++", "cc", "cmake", "tablegen", "td", "asm", "rust"}
+    {"llvm", "ll", "c", "cpp", "c++", "cc", "cmake", "tablegen", "td", "asm", "rust"}
     | {"json", "yaml", "yml", "toml", "ini", "dockerfile", "make", "makefile", "bazel", "starlark"}
 )
 
@@ -48,7 +50,7 @@ def find_blocks(text: str, depth: int = 0) -> list[Block]:
     """The code blocks of a Markdown text, or all of it if its code is not set apart."""
     from markdown_it import MarkdownIt  # A plain script is spared the import.
 
-    text = _fence_html(text)
+    text = _CLOSING_FENCE.sub(r"\1\n```", _fence_html(text))
     lines = text.split("\n")
     if len(text) > _MAX_PROSE and "```" not in text and "~~~" not in text:
         return [Block(text)]
@@ -67,6 +69,8 @@ def find_blocks(text: str, depth: int = 0) -> list[Block]:
         if token.type == "fence":
             language = "".join(token.info.lower().split()[:1])
             content = _apply_diff(token.content) if language in ("diff", "patch") else token.content
+            if _BARE_CODE.match(token.info):  # The first line was typed after the backticks.
+                language, content = "", f"{token.info}\n{content}"
             blocks.append(Block(plain_text(content), language))
         elif token.type == "code_block":
             blocks.append(Block(plain_text(token.content)))

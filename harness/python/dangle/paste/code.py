@@ -6,6 +6,7 @@ import ast
 import re
 import shlex
 import tokenize
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from dangle.paste.blocks import Block
@@ -27,7 +28,6 @@ _OUTPUT = re.compile(
     r"|AddressSanitizer:|\w+\(\): \w|double free or|LLVM ERROR|Assertion failed|zsh: |\[\d+\] +\d+ "
     r"|\S+: .{0,600}Assertion [`']|(?:Output|Result|Error|output|error|stderr|stdout):"
     r"|File \"[^\"]*\", line \d|[\w.]*(?:Error|Exception): |Program received signal"
-    r"|module (?:@\w+ )?\{|%\w+(?::\d+)? = |\"\w+\.[\w.]+\"\("
 )
 _STATEMENT = re.compile(
     r"(?:import|from|def|class|with|for|while|if|elif|else|try|except|finally|return|del|assert"
@@ -44,6 +44,7 @@ class Code:
     text: str
     left_out: list[str] = field(default_factory=list)  # Shell lines, and lines not understood.
     labelled: bool = False  # Its fence says that it is Python.
+    pure: bool = False  # Its block held nothing else.
 
 
 def parse(source: str) -> ast.Module | None:
@@ -70,14 +71,24 @@ def has_shell_lines(source: str) -> bool:
     )
 
 
-def extract(block: Block, is_python: bool) -> Code:
+def is_surely_python(code: Code) -> bool:
+    """Of code that imports nothing, and so could be a line that a log or a sentence quotes."""
+    tree = parse(code.text)
+    if tree is None or not is_program(tree):
+        return False
+    return code.labelled or (code.pure and len(tree.body) > 1)
+
+
+def extract(block: Block, is_python: bool, is_output: Callable[[str], bool]) -> Code:
+    """`is_output` knows the lines that the binding prints."""
     lines = block.text.split("\n")
     code = Code("", labelled=block.language in _PYTHON_LANGUAGES)
     if any(map(_PROMPT.match, lines)) and not _has_statement_before_prompt(lines):
         code.text = _from_transcript(lines)
     else:
-        code.text = _from_mixture(lines, code.left_out, is_python)
+        code.text = _from_mixture(lines, code.left_out, is_python, is_output)
     code.text = code.text.strip("\n") + "\n"
+    code.pure = code.text.split() == block.text.split()
     return code
 
 
@@ -159,7 +170,9 @@ def _inline_script(lines: list[str], start: int, command: str) -> tuple[list[str
     return [], start + 1
 
 
-def _from_mixture(lines: list[str], left_out: list[str], is_python: bool) -> str:
+def _from_mixture(
+    lines: list[str], left_out: list[str], is_python: bool, is_output: Callable[[str], bool]
+) -> str:
     kept: list[list[str]] = []  # Logical lines.
     # Lines that are neither Python nor known noise. Python after them makes them syntax errors.
     doubtful: list[str] = []
@@ -185,7 +198,7 @@ def _from_mixture(lines: list[str], left_out: list[str], is_python: bool) -> str
             in_output = (
                 command != line and not here and not re.match(r"(cat|type) \S+\.py", command)
             )
-        elif _OUTPUT.match(line) and not _is_assignment(line):
+        elif (_OUTPUT.match(line) or is_output(line)) and not _is_assignment(line):
             left_out += doubtful
             doubtful.clear()
             in_output = True

@@ -5,37 +5,43 @@ from __future__ import annotations
 import ast
 import re
 
-from dangle.paste import names
-from dangle.paste.edits import Edits
-from dangle.paste.packages import dotted
-
-_FRAMEWORKS = frozenset({"pytest", "absl", "absltest", "parameterized", "jtu"})
-_RUNNERS = frozenset({"unittest.main", "absltest.main", "pytest.main"})
+from dangle.paste import names, work
+from dangle.paste.edits import Edits, with_prelude
+from dangle.paste.knowledge import Knowledge
+from dangle.paste.names import dotted
 
 
 class IncompleteError(Exception):
     """The fragment needs something that cannot be supplied."""
 
 
-def complete(source: str, package: str, ir_text: str, notes: list[str]) -> str:
-    """`source` unchanged if it is a whole script. `ir_text` is the MLIR pasted beside it."""
+def complete(source: str, knowledge: Knowledge, notes: list[str]) -> str:
+    """`source` unchanged if it is a whole script."""
     tree = ast.parse(source)
     edits = Edits(source)
-    suite = _Suite(tree, edits, notes)
+    suite = _Suite(tree, edits, knowledge, notes)
     calls = suite.calls()
     source = edits.result()
     if calls:
         source = source.rstrip("\n") + "\n\n\n" + "".join(calls)
-        source = _without_unused_frameworks(source)
-    return _with_imports(source, package, ir_text, notes)
+        source = _without_unused(knowledge.test_helpers, source)
+    return _with_imports(source, knowledge, notes)
 
 
 class _Suite:
     """Removes what only a test runner understands, and works out the calls that it would make."""
 
-    def __init__(self, tree: ast.Module, edits: Edits, notes: list[str]) -> None:
+    def __init__(
+        self, tree: ast.Module, edits: Edits, knowledge: Knowledge, notes: list[str]
+    ) -> None:
         self.tree, self.edits, self.notes = tree, edits, notes
-        self.missing = set() if names.starred(tree) - _ir_modules(tree) else names.missing(tree)
+        self.advice, self.frameworks = knowledge.advice, knowledge.test_helpers
+        opaque = any(
+            not any(each.knows_names_of(module) for each in self.advice)
+            for module in names.starred(tree)
+        )
+        self.missing = set() if opaque else names.missing(tree)
+        self.undefined = self.missing - set(knowledge.imports_for(tree))
         self.used = names.used(tree)
         self.fixtures: dict[str, ast.FunctionDef] = {}
         self.undecorated: set[ast.AST] = set()
@@ -45,8 +51,8 @@ class _Suite:
         for node in ast.walk(self.tree):
             if isinstance(node, (ast.FunctionDef, ast.ClassDef)):
                 self._strip_decorators(node)
-        runners = [node for node in self.tree.body if _starts_runner(node)]
-        idle = all(node in runners or _only_defines(node) for node in self.tree.body)
+        runners = [node for node in self.tree.body if work.starts_runner(node)]
+        idle = all(node in runners or work.only_prepares(node) for node in self.tree.body)
         calls = []
         for node in self.tree.body:
             if isinstance(node, ast.ClassDef) and node.name not in self.used:
@@ -65,7 +71,6 @@ class _Suite:
         for decorator in node.decorator_list:
             name = dotted(decorator.func if isinstance(decorator, ast.Call) else decorator)
             root = name.partition(".")[0]
-            undefined = root in self.missing and names.import_for(root, "") is None
             if name.endswith("fixture") and isinstance(node, ast.FunctionDef):
                 self.fixtures[node.name] = node
                 if _yields(node):
@@ -73,7 +78,7 @@ class _Suite:
                     continue
             elif name.endswith(".parametrize") and isinstance(decorator, ast.Call):
                 self.parameters.setdefault(node, []).append(decorator)
-            elif not undefined and root not in _FRAMEWORKS:
+            elif root not in self.undefined | self.frameworks:
                 continue
             self.edits.remove_lines(decorator)
             self.undecorated.add(node)
@@ -96,7 +101,7 @@ class _Suite:
             return []
         self.notes.append(f"added calls of the tests of {node.name}")
         for base in node.bases:
-            if dotted(base).partition(".")[0] in (self.missing | _FRAMEWORKS) - {"unittest"}:
+            if dotted(base).partition(".")[0] in (self.undefined | self.frameworks):
                 self.edits.replace(base, "unittest.TestCase")
         if node.bases:
             # debug() runs setUp and the test, and lets exceptions through.
@@ -123,16 +128,9 @@ class _Suite:
             name if name in given else self._argument(name, node, headers, ())
             for name in _required(node)[bound:]
         ]
-        if node in self.undecorated and not arguments and not self._makes_context():
-            # The decorators of upstream's tests often enter these.
-            headers.append("with Context() as context, Location.unknown():")
-            lines = [*headers, "context.allow_unregistered_dialects = True"]
-            return _nested(lines) + "    " * len(headers) + f"{callee}()\n"
+        if node in self.undecorated and not arguments:
+            headers += [line for each in self.advice for line in each.lost_setting(self.tree)]
         return _nested([*headers, f"{callee}({', '.join(arguments)})"])
-
-    def _makes_context(self) -> bool:
-        calls = (node for node in ast.walk(self.tree) if isinstance(node, ast.Call))
-        return any(dotted(call.func).lower().endswith("context") for call in calls)
 
     def _argument(
         self, name: str, user: ast.FunctionDef, headers: list[str], chain: tuple[str, ...]
@@ -149,8 +147,8 @@ class _Suite:
             maker = f"{name}({', '.join(needs)})"
             if not _yields(fixture):
                 maker = f"contextlib.nullcontext({maker})"
-        elif name in ("ctx", "context"):
-            maker = "Context()"
+        elif makers := list(filter(None, (each.fixture(name) for each in self.advice))):
+            maker = makers[0]
         else:
             raise IncompleteError(
                 f"{user.name} takes the argument `{name}`, which the paste does not supply; "
@@ -163,7 +161,12 @@ class _Suite:
 
 
 def _nested(lines: list[str]) -> str:
-    return "".join("    " * depth + line + "\n" for depth, line in enumerate(lines))
+    """Each line is inside those before it that end with a colon."""
+    text, depth = "", 0
+    for line in lines:
+        text += "    " * depth + line + "\n"
+        depth += line.endswith(":")
+    return text
 
 
 def _required(node: ast.FunctionDef) -> list[str]:
@@ -175,25 +178,7 @@ def _yields(node: ast.FunctionDef) -> bool:
     return any(isinstance(part, ast.Yield) for part in ast.walk(node))
 
 
-def _starts_runner(node: ast.stmt) -> bool:
-    calls = (part for part in ast.walk(node) if isinstance(part, ast.Call))
-    return isinstance(node, (ast.If, ast.Expr)) and any(
-        dotted(call.func) in _RUNNERS for call in calls
-    )
-
-
-def _only_defines(node: ast.stmt) -> bool:
-    """False for a statement that runs the script's work, rather than preparing for tests."""
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-        return dotted(node.value.func).startswith(("faulthandler.", "sys.", "jax.config.", "gc."))
-    return not isinstance(node, (ast.With, ast.For, ast.While, ast.Delete))
-
-
-def _ir_modules(tree: ast.Module) -> set[str]:
-    return {name for name in names.starred(tree) if name.endswith((".ir", ".passmanager"))}
-
-
-def _without_unused_frameworks(source: str) -> str:
+def _without_unused(frameworks: frozenset[str], source: str) -> str:
     """The target's interpreter may well have no pytest."""
     tree = ast.parse(source)
     edits = Edits(source)
@@ -201,40 +186,22 @@ def _without_unused_frameworks(source: str) -> str:
     for node in tree.body:
         if isinstance(node, (ast.Import, ast.ImportFrom)) and not names.bound(node) & used:
             roots = {getattr(node, "module", "") or "", *names.bound(node)}
-            if {root.partition(".")[0] for root in roots} & _FRAMEWORKS:
+            if {root.partition(".")[0] for root in roots} & frameworks:
                 edits.replace(node, "pass" if ";" in source.split("\n")[node.lineno - 1] else "")
     return edits.result()
 
 
-def _with_imports(source: str, package: str, ir_text: str, notes: list[str]) -> str:
+def _with_imports(source: str, knowledge: Knowledge, notes: list[str]) -> str:
     tree = ast.parse(source)
     stars = names.starred(tree)
     modules: dict[str, list[str]] = {}
     lines = []
-    for name in sorted(names.missing(tree)):
-        statement = names.import_for(name, package) or ""
+    for _, statement in sorted(knowledge.imports_for(tree).items()):
         head, _, imported = statement.rpartition(" import ")
         if not head:
-            lines += [statement] if statement else []
+            lines.append(statement)
         elif head.removeprefix("from ") not in stars:
             modules.setdefault(head, []).append(imported)
     lines += [f"{head} import {', '.join(imported)}" for head, imported in modules.items()]
     notes += [f"added `{line}`" for line in lines]
-
-    files = {
-        node.value
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Constant) and isinstance(node.value, str)
-        if re.fullmatch(r"[\w-]+\.mlir", node.value) and node.value != package
-    }
-    if ir_text and len(files) == 1:
-        file = files.pop()
-        lines.append(f"with open({file!r}, 'w') as ir_file:\n    ir_file.write({ir_text!r})")
-        notes.append(f"the MLIR block is written to {file}")
-    if not lines:
-        return source
-    futures = [node for node in tree.body if getattr(node, "module", "") == "__future__"]
-    edits = Edits(source)
-    first_line = (futures[-1].end_lineno or 0) + 1 if futures else 1
-    edits.insert_before(first_line, "\n".join(lines) + "\n\n")
-    return edits.result()
+    return with_prelude(source, lines) if lines else source

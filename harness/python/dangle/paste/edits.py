@@ -34,3 +34,13 @@ class Edits:
                 parts += [self._source[done:start], text.encode()]
                 done = end
         return b"".join([*parts, self._source[done:]]).decode()
+
+
+def with_prelude(source: str, lines: list[str]) -> str:
+    """`source` after these lines, which only its `__future__` imports precede."""
+    body = ast.parse(source).body
+    futures = [node for node in body if getattr(node, "module", "") == "__future__"]
+    edits = Edits(source)
+    first_line = (futures[-1].end_lineno or 0) + 1 if futures else 1
+    edits.insert_before(first_line, "\n".join(lines) + "\n\n")
+    return edits.result()

@@ -1,61 +1,40 @@
-"""Which names a script binds, which it lacks, and the import that supplies each."""
+"""Which names a script binds, which it lacks, and what it imports."""
 
 from __future__ import annotations
 
 import ast
 import builtins
 import re
+import sys
 
-# Public names of every MLIR package's `ir` module, besides those that end in Type or Attr.
-_IR = (
-    "AffineMap AffineExpr Attribute Block BlockArgument Context Diagnostic DiagnosticSeverity "
-    "Dialect DialectRegistry InsertionPoint IntegerSet Location MLIRError Module NamedAttribute "
-    "OpOperand OpResult OpView Operation Region SymbolTable Type TypeID Value WalkOrder WalkResult"
-)
-_DIALECTS = (
-    "affine arith bufferization builtin cf chlo func gpu linalg llvm memref mhlo pdl scf "
-    "sparse_tensor stablehlo tensor tosa transform vector"
-)
-_IMPORTS = {
-    **{name: f"from {{}}.ir import {name}" for name in _IR.split()},
-    **{name: f"from {{}}.dialects import {name}" for name in _DIALECTS.split()},
-    "ir": "from {} import ir",
-    "passmanager": "from {} import passmanager",
-    "PassManager": "from {}.passmanager import PassManager",
-    "ExecutionEngine": "from {}.execution_engine import ExecutionEngine",
-    "np": "import numpy as np",
-    "numpy": "import numpy",
-    "pytest": "import pytest",
-    "TestCase": "from unittest import TestCase",
-    "Path": "from pathlib import Path",
-    "partial": "from functools import partial",
-    "dedent": "from textwrap import dedent",
-}
-# Not all of the standard library: `code`, `types` or `symbol` is more likely a lost variable.
-_MODULES = (
-    "collections contextlib copy ctypes faulthandler functools gc importlib io itertools json math "
-    "os pathlib pickle random re sys tempfile textwrap threading time typing unittest weakref"
-)
-_IMPORTS.update({name: f"import {name}" for name in _MODULES.split()})
-_GIVEN = frozenset(dir(builtins)) | {"__file__", "__builtins__", "exit", "quit"}
-_MLIR_WORDS = re.compile(
-    r"^[ \t]*(?:import [\w.]+|from [\w.]+ import )"
-    r"|\b(?:Context\(|(?:Module|Operation|PassManager)\.)",
+GIVEN = frozenset(dir(builtins)) | {"__file__", "__builtins__", "exit", "quit"}
+_IMPORT = re.compile(
+    r"(?:^|;)[ \t]*(?:from (\w+)[\w.]* import |import ((?:[\w.]+(?: as \w+)?, *)*[\w.]+))",
     re.MULTILINE,
 )
 
 
-def concerns_mlir(source: str) -> bool:
-    """Whether this can be a reproducer at all: it imports something, or makes IR."""
-    return _MLIR_WORDS.search(source) is not None
+def imported_roots(source: str) -> set[str]:
+    """The top-level modules that code imports. It need not parse."""
+    lists = ("".join(found).split(",") for found in _IMPORT.findall(source))
+    return {re.split(r"[. ]", name.strip())[0] for listed in lists for name in listed}
 
 
-def import_for(name: str, package: str) -> str | None:
-    if name in _IMPORTS:
-        return _IMPORTS[name].format(package)
-    if re.fullmatch(r"[A-Z]\w*(?:Type|Attr)", name):
-        return f"from {package}.ir import {name}"
-    return None
+def is_standard(module: str) -> bool:
+    return module.partition(".")[0] in sys.stdlib_module_names
+
+
+def imports_a_package(source: str) -> bool:
+    return not all(map(is_standard, imported_roots(source)))
+
+
+def dotted(node: ast.AST) -> str:
+    """`a.b.c` for such an expression, and an empty string for any other."""
+    parts = []
+    while isinstance(node, ast.Attribute):
+        parts.append(node.attr)
+        node = node.value
+    return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else ""
 
 
 def bound(tree: ast.AST) -> set[str]:
@@ -82,7 +61,7 @@ def used(tree: ast.AST) -> set[str]:
 
 
 def missing(tree: ast.AST) -> set[str]:
-    return used(tree) - bound(tree) - _GIVEN
+    return used(tree) - bound(tree) - GIVEN
 
 
 def starred(tree: ast.AST) -> set[str]:
@@ -94,10 +73,8 @@ def starred(tree: ast.AST) -> set[str]:
     }
 
 
-def unresolved(tree: ast.AST) -> set[str]:
-    """The missing names that nothing can supply, apart from decorators and base classes."""
-    optional: set[str] = set()
-    for node in ast.walk(tree):
-        for part in getattr(node, "decorator_list", []) + getattr(node, "bases", []):
-            optional |= used(part)
-    return {name for name in missing(tree) - optional if import_for(name, "") is None}
+def used_as_modules(tree: ast.AST) -> set[str]:
+    """The names that occur only before a dot."""
+    nodes = list(ast.walk(tree))
+    owners = {node.value for node in nodes if isinstance(node, ast.Attribute)}
+    return used(tree) - {n.id for n in nodes if isinstance(n, ast.Name) and n not in owners}

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from dangle.reduce import expressions, ir_text, statements
+from collections.abc import Sequence
+
+from dangle.paste.profiles import parts_named
+from dangle.reduce import expressions, statements
 from dangle.reduce.draft import Draft, Oracle
 
 
-def reduce_script(source: str, oracle: Oracle) -> str:
-    """The first question is about the whole script, and its answer must be that it fails."""
+def reduce_script(source: str, oracle: Oracle, profiles: Sequence[str] = ()) -> str:
+    """The first question is about the whole script, and its answer must be that it fails.
+
+    A profile's module `reduce` has `shrink(draft)`, for the binding's own input in the script.
+    """
     draft = Draft(source, oracle)
     if not draft.submit():
         return source
@@ -18,5 +24,6 @@ def reduce_script(source: str, oracle: Oracle) -> str:
         statements.remove_chunks(draft)
         statements.unwrap(draft)
         expressions.simplify(draft)
-        ir_text.shrink(draft)
+        for part in parts_named("reduce", profiles):
+            part.shrink(draft)
     return draft.source

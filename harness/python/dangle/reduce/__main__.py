@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import argparse
 import json
 import sys
+import tokenize
 import warnings
 
 from dangle.reduce import reduce_script
@@ -21,5 +23,12 @@ def ask(script: str, statements: int) -> list[int] | None:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     sys.setrecursionlimit(20000)  # `ast.unparse` recurses several times for each operator.
-    reduce_script(json.loads(sys.stdin.readline())["script"], ask)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("script")
+    parser.add_argument("--profile", action="append", default=[])
+    options = parser.parse_args()
+    sys.stdin.readline()  # The request for a first proposal.
+    with tokenize.open(options.script) as file:
+        source = file.read()
+    reduce_script(source, ask, options.profile)
     print("{}", flush=True)

@@ -1,4 +1,4 @@
-"""Removes operations from the MLIR text in a script's strings."""
+"""For the script reducer: removes operations from the MLIR text in a script's strings."""
 
 from __future__ import annotations
 

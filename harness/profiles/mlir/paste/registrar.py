@@ -4,15 +4,26 @@ from __future__ import annotations
 
 import ast
 import re
+from pathlib import Path
 
 from dangle.paste import names
 from dangle.paste.edits import Edits
+from dangle.paste.target import Target
 
 # The modules of `_mlir_libs` that register them, in different versions of jaxlib.
 _REGISTRARS = frozenset({"_jax_mlir_ext", "register_jax_dialects"})
 _NEEDS_ONE = re.compile(
     r"PassManager|\b(?:arith|cf|func|math|memref|scf|tensor|vector|stablehlo)\.\w"
 )
+
+
+def of(target: Target) -> str:
+    """The module through which this jaxlib registers its dialects; empty for any other build."""
+    below = target.home.removeprefix(target.package).split(".")
+    files = (
+        it.name for folder in target.folders for it in Path(folder, *below).glob("_mlir_libs/*")
+    )
+    return min(_REGISTRARS & {name.partition(".")[0] for name in files}, default="")
 
 
 def adapt(source: str, package: str, registrar: str, was_mapped: bool, notes: list[str]) -> str:

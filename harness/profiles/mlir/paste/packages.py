@@ -6,6 +6,7 @@ import ast
 import re
 
 from dangle.paste.edits import Edits
+from dangle.paste.names import dotted
 
 _WELL_KNOWN = frozenset(
     {"mlir", "jaxlib.mlir", "iree.compiler", "circt", "torch_mlir", "safe_mlir"}
@@ -15,20 +16,13 @@ _JAX_ALIASES = frozenset({"jax._src.lib.mlir", "jax.extend.mlir"})
 # These have a module `ir` that is not MLIR's.
 _OTHER_IR = frozenset({"llvmlite", "onnxscript", "onnx", "numba", "tvm", "torch", "triton", "jax"})
 _MLIR_MODULES = frozenset({"ir", "passmanager", "execution_engine", "_mlir_libs"})
-_IMPORT_LINE = re.compile(r"^[ \t]*(?:from|import) .*\b(?:\w*mlir|ir|circt)\b", re.MULTILINE)
+_IMPORT = re.compile(r"\b(?:from ([\w.]+) )?import \(?\s*([\w.]+|\*)")
 
 
-def imports_mlir(source: str) -> bool:
-    return _IMPORT_LINE.search(source) is not None
-
-
-def dotted(node: ast.AST) -> str:
-    """`a.b.c` for such an expression, and an empty string for any other."""
-    parts = []
-    while isinstance(node, ast.Attribute):
-        parts.append(node.attr)
-        node = node.value
-    return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else ""
+def first_imported(text: str) -> str:
+    """The first MLIR package that the text imports from, or an empty string."""
+    modules = (".".join(filter(None, found)) for found in _IMPORT.findall(text))
+    return next(filter(None, map(_package_of, modules)), "")
 
 
 def _package_of(module: str) -> str | None:
