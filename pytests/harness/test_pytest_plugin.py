@@ -1,6 +1,7 @@
 """`pytest --dangle` and the leak marker, on suites that use a stock build."""
 
 import json
+import signal
 import subprocess
 import sys
 import textwrap
@@ -96,6 +97,41 @@ def test_a_crash_fails_one_test_and_the_run_goes_on(suite, tmp_path, options):
     case = ElementTree.parse(tmp_path / "junit.xml").find(".//testcase[@name='test_uses']")
     assert "use-after-free" in case[0].text
     assert "test_frees" in case[0].text
+
+
+CRASHES_IN_A_GROUP = """
+    pytestmark = pytest.mark.xdist_group("all")
+    def test_first(): str(parse().body.operations[0])
+    def test_between(): pass
+    def test_last(): str(parse().body.operations[0])
+"""
+
+
+@pytest.mark.parametrize("mode", ["loadfile", "loadgroup", "each"])
+def test_each_test_runs_once_in_every_xdist_mode(suite, mode):
+    flags = ["-p", "xdist.plugin", "-n", "1", "--dist", mode, "--max-worker-restart", "4"]
+    done = suite(CRASHES_IN_A_GROUP, "--dangle", *flags)
+    assert (done.returncode, "2 failed, 1 passed" in done.stdout) == (1, True), done.stdout
+    assert done.stdout.count("use-after-free, ") >= 2
+    assert "crashed while running" not in done.stdout
+
+
+def test_the_pytest_command_makes_no_deprecated_call_and_tidies_up_when_terminated(tmp_path):
+    (tmp_path / "tmp").mkdir()
+    (tmp_path / "test_it.py").write_text(
+        "import os, signal, time\n"
+        "def test_it(): os.kill(os.getppid(), signal.SIGTERM); time.sleep(600)\n"
+    )
+    env = {
+        "PYTHONPATH": str(ROOT / "build/release/python"),
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "PYTHONWARNINGS": "error::DeprecationWarning,error::PendingDeprecationWarning",
+        "TMPDIR": str(tmp_path / "tmp"),
+    }
+    arguments = [Path(sys.executable).with_name("pytest"), "-p", "dangle.pytest_plugin", "--dangle"]
+    done = subprocess.run(arguments, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert done.returncode == -signal.SIGTERM, done.stdout + done.stderr
+    assert list((tmp_path / "tmp").iterdir()) == []
 
 
 def test_exitfirst_and_known_findings(suite, tmp_path):

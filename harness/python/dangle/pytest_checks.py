@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+import shutil
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +17,7 @@ from typing import Any
 import pytest
 
 from dangle.__main__ import COMMAND
+from dangle.pytest_schedulers import mend
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,10 @@ class Checks:
     def __init__(self, config: pytest.Config) -> None:
         self.folder = tempfile.TemporaryDirectory(prefix="dangle-")
         config.add_cleanup(self.folder.cleanup)
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        if in_main_thread and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            signal.signal(signal.SIGTERM, self.terminate)
+            config.add_cleanup(self.restore_sigterm)
         self.started_at = time.monotonic()
         self.directory = config.invocation_params.dir
         self.own_environment = {**os.environ, "DANGLE_PYTHON": sys.executable}
@@ -40,6 +48,14 @@ class Checks:
         self.unclaimed: list[Finding] = []
         fields = self.ask("stress-arm")
         self.environment = dict(zip(fields[::2], fields[1::2]))
+
+    def restore_sigterm(self) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+    def terminate(self, number: int, frame: object) -> None:
+        shutil.rmtree(self.folder.name, ignore_errors=True)
+        self.restore_sigterm()
+        signal.raise_signal(number)
 
     def ask(self, *arguments: str) -> list[str]:
         done = subprocess.run(
@@ -59,7 +75,9 @@ class Checks:
     def explain(self, report: pytest.TestReport) -> None:
         """Puts the finding, if there is one, into the report of a test whose process died."""
         self.collect()
-        findings = [finding for finding in self.unclaimed if finding.test == report.nodeid]
+        # Under xdist's loadgroup, the report's name ends with "@" and the group.
+        names = (report.nodeid, report.nodeid.rpartition("@")[0] or report.nodeid)
+        findings = [finding for finding in self.unclaimed if finding.test in names]
         if not findings:
             return
         self.unclaimed.remove(findings[-1])
@@ -93,7 +111,7 @@ class XdistController:
     """pytest-xdist already replaces a worker that dies. Its workers inherit our environment."""
 
     def __init__(self, config: pytest.Config, checks: Checks) -> None:
-        self.checks = checks
+        self.config, self.checks = config, checks
         if config.option.maxworkerrestart is None:
             config.option.maxworkerrestart = "1000"
         patch = pytest.MonkeyPatch()
@@ -101,6 +119,11 @@ class XdistController:
         for name, value in checks.environment.items():
             if os.environ.get(name) != value:
                 patch.setenv(name, value)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self) -> None:
+        session: Any = self.config.pluginmanager.get_plugin("dsession")
+        mend(session.sched)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, report: pytest.TestReport) -> None:

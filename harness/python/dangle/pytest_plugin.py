@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Generator
-from typing import TYPE_CHECKING
 
 import pytest
 
@@ -12,12 +10,9 @@ from dangle import drift
 from dangle.pytest_checks import Checks, XdistController
 from dangle.pytest_supervisor import CHANNEL_VARIABLE, Supervised, Supervisor
 
-if TYPE_CHECKING:
-    from pluggy import Result
-
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    add = parser.getgroup("dangle", "object-lifetime bugs in MLIR bindings").addoption
+    add = parser.getgroup("dangle", "object-lifetime bugs in extension modules").addoption
     add("--dangle", action="store_true", help="fail a test at its first bad access to memory")
     add("--dangle-package", metavar="NAME", help="the binding to check (default: any imported)")
     add("--dangle-gc", choices=["off", "often", "always"], help="force garbage collection")
@@ -49,19 +44,17 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register((XdistController if distributed else Supervisor)(config, checks))
 
 
-@pytest.hookimpl(hookwrapper=True)
-def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, Result[object], None]:
-    outcome = yield
-    marker = pyfuncitem.get_closest_marker("dangle_leaks")
-    if marker is None or outcome.excinfo is not None:
+# Last, so that it is reached only once the test has passed.
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    marker = item.get_closest_marker("dangle_leaks")
+    if marker is None or not isinstance(item, pytest.Function):
         return
-    arguments = {name: pyfuncitem.funcargs[name] for name in pyfuncitem._fixtureinfo.argnames}
-    try:
-        watched = {**drift.handles_in(getattr(pyfuncitem.obj, "__globals__", {})), **arguments}
-        drifts = drift.measure(
-            lambda: pyfuncitem.obj(**arguments), watched, *marker.args, **marker.kwargs
-        )
-        if drifts:
-            pytest.fail("dangle: on every repeat of this test,\n  " + "\n  ".join(drifts), False)
-    except (Exception, pytest.fail.Exception) as error:
-        outcome.force_exception(error)
+    if type(item).runtest is not pytest.Function.runtest:  # Such as unittest's, with its setUp.
+        item.warn(pytest.PytestWarning("dangle_leaks cannot repeat this kind of test"))
+        return
+    arguments = {name: item.funcargs[name] for name in item._fixtureinfo.argnames}
+    watched = {**drift.handles_in(getattr(item.obj, "__globals__", {})), **arguments}
+    drifts = drift.measure(lambda: item.obj(**arguments), watched, *marker.args, **marker.kwargs)
+    if drifts:
+        pytest.fail("dangle: on every repeat of this test,\n  " + "\n  ".join(drifts), False)

@@ -25,8 +25,7 @@ CHANNEL_VARIABLE = "DANGLE_PYTEST_CHANNEL"
 _PR_SET_PDEATHSIG = 1
 # Unlike `python -m pytest`, the pytest command leaves the current folder off the module path.
 _AS_COMMAND = (
-    "import sys; sys.path[:] = filter(None, sys.path); "
-    "import pytest; sys.exit(pytest.console_main())"
+    "import sys; sys.path[:] = filter(None, sys.path); import pytest; sys.exit(pytest.main())"
 )
 
 
