@@ -11,12 +11,17 @@ tree=build/clusterfuzz-$SANITIZER
 
 # The packaged MLIR uses libstdc++, and some units that use it have no RTTI.
 instrument="${CXXFLAGS//-stdlib=libc++/} -fno-sanitize=vptr"
+# The targets that embed Python are mostly the harness's own code. UBSan checks that too, without
+# coverage; OSS-Fuzz takes a target with few checks for one that was built without the sanitizer.
+everywhere=""
+if [[ $SANITIZER == undefined ]]; then everywhere=${instrument//-fsanitize=fuzzer-no-link/}; fi
 # Unlike a RUNPATH, a RPATH also serves the libraries and modules that the target loads.
 link="-fuse-ld=lld-22 -Wl,--disable-new-dtags"
 # shellcheck disable=SC2016  # The loader expands $ORIGIN: of a target, and of an extension module.
 rpath='$ORIGIN/lib;$ORIGIN/../../../lib'
 env -u CFLAGS -u CXXFLAGS cmake --preset asan -B "$tree" --log-level=WARNING \
   -DCMAKE_C_COMPILER="$CC" -DCMAKE_CXX_COMPILER="$CXX" -DDANGLE_TESTS=OFF \
+  -DCMAKE_CXX_FLAGS="$everywhere" \
   -DDANGLE_INSTRUMENT="$instrument" -DDANGLE_FUZZING_ENGINE="$LIB_FUZZING_ENGINE" \
   -DCMAKE_EXE_LINKER_FLAGS="$link" -DCMAKE_MODULE_LINKER_FLAGS="$link" \
   -DCMAKE_BUILD_WITH_INSTALL_RPATH=ON -DCMAKE_INSTALL_RPATH="$rpath" >/dev/null

@@ -2,6 +2,7 @@
 
 import configparser
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -21,7 +22,9 @@ NOBODY = 65534
 # ClusterFuzz allows an input 25 s, but this check must not depend on the machine's load.
 LIMITS = ["-timeout=300", "-rss_limit_mb=2560"]
 GLIBC = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1")
-GLIBC += ("libresolv.so.2", "libutil.so.1")
+GLIBC += ("libresolv.so.2", "libutil.so.1", "gconv")
+# OSS-Fuzz's build check wants at least this many calls of the sanitizer in each target.
+FEWEST_CALLS = {"address": ("__asan", 1000), "undefined": ("__ubsan", 168)}[SANITIZER]
 
 
 class Fault(NamedTuple):
@@ -66,7 +69,10 @@ def settings(target: Path) -> tuple[list[str], dict[str, str]]:
     options.read_dict({"libfuzzer": {}, "asan": {"quarantine_size_mb": "10"}, "ubsan": {}})
     options.read_string(target.with_suffix(".options").read_text())
     options["libfuzzer"]["dict"] = str(target.with_suffix(".dict"))
-    common = "handle_abort=2:print_stacktrace=1:silence_unsigned_overflow=1"
+    common = "allow_user_segv_handler=0:print_stacktrace=1:silence_unsigned_overflow=1"
+    common += "".join(
+        f":handle_{name}=2" for name in ("abort", "segv", "sigbus", "sigfpe", "sigill")
+    )
     environment = {
         f"{tool.upper()}_OPTIONS": ":".join([common, *map("=".join, options[tool].items())])
         for tool in ("asan", "ubsan")
@@ -119,7 +125,7 @@ def crash_logs(bundle: Path) -> Iterator[tuple[Fault, str]]:
         symbolizer = f":external_symbolizer_path={shutil.which('llvm-symbolizer-22')}"
         for fault in FAULTS:
             old, new = (f'python = "{python}"' for python in fault.edit)
-            for original in (bundle / "python/dangle/actions").iterdir():
+            for original in (bundle / "python/dangle/profiles").rglob("*.toml"):
                 copy = work / original.relative_to(bundle)
                 copy.unlink()
                 copy.write_text(original.read_text().replace(old, new))
@@ -139,10 +145,20 @@ def crash_logs(bundle: Path) -> Iterator[tuple[Fault, str]]:
             yield fault, done.stderr
 
 
+def sanitizer_calls(target: Path) -> int:
+    code = subprocess.check_output(["llvm-objdump-22", "--disassemble", target], text=True)
+    return len(re.findall(rf"callq?\s+\w+ <{FEWEST_CALLS[0]}", code))
+
+
 def check_target(target: Path) -> None:
+    calls = sanitizer_calls(target)
+    require(calls >= FEWEST_CALLS[1], f"{target.name} has only {calls} calls of the sanitizer")
     run_isolated(target, "-seed=1337", "-runs=4")
     run_isolated(target, "-runs=0", "/tmp/new", "/seeds")
-    print(f"{target.name}: starts, and passes its seeds", flush=True)
+    print(
+        f"{target.name}: has {calls} calls of the sanitizer, starts, and passes its seeds",
+        flush=True,
+    )
 
 
 def check_states(bundle: Path) -> None:
