@@ -36,7 +36,9 @@ def is_fragment(tree: ast.Module) -> bool:
         return True
     if not all(map(only_prepares, tree.body)):
         return False
-    uncalled = {getattr(node, "name", "") for node in tree.body if _is_test(node)} - names.used(tree)
+    uncalled = {getattr(node, "name", "") for node in tree.body if _is_test(node)} - names.used(
+        tree
+    )
     return bool(uncalled or idle_definitions(tree))
 
 
