@@ -18,12 +18,9 @@ void convert(const Json& json, mustache::data& into) {
   if (json.is_object()) {
     for (const auto& [key, value] : json.items()) convert(value, into[key]);
   } else if (json.is_array()) {
-    into = mustache::data(mustache::data::type::list);
-    for (const Json& value : json) {
-      mustache::data item;
-      convert(value, item);
-      into.push_back(item);
-    }
+    into = mustache::data(mustache::list(json.size()));
+    auto& items = const_cast<mustache::list&>(into.list_value());
+    for (size_t index = 0; index < items.size(); ++index) convert(json[index], items[index]);
   } else if (json.is_number()) {
     into = mustache::data(json.dump());
   } else if (json.is_string() && !json.get_ref<const std::string&>().empty()) {
