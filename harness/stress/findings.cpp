@@ -78,9 +78,8 @@ Finding StressTriage::add(Failure failure, int runs) {
     known_.mark(finding, target);
   }
   if (options_.out.empty()) return finding;
-  const fs::path folder = options_.out / "findings" / finding.id;
-  if (fs::exists(folder / "finding.json")) {
-    finding.hits += load_finding(folder).hits;
+  if (const std::optional<Finding> earlier = stored_finding(options_.out, finding.id)) {
+    finding.hits += earlier->hits;
     finding.status = Status::kStillFailing;
   }
   save_finding(options_.out, finding);
