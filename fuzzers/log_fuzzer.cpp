@@ -1,14 +1,13 @@
-// Fuzzes the reading of a pasted log: its decoding, its parser, and the cause derived from it.
+// Fuzzes the reading of a pasted log: its decoding and its parser.
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 
+#include "logs/log.h"
+#include "logs/log_line.h"
 #include "repro/decoder.h"
 #include "support/terminal.h"
-#include "triage/cause.h"
-#include "triage/log.h"
-#include "triage/log_line.h"
 
 namespace {
 
@@ -29,13 +28,14 @@ std::string read_in_pieces(std::string_view bytes, size_t piece) {
   }
   const std::optional<CrashLog> log = reader.finish();
   if (!log) return "";
-  std::string text = log->tool + log->failure.detail + derived_cause(log->failure);
-  for (const Role& role : kRoles) {
+  std::string text = log->tool + log->failure.detail;
+  for (const SiteRole& role : kRoles) {
     const std::optional<Site>& site = log->failure.sites.*role.site;
     if (!site) continue;
     require(site->frames.size() <= LogReader::kMaxFrames, "a stack is over the limit");
     for (const std::string& frame : site->frames) text += ' ' + frame;
     for (const std::string& name : log_line::telling_functions(site->frames)) text += ' ' + name;
+    for (const std::string& frame : telling_frames(site->frames, 4)) text += ' ' + frame;
   }
   for (const PythonFrame& frame : log->python) text += frame.file + frame.function + frame.source;
   return text;

@@ -48,6 +48,7 @@ struct Menus {
   const Catalogue& catalogue;
   Menu all, giving_any;
   std::vector<ActionId> written, discovered;
+  std::vector<std::vector<Specimen>> specimens;   // By type.
   std::vector<Menu> giving, taking, written_for;  // By type.
 };
 
@@ -72,10 +73,13 @@ class Builder {
   // there are such. Then revisits those handles, or leaves one variable alive and uses that.
   void try_out(ActionId action);
 
+  // Appends the steps of an example. Gives our name for its variable `var`, if that was made.
+  Var add_example(ExampleId example, Var var = kNoVar);
   // Drops every other variable, so that `subject` alone keeps alive whatever it needs.
   void isolate(Var subject);
 
-  Var any_variable();  // kNoVar if there is none.
+  void release(Var var);  // Drops it, if it is still held.
+  Var any_variable();     // kNoVar if there is none.
   size_t size() const { return program_.size(); }
   Program finish() { return std::move(program_); }
 
@@ -86,7 +90,6 @@ class Builder {
   bool add_action(ActionId action, Var subject, int depth, std::optional<size_t> turn = {});
   bool supply(const Param& param, int depth);
   void use(Var subject);  // By an action that was written for its type.
-  void release(Var var);
   // Uses the result of each of the first steps, fetches it again, and uses that without the old.
   void revisit(size_t steps);
   void enter(bool inside);

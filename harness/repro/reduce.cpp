@@ -6,9 +6,9 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "diagnose/derive.h"
 #include "support/error.h"
 #include "support/usage.h"
-#include "triage/cause.h"
 
 namespace dangle {
 namespace {
@@ -20,8 +20,10 @@ constexpr int kMostTries = 8;
 // Talks to dangle.reduce, in one line of JSON each way.
 class Proposer {
  public:
-  Proposer() {
-    Launch launch = own_module("dangle.reduce");
+  Proposer(const Target& target, const std::string& script) {
+    Launch launch = own_module("dangle.reduce", target);
+    launch.argv.push_back(scratch_.path() / "repro.py");  // Its bytes need not be UTF-8.
+    write_file(launch.argv.back(), script);
     launch.descriptors = {{0, to_.reader.get()}, {1, from_.writer.get()}};
     process_.emplace(launch);
     to_.reader = {};
@@ -42,16 +44,10 @@ class Proposer {
   }
 
  private:
+  ScratchFolder scratch_;
   Pipe to_, from_;
   std::optional<Process> process_;
 };
-
-// What must stay the same. Any assertion can be made to fail by removing what it checks, so its
-// words count too.
-std::string signature_of(const Failure& failure, const std::string& script) {
-  const std::string cause = derived_cause(failure, script);
-  return failure.kind == Kind::kWrongResult ? cause + failure.detail : cause;
-}
 
 int line_in_script(const std::optional<Site>& site) {
   return site && site->file.ends_with("repro.py") ? site->line : 0;
@@ -70,10 +66,10 @@ Reduction reduce(const Sandbox& sandbox, const Outcome& failing, const Pressure&
   Reduction best{.finding = original};
   std::string goal;
 
-  Proposer proposer;
+  Proposer proposer(sandbox.target(), original.script);
   // The first proposal is the whole script in the reducer's own layout. That can join the lines of
   // a statement, so its run sets the goal.
-  Json proposal = proposer.ask({{"script", original.script}});
+  Json proposal = proposer.ask(Json::object());
   best.statements = best.statements_before = proposal.at("statements");
   while (proposal.contains("script") && now() - start < seconds) {
     const std::string script = proposal.at("script");
@@ -84,14 +80,14 @@ Reduction reduce(const Sandbox& sandbox, const Outcome& failing, const Pressure&
       failure = sandbox.run(script, options).failure;
     }
     if (goal.empty()) {
-      if (!failure || failure->kind != original.failure.kind) {
+      if (!failure || diagnose(*failure).failure.kind != original.failure.kind) {
         throw Error("the script fails too rarely to reduce; try again with a higher --runs");
       }
-      goal = signature_of(*failure, script);
+      goal = derive(*failure).cause.signature();
       // Removing a statement can make a loop endless.
       options.seconds = std::min(pressure.seconds, 1 + 3 * (now() - before));
     }
-    Json reply{{"fails", failure && signature_of(*failure, script) == goal}};
+    Json reply{{"fails", failure && derive(*failure).cause.signature() == goal}};
     if (reply["fails"]) {
       const Sites& sites = failure->sites;
       reply["lines"] = {line_in_script(sites.allocated), line_in_script(sites.freed),

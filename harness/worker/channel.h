@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-#include "model/world.h"
+#include "ownership/ownership.h"
 #include "program/script.h"
 
 namespace dangle {
@@ -45,17 +45,18 @@ struct List {
 
 constexpr size_t kMaxCauses = 4096;
 constexpr size_t kMaxActions = 32768;
-constexpr size_t kMaxEffects = 48;
-using CauseText = Text<200>;
+using CauseText = Text<400>;
 
 struct RunOptions {
-  bool batched = true;     // The fence protects freed memory between steps, not at once.
-  bool avoid = true;       // Leave out steps that have a known cause among their suspects.
-  bool measure = false;    // Repeat the program while reference counts or the heap drift.
-  bool abandon = false;    // Release nothing at the end: the worker will be killed.
-  bool relay = false;      // Contexts may come from earlier programs, and go to later ones.
+  bool batched = true;         // The fence protects freed memory between steps, not at once.
+  bool page_for_each = false;  // When batched: Python's small objects too are protected.
+  bool avoid = true;           // Leave out steps that have a known cause among their suspects.
+  bool measure = false;        // Repeat the program while reference counts or the heap drift.
+  bool abandon = false;        // Release nothing at the end: the worker will be killed.
+  bool relay = false;      // Reusable results may come from earlier programs, and go to later ones.
   bool self_test = false;  // Read freed memory instead, which the detector must notice.
-  uint32_t counted = 0;    // The first steps, which count in the tally.
+  int16_t watched_step = -1;  // After it, the trace notes which variables point to what it freed.
+  uint32_t counted = 0;       // The first steps, which count in the tally.
 };
 
 struct SharedSuspect {
@@ -67,9 +68,11 @@ struct SharedSuspect {
 struct Trace {
   std::atomic<uint32_t> heartbeat;
   int step;
-  bool exiting;  // The interpreter is shutting down, on purpose.
-  bool worn;     // The worker should be replaced.
+  bool exiting;     // The interpreter is shutting down, on purpose.
+  bool worn;        // The worker should be replaced.
+  int body_ran_in;  // The step during which a body last ran; -1 if none did.
   std::array<StepState, kMaxSteps> outcomes;
+  List<Var, kMaxSteps> dangling;
   List<SharedSuspect, 48> of_step, damage;
 
   Text<16> violation;  // The kind of failure that an oracle saw; empty if none did.
@@ -81,7 +84,7 @@ struct Trace {
 
 struct Tally {
   uint64_t steps, skipped, avoided;
-  std::array<std::array<std::array<uint64_t, kFates>, kFamilyNames.size()>, kMaxEffects> grid;
+  std::array<std::array<std::array<uint64_t, kMaxGridDeaths>, kMaxGridHandles>, kMaxGridUses> grid;
   std::array<bool, kMaxActions> reached;
 };
 

@@ -12,7 +12,8 @@ namespace dangle {
 namespace {
 
 constexpr double kServerSeconds = 300;
-constexpr double kTick = 0.05;
+constexpr double kTick = 0.05, kLastWordsSeconds = 2;
+constexpr int kHangSignal = SIGSTKFLT;   // As in fence/deadline.h.
 constexpr double kSleepingPatience = 2;  // Times the patience, for a worker that is blocked.
 constexpr double kAsanPatience = 4;
 constexpr uint64_t kMemoryLimit = uint64_t{3} << 30;
@@ -29,6 +30,7 @@ Worker::Worker(const Binding& binding, Memory memory)
   const Descriptor nowhere(open("/dev/null", O_RDWR | O_CLOEXEC));
   Pipe spawn, run, reply;
   Launch launch{inside_command(binding.target, {"server", catalogue})};
+  launch.folder = scratch_.path();
   launch.descriptors = {
       {STDIN_FILENO, nowhere.get()},        {STDOUT_FILENO, nowhere.get()},
       {STDERR_FILENO, log_.get()},          {kChannelMemory, channel_.descriptor()},
@@ -41,6 +43,7 @@ Worker::Worker(const Binding& binding, Memory memory)
   launch.environment["PYTHONHASHSEED"] = "0";
   spare_idle_threads(launch.environment);
   spare_stacks(launch.environment);
+  binding.target.confine(launch, scratch_.path(), true);
   server_.emplace(launch);
   spawn_requests_ = std::move(spawn.writer);
   run_requests_ = std::move(run.writer);
@@ -83,6 +86,17 @@ void Worker::retire() {
   expect(Reply::kDied);
 }
 
+Failure Worker::report_of_hang() {
+  kill(fork_, kHangSignal);
+  if (const std::optional<Reply> reply = receive(kLastWordsSeconds);
+      reply && reply->what == Reply::kDied)
+    fork_ = 0;
+  retire();
+  std::vector<Failure> reports = take_reports(scratch_.path() / "reports", false);
+  return {
+      Kind::kHang, "a step did not end", {}, log(), reports.empty() ? Facts() : reports[0].facts};
+}
+
 // Processor time, not the wall clock, so that a busy machine does not make a hang.
 std::optional<Failure> Worker::await(double patience) {
   const Trace& trace = channel_->trace;
@@ -107,14 +121,13 @@ std::optional<Failure> Worker::await(double patience) {
     const double limit = trace.exiting ? std::max(patience, 5.0) : patience;
     if (used.own_seconds - seconds_at_beat > limit || asleep > limit * kSleepingPatience ||
         used.resident_bytes > kMemoryLimit) {
-      retire();
-      return Failure{Kind::kHang, "a step did not end", {}, log()};
+      return report_of_hang();
     }
   }
 }
 
 RunResult Worker::run(const Program& program, const RunOptions& options, double patience) {
-  if (!std::exchange(is_ready_, true)) expect(Reply::kReady);
+  if (server_pid_ == 0) server_pid_ = expect(Reply::kReady).value;
   if (fork_ == 0) {
     spawn_requests_.write_all("s");
     fork_ = expect(Reply::kSpawned).value;
@@ -146,7 +159,7 @@ std::vector<std::string> Worker::degradations() const {
 }
 
 Usage Worker::usage() const {
-  Usage total = usage_of(server_->pid());
+  Usage total = usage_of(server_pid_ ? server_pid_ : server_->pid());
   const Usage current = fork_ ? usage_of(fork_) : Usage{};
   total.own_seconds += std::exchange(total.children_seconds, 0) + current.own_seconds;
   total.resident_bytes = std::max(total.resident_bytes, current.resident_bytes);

@@ -13,7 +13,7 @@ import threading
 from typing import Any, Callable
 
 from . import namespace as namespaces
-from .shapes import read_shapes
+from . import tapping
 
 # The descriptors and the message that worker/channel.h defines.
 SPAWN_REQUESTS, REPLIES = 4, 6
@@ -23,11 +23,9 @@ READY, DIED = 0, 3
 def prepare(catalogue: str) -> Callable[[str], Any]:
     """Imports what the actions need, and returns the function that compiles and finds for them."""
     resolved = json.loads(catalogue)
-    namespace = namespaces.build(resolved["imports"], resolved["setup"])
-    # A binding imports a dialect's module when it first meets its ops. No fork should pay for that.
-    params = (param for action in resolved["actions"] for param in action["params"])
-    sources = {c["python"]: c for param in params for c in param["choices"] if "shape" in c}
-    read_shapes(list(sources.values()), namespace)
+    tapping.start(resolved["package"])
+    namespace = namespaces.build(resolved["imports"], resolved["setup"], resolved["profiles"])
+    namespaces.call_hooks(resolved["profiles"], "warm_up", resolved, namespace)
     # Text that waits to be written would pass for a leak.
     sys.stdout = io.TextIOWrapper(io.FileIO(os.devnull, "w"), "utf-8", write_through=True)
     # A hook that prints would keep the last exception, and with it handles that were dropped.
@@ -56,9 +54,11 @@ def main(catalogue_file: str) -> None:
         catalogue = file.read()
     executor.load(catalogue, prepare(catalogue))
     del catalogue
-    os.chdir(os.path.dirname(catalogue_file))
+    # What a call writes or deletes must not be the catalogue or a report.
+    os.mkdir("files")
+    os.chdir("files")
     settle()
-    os.write(REPLIES, struct.pack("ii", READY, 0))
+    os.write(REPLIES, struct.pack("ii", READY, os.getpid()))
     while os.read(SPAWN_REQUESTS, 1):
         worker = os.fork()
         if worker == 0:
