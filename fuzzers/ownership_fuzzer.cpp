@@ -24,6 +24,7 @@
 #include "llvm/ADT/SmallVector.h"
 #include "mlir-c/BuiltinTypes.h"
 #include "passes/pass_manager.h"
+#include "passes/rewriting.h"
 
 namespace {
 
@@ -41,6 +42,12 @@ constexpr std::array kSources{
                       ^b: "t.end"(%0) : (i32) -> () }) : () -> ())",
     R"(module @a attributes {sym_visibility = "private"} { %0 = "t.def"() : () -> i32 }
        module @b { %0 = "t.def"(%0) : (i32) -> i32 })",
+    // Folding moves the constant, merges two blocks, and drops an argument and a block.
+    R"(func.func @f(%c: i1, %x: i32) { cf.cond_br %c, ^a(%x : i32), ^b
+       ^a(%unused: i32): %0 = arith.constant 0 : i32  %1 = arith.addi %x, %0 : i32
+                         "t.use"(%1, %0) : (i32, i32) -> ()  return
+       ^b: %2 = arith.constant 1 : i32  "t.use"(%x, %2) : (i32, i32) -> ()  return
+       ^dead: return })",
 };
 constexpr std::array kPipelines{"any(symbol-dce)", "any(cse,canonicalize)", "any(any(cse))"};
 
@@ -181,6 +188,7 @@ class Machine {
       case 's':
         return keep(context.node(pickOperand(op(a)->op(), b)));
       case 't':
+        if (c == 'g') return fold(op(a));
         return passes::runPipeline(op(a), kPipelines[b % kPipelines.size()]);
       case 'u':
         return runCallbackPass(op(a), b, c);
@@ -218,6 +226,25 @@ class Machine {
     core::erase(*op);
     for (size_t i = 0; i < handles_.size(); ++i) {
       expect(handles_[i]->alive() == survives[i], "erase killed the wrong handles");
+    }
+  }
+
+  // Holds every operation under `op` meanwhile, to see that exactly those that went are dead.
+  void fold(const NodeRef& op) {
+    const auto everything = [&] {
+      std::vector<NodeRef> all;
+      core::walk(op, MlirWalkPreOrder, [&](const NodeRef& inner) {
+        all.push_back(inner);
+        return MlirWalkResultAdvance;
+      });
+      return all;
+    };
+    const std::vector<NodeRef> before = everything();
+    passes::rewriteGreedily(op, nullptr, {});
+    const std::vector<NodeRef> after = everything();
+    for (const NodeRef& inner : before) {
+      expect(inner->alive() == llvm::is_contained(after, inner), "folding killed the wrong handles");
+      if (inner->alive()) checkParents(*inner);
     }
   }
 

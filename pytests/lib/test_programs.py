@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from builds import environment, stock
+from builds import ROOT, environment, stock
 from safe_mlir import ir
 
 PROGRAMS = sorted((Path(__file__).parent / "testdata" / "programs").glob("*.py"))
@@ -70,3 +70,11 @@ def test_the_members_that_stock_builds_share_exist():
     abstract = (ir.FloatType, ir.ShapedType, ir.DenseResourceElementsAttr)
     assert (old & new) - own == {f"{cls.__name__}.static_typeid" for cls in abstract}
     assert len(old & new) > 900
+
+
+@pytest.mark.parametrize("page", ["dialects", "rewriting"])
+def test_the_example_of_a_page_runs(page):
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.S
+    )
+    assert "assert" in example and output_of(sys.executable, example) == ""
