@@ -92,6 +92,9 @@ dangle_component(search
     hypothesis_backend.cpp job.cpp ledger.cpp recheck.cpp runner.cpp sample.cpp status_line.cpp
     sweeps.cpp triage.cpp work_folder.cpp
   USES dangle_diagnose dangle_targets)
+dangle_component(record
+  SOURCES keep.cpp
+  USES dangle_worker)
 dangle_component(report
   SOURCES html.cpp html_charts.cpp html_findings.cpp html_grid.cpp html_template.cpp
     job_summary.cpp junit.cpp merge.cpp repository.cpp results.cpp sarif.cpp table.cpp
@@ -106,9 +109,9 @@ dangle_component(repro
   TESTS decoder_test.cpp match_test.cpp
   USES dangle_search)
 dangle_component(cli
-  SOURCES accept.cpp doctor.cpp fuzz.cpp merge.cpp minimize.cpp prune.cpp report.cpp repro.cpp
-    serve.cpp stress.cpp target_options.cpp
-  USES dangle_search dangle_report dangle_repro dangle_stress)
+  SOURCES accept.cpp doctor.cpp fuzz.cpp merge.cpp minimize.cpp prune.cpp record.cpp report.cpp
+    repro.cpp serve.cpp stress.cpp target_options.cpp
+  USES dangle_search dangle_record dangle_report dangle_repro dangle_stress)
 # Profiles plug in from above: ownership and diagnose declare what they define.
 target_link_libraries(dangle_diagnose PUBLIC dangle_profile_causes)
 target_link_libraries(dangle_ownership PUBLIC dangle_profiles)

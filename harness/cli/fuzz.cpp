@@ -8,7 +8,9 @@
 #include <random>
 
 #include "cli/target_options.h"
+#include "findings/fail_on.h"
 #include "report/formats.h"
+#include "repro/paste.h"
 #include "search/all_targets.h"
 #include "support/error.h"
 #include "support/home.h"
@@ -41,6 +43,7 @@ class Fuzz {
         {"--baseline", "EXE",
          "The interpreter of the build before; what fails there too does not fail the run",
          &baseline_},
+        {"--fail-on", "LABEL,...", kFailOnHelp, &fail_on_},
         {"--out", "DIR", "For results; a second run resumes (default: dangle-out)", &out_},
         {"--all-targets", "", "Share the time with every executable of fuzzers/", &all_targets_},
         {"--focus", "WORD", "Favour actions with this in their name or API; may be repeated",
@@ -63,6 +66,14 @@ class Fuzz {
     if (!contract_.empty()) run_.strict = contract_ == "strict";
     if (!baseline_.empty())
       run_.baseline = target_.confined(open_target(baseline_, run_.target.package));
+    if (!fail_on_.empty()) run_.fail_on = parse_fail_on(fail_on_);
+    run_.adapt = [](const std::string& script, const Target& target) {
+      // Only a profile knows how one package stands in for another.
+      if (target.profiles.names.size() == 1) return script;
+      const std::vector<PastedScript> read =
+          scripts_in({.label = "a stored script", .name = "repro.py", .text = script}, target);
+      return read.size() == 1 && read[0].problem.empty() ? read[0].source : script;
+    };
     run_.out = out_;
     run_.record = record_;
     run_.action_files = target_.action_files;
@@ -116,7 +127,7 @@ class Fuzz {
 
   TargetOptions target_;
   CampaignOptions run_{.jobs = usable_cores(), .seed = kAnySeed};
-  std::string baseline_, contract_, known_, record_, out_ = "dangle-out";
+  std::string fail_on_, baseline_, contract_, known_, record_, out_ = "dangle-out";
   std::vector<std::string> seeds_;
   bool no_seeds_ = false, no_feedback_ = false, all_targets_ = false;
 };

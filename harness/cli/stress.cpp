@@ -7,6 +7,8 @@
 
 #include "cli/command.h"
 #include "cli/target_options.h"
+#include "findings/fail_on.h"
+#include "record/keep.h"
 #include "stress/checks.h"
 #include "support/error.h"
 
@@ -17,7 +19,7 @@ constexpr uint64_t kNoSeed = UINT64_MAX;
 
 struct Arguments {
   std::vector<std::string> command;
-  std::string package, gc = "often", fence = "native", out, known, reports;
+  std::string package, gc = "often", fence = "native", out, known, reports, fail_on, record;
   bool reuse = false, switch_often = false;
   uint64_t repeat = 1, seed = kNoSeed;
   double seconds = 0;
@@ -39,6 +41,7 @@ struct Arguments {
         {"--reuse", "", "Hand freed addresses out again at once, in place of the fence", &reuse},
         {"--switch", "", "Switch between Python threads as often as possible", &switch_often},
         {"--known", "FILE", "Findings listed in this file do not fail the run", &known},
+        {"--fail-on", "LABEL,...", kFailOnHelp, &fail_on},
         {"--out", "DIR", "Save findings here", &out},
         {"command", "COMMAND", "The command to run, after --", &command, {}, true},
     };
@@ -53,6 +56,8 @@ struct Arguments {
             .likely_package = kDefaultPackage,
             .hook = {{reuse ? Memory::kReuse : Memory::kGuard, collect}, fence == "all"},
             .switch_often = switch_often,
+            .record_into = record,
+            .fail_on = fail_on.empty() ? std::vector<std::string>() : parse_fail_on(fail_on),
             .out = out,
             .known = known};
   }
@@ -81,6 +86,7 @@ Command plugin_command(const char* name, void (*run)(const Arguments&)) {
   const auto arguments = std::make_shared<Arguments>();
   std::vector<Option> options = arguments->shared();
   options.push_back({"--reports", "DIR", "", &arguments->reports, {}, true});
+  options.push_back({"--record", "DIR", "", &arguments->record});
   options.push_back({"--ended-after", "SECONDS", "", &arguments->seconds});
   return {name,
           "For the pytest plugin",
@@ -115,7 +121,8 @@ void print_findings(const Arguments& arguments) {
        ended ? take_reports(arguments.reports, true) : take_finished_reports(arguments.reports)) {
     const Finding finding = triage.add(failure);
     print_field(failure.sites.used ? failure.sites.used->test : "");
-    print_field(finding.known);
+    print_field(!finding.known.empty() || triage.fails_the_run(finding) ? finding.known
+                                                                        : "outside --fail-on");
     print_field(describe(finding, false));
   }
   if (ended) triage.summarize(1, arguments.seconds, 0);
@@ -126,6 +133,13 @@ void print_checks(const Arguments& arguments) {
   const Checks checks = checks_made(arguments.options(), arguments.reports);
   print_field(checks.problem);
   for (const std::string& line : checks.lines) print_field(line);
+  const std::vector<CheckedModule> modules = checked_modules(arguments.reports);
+  if (arguments.record.empty() || modules.empty()) return;
+  const TargetOptions target{modules[0].python,
+                             arguments.package.empty() ? modules[0].package() : arguments.package};
+  for (const std::string& line :
+       keep_recordings(target.open(), arguments.reports, arguments.record))
+    print_field(line);
 }
 
 const Registration checks_registration([] {

@@ -28,8 +28,14 @@ struct TargetOptions {
         {{"--python", "EXE", "The build's interpreter (default: dangle's own)", &python},
          {"--package", "NAME", "The package to import and check (default: safe_mlir)", &package},
          {"--actions", "FILE", "More actions, in TOML; may be repeated", &action_files},
-         {"--no-discovery", "", "Derive no actions from the binding's signatures", &no_discovery},
-         {"--sandbox",
+         {"--no-discovery", "", "Derive no actions from the binding's signatures", &no_discovery}});
+    add_sandbox_options(options);
+  }
+
+  void add_sandbox_options(std::vector<Option>& options) {
+    options.insert(
+        options.end(),
+        {{"--sandbox",
           "MODE",
           "auto (the default) and require confine the package's calls; off does not",
           &sandbox,

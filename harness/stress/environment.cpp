@@ -48,6 +48,8 @@ Environment stress_environment(const StressOptions& options, const fs::path& rep
   Environment environment = current_environment();
   arm_program(environment, target_of(options), options.hook, reports);
   if (options.switch_often) environment["DANGLE_SWITCH"] = "1";
+  environment.erase("DANGLE_RECORD");
+  if (!options.record_into.empty()) environment["DANGLE_RECORD"] = "1";
   return environment;
 }
 

@@ -5,6 +5,7 @@
 
 #include "diagnose/derive.h"
 #include "diagnose/surroundings.h"
+#include "findings/fail_on.h"
 #include "findings/summary.h"
 #include "stress/stress.h"
 #include "support/error.h"
@@ -86,6 +87,10 @@ Finding StressTriage::add(Failure failure, int runs) {
   return finding;
 }
 
+bool StressTriage::fails_the_run(const Finding& finding) const {
+  return finding.known.empty() && fails_on(options_.fail_on, finding);
+}
+
 void StressTriage::summarize(uint64_t runs, double seconds, double cpu_seconds) const {
   if (options_.out.empty()) return;
   // A campaign's figures in the same folder are kept.
@@ -94,6 +99,7 @@ void StressTriage::summarize(uint64_t runs, double seconds, double cpu_seconds) 
   Summary summary =
       load_summary(options_.out)
           .value_or(Summary{.python = any.python, .package = any.package, .contract = "strict"});
+  summary.fail_on = options_.fail_on;
   summary.programs += runs;
   summary.seconds += seconds;
   summary.cpu_seconds += cpu_seconds;

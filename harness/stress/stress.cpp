@@ -40,6 +40,11 @@ class Foreground {
   bool lent_;
 };
 
+void trap_interrupts() {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP})
+    std::signal(number, [](int caught) { stop_signal = caught; });
+}
+
 struct Outcome {
   int status = 0;
   std::vector<Finding> findings;
@@ -52,7 +57,7 @@ Outcome run_once(const Launch& launch, const fs::path& reports, StressTriage& tr
     for (const Failure& failure : failures) {
       if (outcome.has_new) return;
       outcome.findings.push_back(triage.add(failure, runs));
-      outcome.has_new = outcome.findings.back().known.empty();
+      outcome.has_new = triage.fails_the_run(outcome.findings.back());
     }
   };
   Process process(launch);
@@ -71,11 +76,6 @@ Outcome run_once(const Launch& launch, const fs::path& reports, StressTriage& tr
   return outcome;
 }
 
-std::string ending_of(int status) {
-  if (WIFEXITED(status)) return fmt::format("exit status {}", WEXITSTATUS(status));
-  return fmt::format("signal {}, {}", WTERMSIG(status), strsignal(WTERMSIG(status)));
-}
-
 double children_cpu_seconds() {
   rusage usage;
   getrusage(RUSAGE_CHILDREN, &usage);
@@ -85,6 +85,23 @@ double children_cpu_seconds() {
 
 }  // namespace
 
+std::string ending_of(int status) {
+  if (WIFEXITED(status)) return fmt::format("exit status {}", WEXITSTATUS(status));
+  return fmt::format("signal {}, {}", WTERMSIG(status), strsignal(WTERMSIG(status)));
+}
+
+int run_command(const Launch& launch) {
+  trap_interrupts();
+  Process process(launch);
+  const Foreground foreground(process.pid());
+  while (!process.wait(kPollSeconds) && !stop_signal) continue;
+  if (stop_signal) {
+    kill(-process.pid(), stop_signal);
+    process.wait(5);
+  }
+  return process.stop();
+}
+
 int stress(const StressOptions& options, uint64_t repeats, std::optional<uint64_t> seed) {
   const double start = now();
   const ScratchFolder reports;
@@ -92,8 +109,7 @@ int stress(const StressOptions& options, uint64_t repeats, std::optional<uint64_
   Launch launch{.argv = options.command,
                 .environment = stress_environment(options, reports.path())};
   if (repeats > 1) seed = seed.value_or(1);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP})
-    std::signal(number, [](int caught) { stop_signal = caught; });
+  trap_interrupts();
 
   Outcome outcome;
   uint64_t runs = 0;

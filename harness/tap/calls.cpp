@@ -198,6 +198,7 @@ extern "C" [[gnu::used, gnu::visibility("hidden")]] void* dangle_tap_call(void* 
     return entry.original(a, b, c, d, e);
 
   const Arguments arguments(entry, raw);
+  warn_observer(id, arguments);
   const Operands operands(arguments, entry.purpose == Purpose::kNew);
   const std::array singletons = {references_to(api.none), references_to(api.yes),
                                  references_to(api.no)};

@@ -4,6 +4,7 @@
 
 #include "fence/basics.h"
 #include "fence/report.h"
+#include "tap/observer.h"
 
 namespace tap {
 namespace {
@@ -129,6 +130,7 @@ Record& new_record(const Sighting& seen) {
   // An object that went to a free list was never seen to die.
   if (Record* earlier = living_at(seen.block)) {
     unlink(*earlier);
+    tell_observer_of_death(earlier->address);
     earlier->died = earlier->last_call_before_death = 1;
   }
   Record& record = free_place();
@@ -154,6 +156,7 @@ void note_death(uintptr_t block) {
   Record* record = living_at(block);
   if (!record) return;
   unlink(*record);
+  tell_observer_of_death(record->address);
   record->died = ++ticks;
   record->last_call_before_death = last_call_tick;
 }

@@ -2,12 +2,17 @@
 
 #include <utility>
 
+#include "fence/basics.h"
 #include "tap/tap.h"
 
 namespace tap {
 namespace {
 
 Object observer = nullptr;
+bool wants_warning = false;
+std::array<Object, 1 << 16> deaths;
+size_t first_death = 0;
+bool has_lost_deaths = false;
 thread_local bool is_observing = false;  // The observer's own calls are not shown to it.
 
 // An index comes after the receiver, and a comparison's operator last.
@@ -35,9 +40,7 @@ Object keywords_of(const Arguments& arguments) {
   return keywords;
 }
 
-}  // namespace
-
-void tell_observer(EntryId entry, const Arguments& arguments, Object result, bool raised) {
+void call_observer(EntryId entry, const Arguments& arguments, Object result, Object raised) {
   if (!observer || is_observing || is_exiting) return;
   is_observing = true;
   const Running outer = std::exchange(running, {});
@@ -45,15 +48,47 @@ void tell_observer(EntryId entry, const Arguments& arguments, Object result, boo
   const Object positional = positional_of(arguments, entries[entry].shape != Shape::kComparison);
   if (number && positional)
     notify(observer, std::array{number, positional, keywords ? keywords : api.none,
-                                result ? result : api.none, raised ? api.yes : api.no});
+                                result ? result : api.none, raised});
   for (const Object made : {number, positional, keywords}) api.release(made);
   running = outer;
   is_observing = false;
 }
 
+}  // namespace
+
+void warn_observer(EntryId entry, const Arguments& arguments) {
+  if (wants_warning) call_observer(entry, arguments, nullptr, api.none);
+}
+
+void tell_observer(EntryId entry, const Arguments& arguments, Object result, bool raised) {
+  call_observer(entry, arguments, result, raised ? api.yes : api.no);
+}
+
+void tell_observer_of_death(Object object) {
+  if (!observer) return;
+  if (dangle_tap_deaths_waiting == deaths.size())
+    has_lost_deaths = true;
+  else
+    deaths[(first_death + dangle_tap_deaths_waiting++) % deaths.size()] = object;
+}
+
 }  // namespace tap
 
-void dangle_tap_observe(const char* observer) {
+using namespace tap;
+
+unsigned dangle_tap_deaths_waiting = 0;
+
+unsigned long dangle_tap_next_death() {
+  const fence::Locked locked;
+  if (std::exchange(has_lost_deaths, false)) return 1;
+  if (dangle_tap_deaths_waiting == 0) return 0;
+  --dangle_tap_deaths_waiting;
+  return reinterpret_cast<uintptr_t>(
+      deaths[std::exchange(first_death, (first_death + 1) % deaths.size())]);
+}
+
+void dangle_tap_observe(const char* observer, int also_before) {
+  wants_warning = also_before;
   tap::api.retain(observer);
   tap::observer = observer;
 }

@@ -25,8 +25,14 @@ void dangle_tap_exiting();
 unsigned dangle_tap_calls();
 
 // From now on, calls observer(entry, arguments, keywords, result, raised) after each call that
-// Python code makes. Null stops that.
-void dangle_tap_observe(const char* observer);
+// Python code makes. With `also_before`, it does so before each too, with None for `raised`.
+void dangle_tap_observe(const char* observer, int also_before);
+
+// While there is an observer: the address of the next known object that has died, or 0. It is 1 if
+// so many died that some were lost. The counter says how many are waiting.
+unsigned long dangle_tap_next_death();
+extern unsigned dangle_tap_deaths_waiting;
+
 const char* dangle_tap_entry_name(int entry);
 int dangle_tap_entry_purpose(int entry);
 int dangle_tap_entry_has_owner(int entry);

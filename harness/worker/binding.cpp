@@ -17,7 +17,17 @@ namespace dangle {
 namespace {
 
 constexpr double kProbeSeconds = 300, kWallPerCpuSecond = 20;
-constexpr size_t kMostSaid = 4000;
+constexpr size_t kMostSaid = 4000, kLargestRecording = size_t{1} << 20;
+
+void check_recording(const fs::path& file) {
+  const std::string first = line_of(read_file(file, kLargestRecording), 1);
+  if (first != "# dangle-recording 1")
+    throw Error(
+        fmt::format(first.starts_with("# dangle-recording ")
+                        ? fmt::runtime("{} is a recording of a newer format; upgrade dangle")
+                        : fmt::runtime("{} does not start with the line '# dangle-recording 1'"),
+                    file.string()));
+}
 
 }  // namespace
 
@@ -60,9 +70,13 @@ Binding probe_binding(const Target& target, const std::vector<std::string>& acti
   const fs::path resolved = scratch.path() / "catalogue.json";
   Discovery inside = discovery;  // A sandbox shows only the scratch folder.
   for (size_t at = 0; at < inside.recordings.size(); ++at) {
-    inside.recordings[at] = scratch.path() / fmt::format("recording-{}.py", at);
+    inside.recordings[at] = scratch.path() / discovery.recordings[at].filename();
+    check_recording(discovery.recordings[at]);
     fs::copy_file(discovery.recordings[at], inside.recordings[at]);
   }
+  if (!inside.recordings.empty() && fs::exists(discovery.recordings[0].parent_path() / "files"))
+    fs::copy(discovery.recordings[0].parent_path() / "files", scratch.path() / "recorded-files",
+             fs::copy_options::recursive);
   write_file(definitions,
              probe_request(package_folder() / "profiles", target, action_files, inside));
   make_folders(scratch.path() / "files");

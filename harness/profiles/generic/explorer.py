@@ -7,20 +7,21 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
 from dangle.inside.entries import MAX_PARAMS
 from dangle.inside.signatures import Parameter, Signature
 
 from .knowledge import Attempt, Example, Knowledge
 from .members import Described, Entry
-from .scenes import Call, Scene, Specimen, Step, types_in
+from .scenes import Call, Scene, Specimen, Step, last_variable, types_in
 from .surface import Surface
 from .trials import Outcome, Trials, quoted_in
 from .values import HANDLE, READS, Option, Supply
 
 ROUNDS, FILLINGS = 5, 4
-MOST_COMBINATIONS, MOST_OPTIONAL, MOST_NEARBY, MOST_WORDS = 40, 4, 6, 4
+MOST_COMBINATIONS, MOST_OPTIONAL, MOST_NEARBY, MOST_WORDS = 40, 8, 6, 4
+MOST_RESULTS, MOST_EMPTY, LARGEST_BATCH = 8, 6, 16
+LOOKS_UP = re.compile("find|get|look|search|__getitem__")
 MOST_MISHAPS = 2  # Crashes and hangs of one entry point.
 MOST_FILLERS, LONGEST_FILLING = 3, 12
 LONGEST_SCENE = 60
@@ -38,13 +39,20 @@ def combinations(options: list[list[Option]], seed: str) -> Iterator[tuple[Optio
         for place, each in enumerate(options)
         if at < len(each)
     )
-    draw = random.Random(seed)
-    drawn = (tuple(draw.choice(each[:8]) for each in options) for _ in range(MOST_COMBINATIONS))
+
+    def drawn() -> Iterator[tuple[Option, ...]]:
+        draw = random.Random(seed)
+        for _ in range(MOST_COMBINATIONS if len(options) > 1 else 0):
+            yield tuple(draw.choice(each[:8]) for each in options)
+
     most = MOST_COMBINATIONS * (2 if len(options) > 1 else 1)
-    ordered = itertools.chain(
-        itertools.islice(itertools.chain(in_step, varied), most * 3 // 4), drawn
-    )
-    return itertools.islice(dict.fromkeys(ordered), most)
+    seen = set()
+    for each in itertools.chain(
+        itertools.islice(itertools.chain(in_step, varied), most * 3 // 4), drawn()
+    ):
+        if each not in seen and len(seen) < most:
+            seen.add(each)
+            yield each
 
 
 class Explorer:
@@ -55,6 +63,8 @@ class Explorer:
         self.deadline = self.trials.seconds() + seconds
         self.has_numpy = "numpy" in surface.resolver.imports
         self.last_tried: dict[Entry, object] = {}
+        self.classes_taken: dict[Entry, list[str]] = {}
+        self.last_filled: dict[str, object] = {}
         self.mishaps: dict[str, int] = defaultdict(int)
         self.returned: set[tuple[Entry, Signature]] = set()
         self.hints: dict[str, dict[str, None]] = defaultdict(dict)
@@ -63,7 +73,7 @@ class Explorer:
             self.by_last_name[cls.__name__].append(key)
         for described in surface.classes:
             self.known.add_type(described)
-        self.known.entries += surface.functions.values()
+        self.known.entries += surface.functions
 
     def add_type(self, described: Described) -> None:
         if described.key not in self.known.types:
@@ -81,48 +91,31 @@ class Explorer:
             re.sub(r"^(Py|Mlir|_)+(?=[A-Z])", "", name), []
         )
         closer = [key for key in keys if key.split(".")[-2:] == words[-2:]]
-        return closer or keys or [key for key in self.known.types if key == annotation]
+        return closer or keys
 
     def nearby(self, entry: Entry, scene: Scene) -> list[str]:
-        """Its own type, those in the scene, and those that are named like it or beside it."""
-        words = set(re.findall("[a-z]{3,}", entry.api.lower().partition(".")[2]))
-        home = entry.api.rpartition(".")[0].rpartition(".")[0]
+        """Its own type, those in the scene, and some that are named like it or lie beside it."""
+        words = re.findall("[a-z]{3,}", entry.api.lower().partition(".")[2])
+        likeness = re.compile(f"({'|'.join(words) or '$^'})[^.]*$", re.IGNORECASE)
         having = [key for key, specimens in self.known.specimens.items() if specimens]
-        named = [
-            key for key in having if any(word in key.rpartition(".")[2].lower() for word in words)
-        ]
-        beside = [
-            key
-            for key in having
-            if key.startswith(home) and key in self.known.types and self.known.types[key].path
-        ]
-        random.Random(f"{entry.api}{len(having)}").shuffle(beside)
+        named = list(filter(likeness.search, having))
+        public = [key for key in having if key in self.known.types and self.known.types[key].path]
+        most = MOST_NEARBY * (2 if entry.builds else 1)
+        beside = random.Random(f"{entry.api}{len(having)}").sample(public, min(most, len(public)))
         keys = [entry.owner] * bool(entry.owner) + types_in(scene)[::-1][:3] + named[:2] + beside
-        return list(dict.fromkeys(keys))[: MOST_NEARBY * (2 if entry.builds else 1)]
+        return list(dict.fromkeys(keys))[:most]
 
     def supply_for(self, entry: Entry, scene: Scene) -> Supply:
-        words = [
-            *self.hints[entry.api],
-            *list(self.known.words.get(entry.owner, ()))[:MOST_WORDS],
-            *entry.words,
-        ]
+        words = itertools.islice(self.known.words.get(entry.owner, ()), MOST_WORDS)
         return Supply(
             types_named=lambda name: [
                 k for k in self.keys_named(name) if self.known.specimens.get(k)
             ],
             is_class=lambda name: bool(self.keys_named(name)),
-            nearby=self.nearby(entry, scene)
-            if any(
-                not p.annotation or not self.keys_named(p.annotation)
-                for s in entry.signatures
-                for p in s.parameters
-            )
-            else [],
+            nearby=lambda: self.nearby(entry, scene),
             enums=self.surface.enums,
-            words=words,
-            documents=self.known.documents_for(entry.api)
-            if READS.search(entry.name) or entry.builds
-            else [],
+            words=[*list(self.hints[entry.api])[:MOST_WORDS], *words, *entry.words],
+            documents=lambda: self.known.documents_for(entry.api),
             has_numpy=self.has_numpy,
             name=entry.name,
             builds=bool(entry.builds),
@@ -170,7 +163,7 @@ class Explorer:
         before, assigns, expression = quiet.partition("$out = ")
 
         def add(python: str, result: str = "", varies: bool = False) -> Scene:
-            whole = (*scene, Step(replace(trial, python=python, result=result), step.operands))
+            whole = (*scene, Step(trial._replace(python=python, result=result), step.operands))
             self.known.learn(whole, outcome, attempt if varies else None)
             return whole
 
@@ -198,32 +191,26 @@ class Explorer:
                 kept = trial.python.replace("$out = ", "").replace("_given.", "kept.")
                 add(f"kept = []\n{kept}\n$out = {found.route.format('kept')}\ndel kept", found.key)
 
-    def try_in_turn(self, attempts: list[Attempt], every: bool = False) -> Attempt | None:
-        """Returns the first that gives something, or else the first that returns."""
-        best, is_good = None, False
-        while (
-            attempts
-            and (every or not is_good)
-            and self.mishaps[attempts[0].entry.api] < MOST_MISHAPS
-        ):
-            outcomes = self.trials.first_to_return([attempt.scene for attempt in attempts])
-            for attempt, outcome in zip(attempts, outcomes):
-                if (
-                    outcome.ending != "returned"
-                    or best is None
-                    or (outcome.handles and not outcome.is_empty)
-                ):
+    def try_in_turn(self, composed: Iterator[Attempt | None], wanted: int = 1) -> Attempt | None:
+        """Goes on until so many have returned something. Gives the first, or any that returned."""
+        attempts = filter(None, composed)
+        waiting: list[Attempt] = []
+        best, good, empty, batch = None, 0, 0, 1
+        while good < wanted and empty < MOST_EMPTY:
+            waiting += itertools.islice(attempts, max(batch - len(waiting), 0))
+            if not waiting or self.mishaps[waiting[0].entry.api] >= MOST_MISHAPS:
+                break
+            outcomes = self.trials.first_to_return([attempt.scene for attempt in waiting])
+            for attempt, outcome in zip(waiting, outcomes):
+                if outcome.ending != "returned" or best is None or not outcome.is_empty:
                     self.note(attempt, outcome)
-            last, outcome = attempts[len(outcomes) - 1], outcomes[-1]
-            attempts = attempts[len(outcomes) :]
+            last, outcome = waiting[len(outcomes) - 1], outcomes[-1]
+            del waiting[: len(outcomes)]
+            batch = min(batch * 4, LARGEST_BATCH)
             if outcome.ending == "returned":
-                looks_up = bool(re.match("find|get|look|search|__getitem__", last.entry.name))
-                if not is_good:
-                    attempts = (
-                        attempts[: 8 if best is None else len(attempts)] if not every else attempts
-                    )
-                    is_good = not (outcome.is_empty and looks_up)
-                    best = last if is_good or best is None else best
+                found_nothing = outcome.is_empty and bool(LOOKS_UP.match(last.entry.name))
+                best = last if best is None or not (good or found_nothing) else best
+                good, empty = good + (not found_nothing), empty + found_nothing
         return best
 
     def call(self, entry: Entry, signature: Signature, receiver: Specimen | None) -> Attempt | None:
@@ -241,36 +228,28 @@ class Explorer:
             self.compose(entry, receiver, list(zip(keywords, each)))
             for each in combinations(options, entry.api)
         )
-        attempts = list(filter(None, composed))
         # A reader's result depends on its input, and a container's on the type of its items.
-        every = not entry.owner and (bool(READS.search(entry.name)) or bool(entry.builds))
-        worked = self.try_in_turn(attempts[:24] if every else attempts, every) or self.try_in_turn(
-            attempts[24:] if every else []
+        reads = not entry.owner and READS.search(entry.name)
+        is_open = entry.builds and any(
+            len({option.handle for option in each}) > 1 for each in options
         )
+        worked = self.try_in_turn(composed, MOST_RESULTS if reads or is_open else 1)
         if worked is None and any(p.variadic for p in wanted):
-            return self.call(
-                entry,
-                Signature(tuple(p for p in signature.parameters if not p.variadic), ""),
-                receiver,
-            )
+            fixed = tuple(p for p in signature.parameters if not p.variadic)
+            return self.call(entry, Signature(fixed, ""), receiver)
         if worked and (entry, signature) not in self.returned:
             self.returned.add((entry, signature))
             given = list(zip(keywords, (option for _, option in worked.arguments)))
-            for parameter in [p for p in signature.parameters if p not in wanted][
-                : MOST_OPTIONAL * (2 if entry.builds else 1)
-            ]:
+            for parameter in [p for p in signature.parameters if p not in wanted][:MOST_OPTIONAL]:
+                values = supply.options(parameter)[: 2 if parameter.annotation else 12]
+                # A plain value seldom bears on a lifetime, unless it configures a new object.
                 values = [
                     it
-                    for it in supply.options(parameter)
+                    for it in values
                     if entry.builds or it.kind not in ("", "bool", "int", "float")
                 ]
-                values = values[: 2 if parameter.annotation else 12]
-                more = (
-                    self.compose(entry, receiver, [*given, (parameter.name, it)]) for it in values
-                )
                 self.try_in_turn(
-                    list(filter(None, more)),
-                    every=bool(entry.builds) and parameter.annotation == "bool",
+                    self.compose(entry, receiver, [*given, (parameter.name, it)]) for it in values
                 )
         return worked
 
@@ -288,24 +267,19 @@ class Explorer:
             list(self.known.specimens.get(entry.owner, [])) if entry.owner else [None]
         )
         is_open = any((entry, signature) not in self.returned for signature in entry.signatures)
-        names = {
-            name
-            for s in entry.signatures
-            for p in s.parameters
-            for name in re.findall(r"[\w.]+", p.annotation)
-        }
-        arguments = [
-            self.known.specimens.get(key, [])[:1]
-            for name in sorted(names)
-            for key in self.keys_named(name)
-        ]
-        learns = (entry.builds or READS.search(entry.name)) and not entry.owner
-        state = (
-            receivers[: 3 if is_open else 1],
-            arguments,
-            len(self.hints[entry.api]),
-            learns and (len(self.known.specimens) // 4, self.known.documents_for(entry.api)),
+        if entry not in self.classes_taken:
+            annotations = " ".join(p.annotation for s in entry.signatures for p in s.parameters)
+            names = sorted(set(re.findall(r"[\w.]+", annotations)))
+            self.classes_taken[entry] = [key for name in names for key in self.keys_named(name)]
+        arguments = [self.known.specimens.get(key, [])[:1] for key in self.classes_taken[entry]]
+        is_vague = any(not p.annotation for s in entry.signatures for p in s.parameters)
+        news = (
+            len(self.known.specimens) // 8 if is_vague and (is_open or entry.builds) else 0,
+            len(self.known.documents) // 4 if READS.search(entry.name) else 0,
+            len(self.hints[entry.api]) if is_open else 0,
         )
+        # It is tried again only with something new.
+        state = receivers[: 3 if is_open else 1], arguments, news
         if not receivers or self.last_tried.get(entry) == state:
             return
         self.last_tried[entry] = state
@@ -331,7 +305,7 @@ class Explorer:
 
     def fillers(self) -> dict[str, list[Example]]:
         found = defaultdict(list)
-        for call, example in self.known.examples.items():
+        for example in self.known.examples.values():
             attempt = example.attempt
             if (
                 attempt
@@ -353,6 +327,14 @@ class Explorer:
     def fill(self) -> None:
         """Adds the fullest specimen of each kind of part to a new object of each type."""
         fillers = self.fillers()
+        built = defaultdict(list)
+        for call, example in self.known.examples.items():
+            if (
+                example.attempt
+                and example.attempt.entry.builds
+                and example.outcome.ending == "returned"
+            ):
+                built[call.result].append(example.scene)
         for key in list(self.known.types):
             examples = [
                 example for base in self.known.lineage(key) for example in fillers.get(base, [])
@@ -362,21 +344,20 @@ class Explorer:
                 for it in self.known.specimens.get(key, [])
                 if types_in(it.scene)[it.variable] == key
             ]
-            made = (
-                [
-                    it.scene
-                    for call, it in self.known.examples.items()
-                    if call.result == key and it.attempt and it.attempt.entry.builds
-                ]
-                if examples
-                else []
-            )
-            starts = [
-                Specimen(scene, len(types_in(scene)) - 1)
-                for scene in sorted(made, key=len)[:1] + made[-1:]
+            made = built.get(key, [])
+            scenes = dict.fromkeys(sorted(made, key=len)[:1] + made[-1:])
+            starts = [Specimen(scene, last_variable(scene)) for scene in scenes] or bare[:1]
+            parts = [
+                self.known.specimens.get(k, [])[:1]
+                for it in examples
+                for _, k in it.scene[-1].call.operands[1:]
             ]
-            for start in dict.fromkeys(starts or bare[:1] * bool(examples)):
-                self.fill_one(start, examples)
+            if examples and self.last_filled.get(key) != (
+                state := (len(examples), len(made), parts)
+            ):
+                self.last_filled[key] = state
+                for start in starts:
+                    self.fill_one(start, examples)
 
     def fill_one(self, specimen: Specimen, examples: list[Example]) -> None:
         added: set[object] = set()
@@ -389,7 +370,7 @@ class Explorer:
             given = [
                 (
                     text.partition("=")[0] if re.match(r"\w+=", text) else "",
-                    replace(option, which=0),
+                    option._replace(which=0),
                 )
                 for text, option in arguments
             ]

@@ -12,8 +12,10 @@ from dangle.inside.resolver import Resolver
 from . import seeds
 from .catalogue import Writer
 from .explorer import Explorer
+from .recordings import Replay, read_recording
 from .surface import Surface
 
+MOST_WATCHED = 400
 RECORDINGS_SHARE = 0.5  # Of the time, at most.
 
 
@@ -21,11 +23,10 @@ def resolve(resolver: Resolver, with_discovery: bool) -> None:
     seconds = resolver.options["explore_seconds"]
     if not with_discovery or "DANGLE_LIBRARY" not in os.environ:
         return
+    given = set(resolver.imports)
     if try_import("import numpy", resolver.namespace):
         resolver.imports["numpy"] = "import numpy"
-    recordings = [
-        Path(file).read_text(encoding="utf-8-sig") for file in resolver.options["recordings"]
-    ]
+    recordings = [read_recording(Path(file)) for file in resolver.options["recordings"]]
     for source in recordings:
         _adopt_imports(resolver, source)
     surface = Surface(resolver)
@@ -51,11 +52,18 @@ def resolve(resolver: Resolver, with_discovery: bool) -> None:
     found = explorer.known.types.values()
     resolver.api += [name for each in found if not each.path for name in each.api]
     if not resolver.advice.type_names:
-        resolver.watched += [each.path for each in found if each.path and each.is_native][:400]
+        resolver.watched += [each.path for each in found if each.path and each.is_native][
+            :MOST_WATCHED
+        ]
+    # Each module that a worker imports makes every fork slower.
+    code = "\n".join([*resolver.watched, *(action.python for action in resolver.actions)])
+    for name in set(resolver.imports) - given - {resolver.package}:
+        if f"{name}." not in code:
+            del resolver.imports[name]
 
 
-def _adopt_imports(resolver: Resolver, source: str) -> None:
-    for statement in ast.parse(source).body:
+def _adopt_imports(resolver: Resolver, source: ast.Module) -> None:
+    for statement in source.body:
         for name in (
             [each.name for each in statement.names] if isinstance(statement, ast.Import) else ()
         ):
@@ -63,13 +71,13 @@ def _adopt_imports(resolver: Resolver, source: str) -> None:
                 resolver.imports[name] = f"import {name}"
 
 
-def _replay(explorer: Explorer, recordings: list[str], seconds: float) -> None:
+def _replay(explorer: Explorer, recordings: list[ast.Module], seconds: float) -> None:
     forms: dict[str, set[str]] = {}
     counts = []
     for source in recordings:
         if explorer.deadline - explorer.trials.seconds() < seconds * (1 - RECORDINGS_SHARE):
             break
-        counts.append(seeds.Replay(explorer, forms).run(source))
+        counts.append(Replay(explorer, forms).run(source))
     if recordings:
         worked, total = (sum(each) for each in zip((0, 0), *counts))
         explorer.surface.resolver.notes.append(

@@ -6,7 +6,7 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from .explorer import STATEMENT, spelled
 from .knowledge import Attempt, Example, Knowledge
@@ -314,5 +314,5 @@ def overrides_of(example: Example, known: Knowledge) -> Iterator[Variant]:
         "def hook():\n    $body\n"
         f'Sub = type("Sub", ({described.path},), {{name: override(name) for name in {tuple(names[:12])}}})\n'
     ) + call.python.replace(f"= {described.path}(", "= Sub(")
-    step = Step(replace(call, python=python), example.scene[-1].operands)
+    step = Step(call._replace(python=python), example.scene[-1].operands)
     yield Variant((*example.scene[:-1], step), "override", ("deferred",))

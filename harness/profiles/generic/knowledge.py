@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from .trials import MOST_TEXT, Outcome
 from .values import RELATED, Option
 
 MOST_SPECIMENS, LONGEST_SPECIMEN = 5, 26
+FULL_BYTES = 1 << 14  # More content makes only a slower scene and a longer script.
 MOST_DOCUMENTS, SHORTEST_DOCUMENT = 8, 24
 
 
@@ -70,7 +72,15 @@ class Knowledge:
         if len(scene) > LONGEST_SPECIMEN:
             return
         # An object that owns its content is worth more than a part of the same scene.
-        new = Specimen(scene, variable, (min(abs(size), 2), held.bit_length(), -len(scene)))
+        new = Specimen(
+            scene,
+            variable,
+            (
+                min(abs(size), 2),
+                min(max(held, 0), FULL_BYTES).bit_length(),
+                -sum(len(step.call.python) for step in scene),
+            ),
+        )
         for key in self.lineage(types_in(scene)[variable]):
             kept = self.specimens[key]
             twin = next((each for each in kept if _maker(each) == _maker(new)), None)
@@ -128,6 +138,7 @@ class Knowledge:
         return None
 
 
+@functools.cache
 def _words_in(api: str) -> set[str]:
     return {word.lower()[-8:] for word in re.findall("[A-Z]?[a-z]+", api)}
 
@@ -137,7 +148,7 @@ def _worth(outcome: Outcome) -> tuple[object, ...]:
         outcome.ending == "returned",
         outcome.frees,
         not outcome.is_empty,
-        outcome.held.bit_length(),
+        min(outcome.held, FULL_BYTES).bit_length(),
     )
 
 

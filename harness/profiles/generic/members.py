@@ -39,7 +39,7 @@ LEFT_OUT = re.compile(
 ROOTS = ("builtins", "pybind11_builtins", "Boost.Python", "typing", "abc")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
     """One thing that can be called. In `python`, {} stands for the arguments."""
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     """What becomes an action. Its Python has $name for each operand, and may assign $out."""
 
     api: str
@@ -18,8 +18,7 @@ class Call:
     choices: tuple[int, ...] = ()  # and the choices that it makes.
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     call: Call
     operands: tuple[int, ...] = ()  # Variables, which are numbered by the steps that have results.
 
@@ -27,7 +26,7 @@ class Step:
 Scene = tuple[Step, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Specimen:
     scene: Scene
     variable: int

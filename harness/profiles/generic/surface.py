@@ -19,7 +19,7 @@ from dangle.inside.forks import in_fork
 from dangle.inside.namespace import try_import
 from dangle.inside.resolver import Resolver
 
-from .members import Described, Describer, Entry, enum_members
+from .members import Described, Describer, enum_members
 from .stubs import Stubs
 
 NOT_LIBRARY = re.compile(
@@ -61,7 +61,7 @@ class Surface:
             Stubs(map(Path, getattr(top, "__path__", []))), self.advice.left_out
         )
         self.paths: dict[type, str] = {}
-        self.functions: dict[int, Entry] = {}
+        self.found: dict[int, tuple[str, Any]] = {}  # Functions, with their paths.
         self.enums: dict[str, list[str]] = {}  # By a class's last name: its members' paths.
         self.api: list[str] = []
         self.seen: set[int] = set()
@@ -85,6 +85,12 @@ class Surface:
                     sys.modules[name], name
                 ):
                     self.walk([self.add_import(name)])
+        # Only now, since printing a signature's defaults can make types that a new process lacks.
+        self.functions = [
+            self.describer.function(path, function)
+            for path, function in self.found.values()
+            if not self.describer.is_left_out(path.rpartition(".")[2])
+        ]
         self.keys = {cls: self.advice.type_names.get(cls, path) for cls, path in self.paths.items()}
         ordered = sorted(self.paths, key=lambda cls: len(cls.__mro__))
         self.classes = [
@@ -199,14 +205,13 @@ class Surface:
             type(value).__name__ in CALLABLES or type(value).__module__ == "Boost.Python"
         )
         if (
-            id(value) in self.functions
+            id(value) in self.found
             or not (is_native_function or (is_python and not self.advice.imports_all))
             or not self.is_ours(value)
         ):
             return
         self.api.append(path)
-        if not self.describer.is_left_out(path.rpartition(".")[2]):
-            self.functions[id(value)] = self.describer.function(path, value)
+        self.found[id(value)] = path, value
 
     def describe_found(self, cls: type, key: str) -> Described:
         """For a type that only turned up as a result."""

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from dataclasses import dataclass
-from typing import Callable
+from typing import Callable, NamedTuple
 
 from dangle.inside.signatures import Parameter, alternatives
 
@@ -62,8 +63,7 @@ FILES = {"IO", "BinaryIO", "TextIO", "BytesIO", "IOBase", "RawIOBase"}
 DTYPE = re.compile(r"\b(u?int(?:8|16|32|64)|float(?:16|32|64)|complex(?:64|128)|bool)\b")
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(NamedTuple):
     text: str
     kind: str  # What hostile.py may put in its place: "int", "text", "list" and so on.
     handle: str = ""  # The type of each HANDLE in the text.
@@ -71,6 +71,7 @@ class Option:
     before: str = ""  # A statement that must come first.
 
 
+@functools.lru_cache(1024)
 def literal(value: object) -> str:
     return (
         ascii(value).replace("$", "$$").replace("'", '"')
@@ -85,10 +86,10 @@ class Supply:
 
     types_named: Callable[[str], list[str]]  # Those that have specimens, by an annotation's name.
     is_class: Callable[[str], bool]
-    nearby: list[str]  # Types to offer where the annotation says nothing.
+    nearby: Callable[[], list[str]]  # Types to offer where the annotation says nothing.
     enums: dict[str, list[str]]
     words: list[str]
-    documents: list[str | bytes]
+    documents: Callable[[], list[str | bytes]]
     has_numpy: bool
     name: str  # Of the entry point.
     builds: bool
@@ -97,7 +98,9 @@ class Supply:
         reads = bool(
             READS.search(self.name) or re.search("text|string|data|source|content", parameter)
         )
-        learned = [it for it in self.documents if as_bytes or isinstance(it, str)]
+        learned = (
+            [it for it in self.documents() if as_bytes or isinstance(it, str)] if reads else []
+        )
         values: list[str | bytes] = [*learned, *DOCUMENTS] if reads else []
         values += ["a", *self.words, LONG, "/a", "1", "utf-8", *([] if reads else DOCUMENTS[:2])]
         if as_bytes:
@@ -202,11 +205,12 @@ class Supply:
     def anything(self, parameter: str) -> list[Option]:
         texts, data = self.texts(parameter, False), self.texts(parameter, True)
         plain = [texts[0], *self.numbers(parameter)[:1], data[0], Option("1.5", "float")]
-        handles = self.handles(self.nearby)
+        nearby = self.nearby()
+        handles = self.handles(nearby)
         containers = [
             Option("[1, 2, 3]", "list"), Option('{"a": "b", "c": "d"}', "dict"), Option('["a", "b"]', "list"),
             Option('[("a", "b"), ("c", "d")]', "list"), Option("(1, 2)", "tuple"), Option("[1.5, 2.5]", "list"),
-            *(Option(f"[{HANDLE}]", "list", key) for key in self.nearby[:3]),
+            *(Option(f"[{HANDLE}]", "list", key) for key in nearby[:3]),
         ]  # fmt: skip
         files = [Option(f"io.BytesIO({each.text})", "file") for each in data[:2]]
         rest = [
@@ -217,7 +221,7 @@ class Supply:
         ]
         if re.search("func|callback|callable|handler|key|pred", parameter):
             plain[:0] = self.callbacks()[:2] if parameter != "key" else []
-        near = len(self.nearby)
+        near = len(nearby)
         return [
             *plain,
             *handles[:near],

@@ -72,6 +72,7 @@ class Hook:
         self.started_at = os.times().elapsed
         self.collection_seconds = 0.0
         self.calls_of_imports = 0
+        self.recorder: Any = None
 
     def adopt(self, module: ModuleType, name: str, file: str) -> None:
         code = dangle_extensions.code_of(name, file)
@@ -121,6 +122,8 @@ class Hook:
 
     def sum_up(self) -> None:
         self.enter_test("")
+        if self.recorder:
+            self.recorder.flush()
         if self.fence.dangle_tap_calls() > self.calls_of_imports:
             leave_note("called")
         if (share := self.fence.dangle_hook_share_fenced()) < 1:
@@ -190,6 +193,8 @@ class Hook:
             allowed = FREE_COLLECTION_SECONDS + COLLECTION_SHARE * (start - self.started_at)
             gc.collect(2 if self.collect == "always" or self.collection_seconds < allowed else 1)
             self.collection_seconds += os.times().elapsed - start
+        if self.recorder and self.recorder.programs:  # A crash must not lose them.
+            self.recorder.flush()
         self.fence.dangle_hook_test(name.encode(errors="replace"))
 
     def follow_pytest(self) -> None:
@@ -274,6 +279,8 @@ def install() -> None:
     hook.arm()
     sys.meta_path.insert(0, ImportWatcher({"unittest.case": hook.follow_unittest}.get))
     hook.follow_pytest()
+    if setting("RECORD"):
+        hook.recorder = __import__("dangle_record").Recorder(hook.fence, hook.tap.packages)
     dangle_extensions.follow(setting("PACKAGE"), hook.adopt)
     is_script = bool(setting("SCRIPT_SECONDS"))
     hook.follow_exceptions(os.path.abspath(sys.argv[0]) if is_script else "")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import functools
 import inspect
 import re
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ def _text(node: ast.expr | None) -> str:
     return ast.unparse(node).strip("'") if node else ""
 
 
+@functools.cache
 def _parse(text: str) -> Signature | None:
     # C++ names and the reprs of default values are not Python.
     text = re.sub(r"<[^<>]*>", "", re.sub(r"= <[^<>]*>", "= ...", text))
@@ -95,6 +97,7 @@ def signatures_of(function: Any) -> list[Signature]:
     return [signature for signature in parsed if signature]
 
 
+@functools.cache
 def alternatives(annotation: str) -> list[tuple[str, list[str]]]:
     """The members of a union other than None, each as a name and its type arguments."""
 

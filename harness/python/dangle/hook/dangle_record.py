@@ -1,0 +1,158 @@
+"""Cuts a program's calls of the binding into short programs, for `dangle record`.
+
+A form is an entry point with the types of its arguments. The first few calls of each are kept, with
+the calls that made and filled their operands. All else is counted, and forgotten with its objects.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import Counter
+
+TYPE_CHECKING = False  # Importing typing would slow every start.
+if TYPE_CHECKING:
+    from typing import Any
+
+    from dangle.hook.dangle_calls import Calls, Statement
+    from dangle.hook.dangle_notes import setting
+else:
+    from dangle_calls import Calls
+    from dangle_notes import setting
+
+KEPT_OF_A_FORM, MOST_FORMS = 3, 20000
+MOST_CHANGES = 8  # That are kept for one object.
+LONGEST_SLICE, LONGEST_PROGRAM = 60, 100
+LONGEST_HISTORY = 200  # Past this, an object forgets how it was made, so that memory is bounded.
+TRIES_OF_A_FORM = 40  # To find a call of it with a short enough history.
+
+
+def slice_for(statement: Statement) -> set[Statement] | None:
+    """It and all that it needs; None if that is too much."""
+    for most_changes in (MOST_CHANGES, 2):
+        needed, waiting = set(), [statement]
+        while waiting and len(needed) <= LONGEST_SLICE:
+            if (each := waiting.pop()) not in needed:
+                needed.add(each)
+                waiting += [*each.operands, *each.blocks]
+                waiting += [change for change in each.changes if change.number < statement.number][
+                    :most_changes
+                ]
+        if len(needed) <= LONGEST_SLICE and all(each.size <= LONGEST_HISTORY for each in needed):
+            return needed
+    return None
+
+
+class Recorder:
+    def __init__(self, library: Any, packages: set[str]) -> None:
+        self.calls = Calls(library, packages, self, also_before=False)
+        self.forms: dict[tuple[object, ...], list[int]] = {}  # Its number, calls, kept calls.
+        self.reasons: Counter[str] = Counter()
+        self.programs: list[set[Statement]] = []
+        self.flushes = 0
+        os.register_at_fork(after_in_child=self.start_counting_anew)
+
+    def start_counting_anew(self) -> None:
+        self.programs.clear()
+        self.reasons.clear()
+        for counts in self.forms.values():
+            counts[1] = 0
+
+    def began(self, statement: Statement) -> None:
+        pass
+
+    def bound(self, statement: Statement) -> None:
+        pass
+
+    def died(self, statement: Statement) -> None:
+        pass
+
+    def left_out(self, reason: str) -> None:
+        self.reasons[reason] += 1
+
+    def ended(self, statement: Statement, form: tuple[object, ...]) -> None:
+        operands = statement.operands
+        if operands:
+            statement.size = 1 + max([each.size for each in operands])
+            if statement.size > LONGEST_HISTORY:
+                statement.operands = statement.blocks = ()
+            # A call that gives nothing, or takes a second handle, is taken to change its first.
+            elif (
+                not statement.raised
+                and (form[2] or len(operands) > 1)
+                and not (form[2] and statement.gives)
+            ):
+                self.note_change(statement)
+        counts = self.forms.get(form)
+        if counts is None:
+            if len(self.forms) == MOST_FORMS:
+                return self.left_out(f"over {MOST_FORMS} forms of call in one process")
+            counts = self.forms[form] = [len(self.forms), 0, 0]
+        counts[1] += 1
+        statement.form = counts[0]
+        # Later calls of a form are spread out, so that they come from other tests.
+        if (
+            counts[2] < KEPT_OF_A_FORM
+            and (counts[1] >= 8 ** counts[2])
+            and (counts[1] < TRIES_OF_A_FORM or counts[1] % 64 == 0)
+        ):
+            counts[2] += self.keep(statement)
+        return None
+
+    @staticmethod
+    def note_change(statement: Statement) -> None:
+        """A change to a part shows in the whole that it came from."""
+        changed: Statement | None = statement.operands[0]
+        if statement.gives and not statement.expression.startswith(
+            f"v{statement.operands[0].number}."
+        ):
+            return
+        for _ in range(4):
+            if changed is None:
+                break
+            if len(changed.changes) < MOST_CHANGES:
+                changed.changes.append(statement)
+            changed = changed.operands[0] if changed.operands else None
+
+    def keep(self, statement: Statement) -> bool:
+        needed = slice_for(statement)
+        if needed is None:
+            return False
+        for program in self.programs[-4:]:
+            if not program.isdisjoint(needed) and len(program | needed) <= LONGEST_PROGRAM:
+                program |= needed
+                return True
+        self.programs.append(needed)
+        return True
+
+    def flush(self) -> None:
+        """Writes what has been kept since the last time, and all counts so far."""
+        self.calls.bury()
+        folder = os.path.join(setting("REPORTS"), "recorded")
+        programs = [
+            [
+                [each.number, each.source(), each.died, each.raised, each.form]
+                for each in sorted(program, key=lambda it: it.number)
+            ]
+            for program in self.programs
+        ]
+        self.programs = []
+        self.flushes += 1
+        counts = {
+            "forms": {number: calls for number, calls, _ in self.forms.values()},
+            "left_out": self.reasons,
+        }
+        try:
+            os.makedirs(os.path.join(folder, "files"), exist_ok=True)
+            data = self.calls.literals.data
+            for name in [name for name in data if data[name]]:
+                with open(os.path.join(folder, "files", name), "wb") as file:
+                    file.write(data[name])
+                data[name] = b""
+            for name, content in ((f"{self.flushes}.programs", programs), ("counts", counts)):
+                with open(
+                    os.path.join(folder, f"{os.getpid()}.{name}"), "w", encoding="ascii"
+                ) as file:
+                    json.dump(content, file)
+        except OSError:
+            pass  # dangle has ended, and this process outlived it.

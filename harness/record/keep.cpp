@@ -1,0 +1,83 @@
+#include "record/keep.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <regex>
+
+#include "support/error.h"
+#include "support/terminal.h"
+#include "worker/binding.h"
+#include "worker/detectors.h"
+
+namespace dangle {
+namespace {
+
+constexpr double kSeconds = 3600;
+constexpr size_t kMostReasons = 6;
+
+// The files come first, so that a recording never lacks one.
+size_t store(const fs::path& kept, const fs::path& files, const fs::path& folder) {
+  static const std::regex reference("recorded\\('([0-9a-f]{16})'\\)");
+  size_t added = 0;
+  for (const fs::directory_entry& entry : fs::directory_iterator(kept)) {
+    const fs::path stored = folder / entry.path().filename();
+    if (stored.extension() != ".py" || fs::exists(stored)) continue;
+    const std::string text = read_file(entry.path());
+    for (std::sregex_iterator each(text.begin(), text.end(), reference), end; each != end; ++each) {
+      make_folders(folder / "files");
+      write_file(folder / "files" / each->str(1), read_file(files / each->str(1)));
+    }
+    write_file(stored, text);
+    ++added;
+  }
+  return added;
+}
+
+}  // namespace
+
+std::vector<std::string> keep_recordings(const Target& target, const fs::path& reports,
+                                         const fs::path& out) {
+  const ScratchFolder scratch;
+  const fs::path recorded = scratch.path() / "recorded", kept = scratch.path() / "kept";
+  if (fs::exists(reports / "recorded"))
+    fs::copy(reports / "recorded", recorded, fs::copy_options::recursive);
+  for (const fs::path& folder : {recorded, kept, scratch.path() / "files", out / "recordings"})
+    make_folders(folder);
+  Launch launch{.argv = inside_command(target, {"keep", recorded, kept}),
+                .environment = environment_for(target),
+                .folder = scratch.path() / "files"};
+  spare_idle_threads(launch.environment);
+  target.confine(launch, scratch.path(), false);
+  const Completed done = run(launch, kSeconds);
+  if (!fs::exists(kept / "summary.json"))
+    throw Error("the recorded calls could not be replayed:\n" + harmless(tail_of(done.err, 2000)));
+  const auto summary = nlohmann::json::parse(read_file(kept / "summary.json"));
+  const uint64_t calls = summary.at("calls"), replayed = summary.at("replayed");
+  if (calls == 0)
+    throw Error(
+        fmt::format("nothing was recorded: the command made no call of an extension module of {}",
+                    target.package));
+  const size_t added = store(kept, recorded / "files", out / "recordings");
+
+  std::vector<std::pair<uint64_t, std::string>> reasons;
+  uint64_t left_out = 0;
+  for (const auto& [reason, count] : summary.at("left_out").items())
+    left_out += reasons.emplace_back(count, reason).first;
+  std::ranges::sort(reasons, std::greater());
+  std::vector<std::string> lines = {
+      fmt::format("{} calls were recorded, and {} new programs stored in {}", calls, added,
+                  (out / "recordings").string()),
+      fmt::format("{:.1f}% of the calls are of a form that replays; {} could be written but did "
+                  "not, or had too long a history",
+                  100.0 * replayed / calls, calls - replayed - left_out)};
+  if (left_out > 0)
+    lines.push_back(fmt::format("{} calls could not be expressed, since they took", left_out));
+  for (const auto& [count, reason] :
+       std::span(reasons).first(std::min(reasons.size(), kMostReasons)))
+    lines.push_back(fmt::format("  {:>8}  {}", count, one_line(reason)));
+  return lines;
+}
+
+}  // namespace dangle
