@@ -23,15 +23,17 @@ bool line_says_little(const Sites& sites, const Site& site) {
 
 std::string describe_site(const Sites& sites, const SiteRole& role, const Palette& paint) {
   const Site& site = *(sites.*role.site);
-  const size_t most = line_says_little(sites, site)    ? kFramesForALine
-                      : role.site == &Sites::allocated ? 0
-                                                       : kFramesBesideALine;
+  std::vector<std::string> frames;
+  if (line_says_little(sites, site))
+    frames = telling_frames(site.frames, kFramesForALine);
+  else if (role.site != &Sites::allocated && !telling_functions(site.frames).empty())
+    frames = telling_frames(site.frames, kFramesBesideALine);  // Bare addresses add nothing here.
   std::string line;
   for (const std::string& part : {place_of(site), code_of(site), moment_of(site),
                                   site.test.empty() ? "" : "(in " + site.test + ")"})
     if (!part.empty()) line += "  " + one_line(part);
   const char* link = "in";
-  for (const std::string& frame : telling_frames(site.frames, most)) {
+  for (const std::string& frame : frames) {
     line += line.empty() ? "  " : fmt::format("\n{:15}", "");
     line += paint(Style::kFaint, fmt::format("{} {}", link, one_line(frame, kFrameWidth)));
     link = "from";

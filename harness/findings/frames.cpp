@@ -139,7 +139,7 @@ std::string without_inner_namespaces(const std::string& name) {
 
 std::string short_text(const Frame& frame) {
   if (frame.function.empty()) return address_of(frame);
-  const std::string name = without_inner_namespaces(frame.function);
+  std::string name = without_inner_namespaces(frame.function);
   if (frame.file.empty()) return name;
   return name + ' ' + std::string(file_name(frame.file)) + ':' + std::to_string(frame.line);
 }
