@@ -58,9 +58,9 @@ fs::path start_python(const fs::path& here) {
   return site;
 }
 
-class Target {
+class EmbeddedTarget {
  public:
-  explicit Target(const fs::path& here) {
+  explicit EmbeddedTarget(const fs::path& here) {
     const fs::path site = start_python(here), profiles = site / "dangle" / "profiles";
     const std::string package = "safe_mlir";
     const std::string definitions = probe_request(
@@ -125,7 +125,8 @@ class Target {
   Budget slow_programs_{0.2};
 };
 
-Target* target = nullptr;  // Never destroyed, like the interpreter that it holds objects of.
+// Never destroyed, like the interpreter that it holds objects of.
+EmbeddedTarget* target = nullptr;
 
 }  // namespace
 }  // namespace dangle
@@ -134,7 +135,7 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
   skip_leak_scans(argc, argv);
   try {
     dangle::target =
-        new dangle::Target(std::filesystem::read_symlink("/proc/self/exe").parent_path());
+        new dangle::EmbeddedTarget(std::filesystem::read_symlink("/proc/self/exe").parent_path());
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     std::exit(2);
