@@ -22,7 +22,8 @@ NOBODY = 65534
 # ClusterFuzz allows an input 25 s, but this check must not depend on the machine's load.
 LIMITS = ["-timeout=300", "-rss_limit_mb=2560"]
 GLIBC = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1")
-GLIBC += ("libresolv.so.2", "libutil.so.1", "gconv")
+GLIBC += ("libresolv.so.2", "libutil.so.1")
+ICONV_MODULES = "/usr/lib/x86_64-linux-gnu/gconv"  # Part of glibc too.
 # OSS-Fuzz's build check wants at least this many calls of the sanitizer in each target.
 FEWEST_CALLS = {"address": ("__asan", 1000), "undefined": ("__ubsan", 168)}[SANITIZER]
 
@@ -89,7 +90,7 @@ def run_isolated(target: Path, *arguments: str) -> None:
     box = ["bwrap", "--unshare-all", "--die-with-parent", "--proc", "/proc", "--dev", "/dev"]
     box += ["--tmpfs", "/tmp", "--ro-bind", str(target.parent), str(target.parent)]
     glibc = [f"/lib/x86_64-linux-gnu/{name}" for name in GLIBC]
-    for file in ["/lib64/ld-linux-x86-64.so.2", *glibc]:
+    for file in ["/lib64/ld-linux-x86-64.so.2", ICONV_MODULES, *glibc]:
         box += ["--ro-bind", file, file]
     with tempfile.TemporaryDirectory() as seeds:
         os.chmod(seeds, 0o755)
