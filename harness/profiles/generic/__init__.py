@@ -1,1 +1,1 @@
-"""What applies to every package."""
+"""Any package: finds its entry points, and learns by trial how to call them."""
