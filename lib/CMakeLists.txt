@@ -36,6 +36,10 @@ function(safe_mlir_extension name module)
   dangle_instrument(${name})
   target_link_libraries(${name} PRIVATE pybind11::headers safe_mlir_capi)
   target_link_options(${name} PRIVATE LINKER:--exclude-libs,ALL)
+  if(NOT DANGLE_INSTRUMENT)
+    # The check takes a tenth of the time of a call. The sanitized build keeps it.
+    target_compile_definitions(${name} PRIVATE PYBIND11_NO_ASSERT_GIL_HELD_INCREF_DECREF)
+  endif()
   set_target_properties(${name} PROPERTIES
     OUTPUT_NAME ${module}
     LIBRARY_OUTPUT_DIRECTORY "${DANGLE_SITE}/safe_mlir/_mlir_libs"

@@ -10,6 +10,8 @@
 #include "core/text.h"
 #include "core/unguarded.h"
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/SmallString.h"
+#include "mlir-c/BuiltinAttributes.h"
 
 namespace safe_mlir::core {
 namespace {
@@ -71,32 +73,57 @@ Raw parseAnswer(Context& context, const std::string& text,
   return text.empty() ? Raw{} : parse(context, text);
 }
 
-// Equal for operations that have equal results.
-std::pair<uint64_t, uint64_t> keyOf(MlirOperation sketch) {
-  // Otherwise each new number would be a new question for the helper.
-  if (const MlirType type = native::typeOfConstant(sketch); type.ptr) {
-    return {reinterpret_cast<uintptr_t>(mlirOperationGetName(sketch).ptr),
-            reinterpret_cast<uintptr_t>(type.ptr)};
+// The type of the number or elements that are all that `spec` has. Null for anything else.
+MlirType typeOfLoneValue(const OperationSpec& spec) {
+  if (!spec.operands.empty() || spec.attributes.size() != 1) return {};
+  const MlirAttribute value = spec.attributes.begin()->second;
+  const bool isNumeric = mlirAttributeIsAInteger(value) || mlirAttributeIsAFloat(value) ||
+                         mlirAttributeIsADenseElements(value);
+  return isNumeric ? mlirAttributeGetType(value) : MlirType{};
+}
+
+// Equal for operations that have equal results. Those of a constant depend only on the type of its
+// value; otherwise each new number would be a new question for the helper.
+std::pair<uint64_t, uint64_t> keyOf(const OperationSpec& spec, MlirType ofConstant) {
+  llvm::SmallString<256> bytes;
+  const auto add = [&](const auto& plain) { bytes += bytesOf(plain); };
+  add(std::array{spec.name.size(), spec.operands.size(), spec.successors.size(), spec.regions});
+  bytes += spec.name;
+  for (const NodeRef& operand : spec.operands) add(mlirValueGetType(operand->value()));
+  for (const auto& [name, attribute] : spec.attributes) {
+    add(name.size());
+    bytes += name;
+    add(ofConstant.ptr ? ofConstant.ptr : attribute.ptr);
   }
-  const native::Digest digest = native::Snapshot({&sketch, 1}, native::Reach::Alone).digest();
+  const native::Digest digest = native::digestOf(bytes.str());
   return {digest[0], digest[1]};
 }
 
 }  // namespace
 
+const std::vector<MlirType>* recallTypes(const Context& context, const OperationSpec& spec) {
+  const auto& known = context.inferredTypes;
+  const MlirType ofConstant = typeOfLoneValue(spec);
+  auto found = known.find(keyOf(spec, ofConstant));
+  if (found == known.end() && ofConstant.ptr) found = known.find(keyOf(spec, {}));
+  return found == known.end() ? nullptr : &found->second;
+}
+
 std::vector<MlirType> inferTypes(Context& context, const OperationSpec& spec) {
   const NodeRef sketch = sketchOf(context, spec, native::Inference::Types);
-  const auto key = keyOf(sketch->op());
-  auto& known = context.inferredTypes;
-  if (const auto found = known.find(key); found != known.end()) return found->second;
   const Finding finding = ask(context, Task::InferTypes, sketch->op());
   if (finding.isUnfamiliar) return required(native::unguarded::inferTypes(sketch->op()));
   std::vector<MlirType> types;
   types.reserve(finding.answer.size());
-  for (const std::string& text : finding.answer)
+  for (const std::string& text : finding.answer) {
     types.push_back(parseAnswer(context, text, parseType));
-  if (known.size() == kMostRemembered) known.clear();
-  if (!finding.readsProducers) known[key] = types;
+  }
+  if (context.inferredTypes.size() == kMostRemembered) context.inferredTypes.clear();
+  if (!finding.readsProducers) {
+    const MlirType ofConstant =
+        native::isConstant(sketch->op()) ? typeOfLoneValue(spec) : MlirType{};
+    context.inferredTypes[keyOf(spec, ofConstant)] = types;
+  }
   return types;
 }
 

@@ -39,6 +39,7 @@ void dropAllReferences(MlirOperation op);
 // Printers and folders assume that an attribute with a default value is always there.
 void restoreDefaults(MlirOperation op);
 void removeAttribute(MlirOperation op, std::string_view name);
+bool isConstant(MlirOperation op);
 bool isSymbolTable(MlirOperation op);
 bool isIsolatedFromAbove(MlirOperation op);
 // What stands for `op` in `copy`, a clone of its tree.
@@ -136,9 +137,6 @@ bool hasBoundedElements(MlirOperation op);
 std::vector<MlirType> typesIn(MlirType type);
 // Visits each string in the attributes of `op`, however deep.
 void forEachString(MlirOperation op, llvm::function_ref<void(std::string_view)> visit);
-// The type of the one attribute of a constant, which is all that its result type depends on.
-// Null for any other operation.
-MlirType typeOfConstant(MlirOperation op);
 
 // Integers of any width travel as hexadecimal digits after an optional minus sign.
 // Null if the value does not fit `type`, which is an integer or index type.

@@ -73,15 +73,6 @@ void forEachString(MlirOperation op, llvm::function_ref<void(std::string_view)> 
   unwrap(op)->getAttrDictionary().walk([&](mlir::StringAttr text) { visit(text.getValue()); });
 }
 
-MlirType typeOfConstant(MlirOperation raw) {
-  mlir::Operation* op = unwrap(raw);
-  if (!op->hasTrait<mlir::OpTrait::ConstantLike>() || op->getNumOperands() != 0) return {};
-  const mlir::Attribute value = op->getAttr("value");
-  const bool isNumeric =
-      llvm::isa_and_present<mlir::IntegerAttr, mlir::FloatAttr, mlir::DenseElementsAttr>(value);
-  return isNumeric ? wrap(llvm::cast<mlir::TypedAttr>(value).getType()) : MlirType{};
-}
-
 MlirAttribute integerAttribute(MlirType raw, std::string_view hexadecimal) {
   const mlir::Type type = unwrap(raw);
   const unsigned width = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();

@@ -130,6 +130,8 @@ void removeAttribute(MlirOperation raw, std::string_view name) {
   properties = entries.getDictionary(op->getContext());
 }
 
+bool isConstant(MlirOperation op) { return unwrap(op)->hasTrait<mlir::OpTrait::ConstantLike>(); }
+
 bool isSymbolTable(MlirOperation op) { return unwrap(op)->hasTrait<mlir::OpTrait::SymbolTable>(); }
 
 bool isIsolatedFromAbove(MlirOperation op) {

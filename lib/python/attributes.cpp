@@ -24,6 +24,14 @@ py::object getInteger(const PyType& type, py::handle value) {
   if (!mlirTypeIsAInteger(type.raw) && !mlirTypeIsAIndex(type.raw)) {
     throw py::value_error("an IntegerAttr needs an integer or index type");
   }
+  // The usual case needs no digits: a small number, and a type with room for it and for a sign.
+  if (PyLong_CheckExact(value.ptr()) &&
+      (mlirTypeIsAIndex(type.raw) || mlirIntegerTypeGetWidth(type.raw) >= 32)) {
+    int overflow = 0;
+    const long number = PyLong_AsLongAndOverflow(value.ptr(), &overflow);
+    if (number >= 0 && number <= INT32_MAX)
+      return wrap(type.context(), mlirIntegerAttrGet(type.raw, number));
+  }
   std::string digits = toString(owned(PyNumber_ToBase(value.ptr(), 16)));
   digits.erase(digits.find("0x"), 2);
   const MlirAttribute attribute = digits.size() > kMaxIntegerDigits

@@ -39,8 +39,10 @@ class Elements {
   static py::object downcast(core::Context& context, Raw raw) {
     if (!raw.ptr) return py::none();
     PyTypeObject* type = classOf<Contents>;
+    MlirTypeID id{};
+    if constexpr (requires { Traits::kTypeId; }) id = Traits::kTypeId(raw);
     for (auto kind = kinds.rbegin(); kind != kinds.rend(); ++kind) {
-      if (!kind->matches(raw)) continue;
+      if ((kind->id.ptr && kind->id.ptr != id.ptr) || !kind->matches(raw)) continue;
       type = kind->type;
       break;
     }
@@ -109,6 +111,7 @@ class Elements {
                            MlirTypeID id, py::handle base = root()) {
     Class kind = declareKind(ir, name, matches, base);
     kind.attr("static_typeid") = wrap(id);
+    kinds.back().id = id;
     return kind;
   }
 
@@ -124,6 +127,7 @@ class Elements {
   struct Kind {
     bool (*matches)(Raw);
     PyTypeObject* type;
+    MlirTypeID id{};  // If not null, a quicker way to rule the kind out.
   };
 
   static py::handle root() { return reinterpret_cast<PyObject*>(classOf<Contents>); }

@@ -1,5 +1,8 @@
 // The ways to create an operation, and the classes and casters that Python code registers.
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <tuple>
 
 #include "core/infer.h"
 #include "core/limits.h"
@@ -134,19 +137,25 @@ core::OperationSpec specOf(const std::string& name, const Recipe& recipe,
 
 enum class Infer { Never, IfAble, Always };
 
+void addInferredResults(core::Context& context, core::OperationSpec& spec, Infer infer) {
+  if (const std::vector<MlirType>* known = core::recallTypes(context, spec)) {
+    spec.results = *known;
+    return;
+  }
+  context.loadDialectOf(spec.name);
+  if (infer == Infer::Always ||
+      native::canInfer(context.raw(), spec.name, native::Inference::Types)) {
+    diagnosed(context, [&] { spec.results = core::inferTypes(context, spec); });
+  }
+}
+
 NodeRef build(const std::string& name, const Recipe& recipe, Infer infer) {
   const auto point = resolveInsertionPoint(recipe.ip);
   const PyLocation location =
       resolveLocation(recipe.loc, point ? &point->block->context() : nullptr);
   core::Context& context = location.context();
   core::OperationSpec spec = specOf(name, recipe, location);
-  if (infer == Infer::IfAble) {
-    context.loadDialectOf(name);
-    if (native::canInfer(context.raw(), name, native::Inference::Types)) infer = Infer::Always;
-  }
-  if (infer == Infer::Always && spec.results.empty()) {
-    diagnosed(context, [&] { spec.results = core::inferTypes(context, spec); });
-  }
+  if (infer != Infer::Never && spec.results.empty()) addInferredResults(context, spec, infer);
   NodeRef op = core::createOperation(context, spec);
   if (point) insert(*point, *op);
   return op;
@@ -177,17 +186,50 @@ NodeRef buildByLayout(py::handle name, py::handle regionLayout, py::handle opera
                results.is_none() ? Infer::IfAble : Infer::Never);
 }
 
-void initView(py::handle self, py::handle operation, py::handle regionLayout,
-              py::handle operandLayout, py::handle resultLayout, py::handle results,
-              py::handle operands, py::handle attributes, py::handle successors, py::handle regions,
-              py::handle loc, py::handle ip) {
-  requireEmpty(self, classOf<PyOpView>);
-  const NodeRef op =
-      regionLayout.is_none()
-          ? unwrap<PyOperationBase>(operation).node()
-          : buildByLayout(operation, regionLayout, operandLayout, resultLayout, results, operands,
-                          attributes, successors, regions, loc, ip);
-  emplace<PyOpView>(self, viewOf(op));
+constexpr std::array<std::string_view, 11> kInitParameters{"operation",
+                                                           "opRegionSpec",
+                                                           "operandSegmentSpecObj",
+                                                           "resultSegmentSpecObj",
+                                                           "results",
+                                                           "operands",
+                                                           "attributes",
+                                                           "successors",
+                                                           "regions",
+                                                           "loc",
+                                                           "ip"};
+using InitArguments = std::array<py::handle, kInitParameters.size()>;
+
+InitArguments initArgumentsOf(PyObject* const* given, size_t positional, PyObject* keywords) {
+  InitArguments all;
+  if (positional > all.size()) throw py::type_error("too many arguments for an OpView");
+  std::copy_n(given, positional, all.begin());
+  for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i) {
+    const std::string keyword = toString(PyTuple_GET_ITEM(keywords, i));
+    const size_t at = std::ranges::find(kInitParameters, keyword) - kInitParameters.begin();
+    if (at == all.size() || all[at]) {
+      throw py::type_error("the argument '" + keyword + "' of an OpView is unknown or repeated");
+    }
+    all[at] = given[positional + i];
+  }
+  for (py::handle& argument : all) argument = argument ? argument : Py_None;
+  return all;
+}
+
+// Every generated builder ends here. pybind11 would take longer over the keywords than MLIR takes
+// over the operation.
+PyObject* initView(PyObject* self, PyObject* const* given, Py_ssize_t positional,
+                   PyObject* keywords) {
+  try {
+    requireEmpty(self, classOf<PyOpView>);
+    const InitArguments arguments = initArgumentsOf(given, positional, keywords);
+    const bool isOfExisting = arguments[1].is_none();
+    emplace<PyOpView>(self, viewOf(isOfExisting ? unwrap<PyOperationBase>(arguments[0]).node()
+                                                : std::apply(buildByLayout, arguments)));
+    Py_RETURN_NONE;
+  } catch (const std::exception&) {
+    py::detail::try_translate_exceptions();
+    return nullptr;
+  }
 }
 
 py::object nameOfClass(py::handle type) {
@@ -318,10 +360,11 @@ void bindViews(py::module_& ir) {
   view.attr("_ODS_REGIONS") = py::make_tuple(0, true);
   view.attr("_ODS_OPERAND_SEGMENTS") = none;
   view.attr("_ODS_RESULT_SEGMENTS") = none;
-  defineInit(view, initView, "operation"_a, "opRegionSpec"_a = none,
-             "operandSegmentSpecObj"_a = none, "resultSegmentSpecObj"_a = none, "results"_a = none,
-             "operands"_a = none, "attributes"_a = none, "successors"_a = none, "regions"_a = none,
-             "loc"_a = none, "ip"_a = none);
+  static PyMethodDef init{
+      "__init__", std::bit_cast<PyCFunction>(&initView), METH_FASTCALL | METH_KEYWORDS,
+      "__init__(self, operation: Operation) -> None\n\nViews an operation. Given a name and the "
+      "layouts of a generated class, it builds one as build_generic does."};
+  view.attr("__init__") = owned(PyDescr_NewMethod(asType(view), &init));
   defineClassMethod(view, "build_generic", buildGeneric, "cls"_a, "results"_a = none,
                     "operands"_a = none, "attributes"_a = none, "successors"_a = none,
                     "regions"_a = none, "loc"_a = none, "ip"_a = none);

@@ -197,13 +197,9 @@ def register_value_caster(
 class AttrBuilder:
     """The functions that make attributes of Python values, by the name of a TableGen class."""
 
-    @staticmethod
-    def contains(attribute_kind: str) -> bool:
-        return attribute_kind in _Tables.attribute_builders
-
-    @staticmethod
-    def get(attribute_kind: str) -> Callable[..., Any]:
-        return _Tables.attribute_builders[attribute_kind]
+    # Generated builders call both for each attribute.
+    contains = _Tables.attribute_builders.__contains__
+    get = _Tables.attribute_builders.__getitem__
 
     @staticmethod
     def insert(

@@ -13,6 +13,8 @@ from ._ods_common import get_default_loc_context, replacing
 
 
 def _attribute_of(type_: ir.Type, value: Any) -> ir.Attribute:
+    if type(value) is int and isinstance(type_, (ir.IntegerType, ir.IndexType)):
+        return ir.IntegerAttr.get(type_, value)  # The usual case, without the slower tests.
     if isinstance(value, ir.Attribute):
         return value
     if not isinstance(value, numbers.Real):
