@@ -15,6 +15,9 @@ void dangle_fence_begin(int batched);
 // Called before each step, and on entering and leaving a callback.
 void dangle_fence_step(int step);
 
+// In batched mode: while on, memory is protected as soon as it is freed, however short its life.
+void dangle_fence_exact(int is_on);
+
 // Ends a program: stops fencing, and lets freed memory be used again.
 void dangle_fence_end();
 

@@ -297,6 +297,11 @@ void dangle_fence_step(int step) {
   pool::next_step();
 }
 
+void dangle_fence_exact(int is_on) {
+  const Locked locked;
+  pool::set_exact(is_on != 0);
+}
+
 void dangle_fence_end() {
   check_poison();
   const Locked locked;

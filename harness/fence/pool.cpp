@@ -15,6 +15,7 @@ constexpr size_t kMaxRuns = 8192, kWords = kPages / 64;
 // few.
 constexpr int kSparse = 8;
 constexpr size_t kStartWords = 128;
+constexpr size_t kMostExact = 1000;  // Blocks, in one step.
 
 struct Page {
   uint32_t size;
@@ -46,6 +47,7 @@ struct Words {
 uint32_t epoch = 0, first_epoch = 0;  // Counts steps; the second is where this program began.
 size_t runs = 0, live = 0;
 bool in_program = false;
+size_t exact_left = 0;
 
 // A block never crosses from one word of the bitmaps into the next.
 uint64_t bits_for(size_t page, size_t count) { return ~uint64_t{0} >> (64 - count) << (page % 64); }
@@ -130,7 +132,13 @@ bool release(void* start) {
   const uint64_t bits = bits_for(first, count);
   live -= count;
   // What earlier programs left, such as the caches of dead contexts, is none of this one's doing.
-  if (!in_program || page.epoch - first_epoch >= epoch - first_epoch) {
+  const uint32_t age = page.epoch - first_epoch, now = epoch - first_epoch;
+  if (exact_left > 0 && age <= now) {
+    --exact_left;
+    dead[word] |= bits;
+    dead_words.include(word);
+    protect(first, first + count);
+  } else if (!in_program || age >= now) {
     taken[word] &= ~bits;
     first_open_word = std::clamp(word, step_begin / 64, first_open_word);
   } else {
@@ -186,8 +194,11 @@ void next_step() {
   pending_words = {};
 }
 
+void set_exact(bool is_exact) { exact_left = is_exact && in_program ? kMostExact : 0; }
+
 void end_program() {
   in_program = false;
+  exact_left = 0;
   // If the pages cannot be opened they stay dead: handing one out would be a false report.
   if (runs && !set_access(base + dead_words.begin * 64 * kPage,
                           (dead_words.end - dead_words.begin) * 64 * kPage, PROT_READ | PROT_WRITE))

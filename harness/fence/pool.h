@@ -23,6 +23,8 @@ bool is_taken(const void* address);  // Otherwise its block is long gone, or the
 void begin_program();
 void end_program();
 void next_step();
+// While set, any block is protected as soon as it is freed.
+void set_exact(bool is_exact);
 
 size_t live_pages();
 

@@ -161,6 +161,18 @@ bool Scenario::apply(ActionId id, Var subject, size_t skipped) {
   return true;
 }
 
+bool Scenario::apply_to_pair(ActionId id, Var first, Var second) {
+  const Action& action = catalogue_->actions[id];
+  if (is_full() || handle_param(action, 1) < 0 || handle_param(action, 2) >= 0) return false;
+  Step step = catalogue_->examples[action.example].step;
+  step.args[handle_param(action, 0)] = first;
+  step.args[handle_param(action, 1)] = second;
+  step.result = action.result == kNoType ? kNoVar : scope_.size();
+  if (!scope_.type_error(step).empty()) return false;
+  add(step);
+  return true;
+}
+
 void Scenario::use(ActionId action, Var subject) {
   if (apply(action, subject) && last().result != kNoVar)
     use_briefly(last().result, kReadsOfAResult);

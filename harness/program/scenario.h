@@ -51,6 +51,8 @@ class Scenario {
   // Calls the action on `subject`, with the further operands and the choices of its example. The
   // subject goes to the first parameter that takes it, past `skipped` handles. False if it cannot.
   bool apply(ActionId action, Var subject, size_t skipped = 0);
+  // Calls an action that has just two operands. False if it cannot.
+  bool apply_to_pair(ActionId action, Var first, Var second);
   // Uses `subject` by the action, and reads what that gives.
   void use(ActionId action, Var subject);
   void use_briefly(Var subject, size_t most);

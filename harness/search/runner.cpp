@@ -17,6 +17,12 @@ bool is_fair_answer_to_refusal(const Catalogue& catalogue, const Program& progra
          });
 }
 
+// A call that crashes or hangs by itself is worth a finding, but not the time of the search.
+bool is_by_the_way(const Finding& seen, bool is_hazard) {
+  return seen.bug_class == BugClass::kArgument ||
+         (seen.bug_class == BugClass::kOther && !is_hazard && !seen.failure.is_check);
+}
+
 }  // namespace
 
 Runner::Runner(const JobSetting& setting)
@@ -49,9 +55,9 @@ Runner::Ran Runner::run(Worker& worker, const Program& program, const RunOptions
   ran.is_known = triage_.recognise(ran.result, seen);
   if (ran.is_known || !triage_.is_due(ran.result, seen)) return ran;
   PutOff failing{program, ran.result, options};
-  std::deque<PutOff>* queue = seen.bug_class == BugClass::kArgument ? &arguments_
-                              : seen.origin == Origin::kInherited   ? &inherited_
-                                                                    : nullptr;
+  std::deque<PutOff>* queue = is_by_the_way(seen, ran.is_hazard)  ? &arguments_
+                              : seen.origin == Origin::kInherited ? &inherited_
+                                                                  : nullptr;
   if (!queue) {
     investigate(failing);
   } else if (queue->size() < kMostPutOff) {

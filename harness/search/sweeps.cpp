@@ -10,17 +10,25 @@ using Ending = Trial::Ending;
 
 constexpr size_t kMostUses = 90, kMostChanges = 48, kMostParts = 20, kPartsOfAPart = 2;
 constexpr size_t kChangesOfArgument = 6, kChangesInBody = 8, kMostTriggers = 6;
-constexpr size_t kBriefUses = 3, kMostDetours = 4;
+constexpr size_t kBriefUses = 3, kMostDetours = 4, kMostAliases = 3, kMostHandovers = 4;
+constexpr int kFailuresToLeaveOut = 3;
 
 template <typename T>
 std::span<const T> first(std::span<const T> items, size_t most) {
   return items.first(std::min(items.size(), most));
 }
 
+RunOptions watching_last(const Scenario& scenario, bool measure = false) {
+  return {.measure = measure, .watched_step = static_cast<int16_t>(scenario.program().size() - 1)};
+}
+
 }  // namespace
 
 Sweeps::Sweeps(const Repertoire& repertoire, Run run)
-    : repertoire_(repertoire), catalogue_(repertoire.catalogue()), run_(std::move(run)) {
+    : repertoire_(repertoire),
+      catalogue_(repertoire.catalogue()),
+      run_(std::move(run)),
+      own_failures_(catalogue_.actions.size()) {
   std::vector<std::tuple<int, int, size_t>> order;
   std::vector<Task> all;
   int stage = 0;
@@ -46,7 +54,7 @@ Sweeps::Sweeps(const Repertoire& repertoire, Run run)
   };
 
   add_actions(&Sweeps::orphan, [&](const Action& it) {
-    return is_plain(it) && it.result != kNoType && (handles(it) > 0 || it.lends);
+    return is_plain(it) && it.result != kNoType && (handles(it) > 0 || it.lends || it.discovered);
   });
   add_actions(&Sweeps::argument, [&](const Action& it) {
     return is_plain(it) && handles(it) > (it.result == kNoType) &&
@@ -66,6 +74,8 @@ Sweeps::Sweeps(const Repertoire& repertoire, Run run)
   add_actions(&Sweeps::construct, of_kind(Probe::kConstruct));
   add_actions(&Sweeps::reenter,
               [](const Action& it) { return it.has_body && it.probe != Probe::kOverride; });
+  add_actions(&Sweeps::alias,
+              [&](const Action& it) { return is_plain(it) && it.changes && handles(it) == 2; });
   add_actions(&Sweeps::override_methods, of_kind(Probe::kOverride));
   add_actions(&Sweeps::control, [](const Action& it) { return it.probe == Probe::kNone; });
   add_actions(&Sweeps::fail, of_kind(Probe::kFail));
@@ -101,10 +111,13 @@ bool Sweeps::use_in_every_way(const Scenario& start, Var subject, RunOptions opt
     std::vector<size_t> ends;  // Of each use's steps.
     const size_t begin = next;
     for (; next < uses.size() + takers.size() && (!scenario.is_full() || next == begin); ++next) {
-      if (next < uses.size())
-        scenario.use(uses[next], subject);
-      else
-        scenario.apply(takers[next - uses.size()], subject, 1);
+      const ActionId use = next < uses.size() ? uses[next] : takers[next - uses.size()];
+      if (own_failures_[use] < kFailuresToLeaveOut) {
+        if (next < uses.size())
+          scenario.use(use, subject);
+        else
+          scenario.apply(use, subject, 1);
+      }
       ends.push_back(scenario.program().size());
     }
     const Trial trial = run_(scenario.program(), options);
@@ -115,6 +128,7 @@ bool Sweeps::use_in_every_way(const Scenario& start, Var subject, RunOptions opt
     // A use that fails by itself must not hide those after it.
     if (trial.ending == Ending::kOther && trial.step < scenario.program().size()) {
       if (trial.step < start.program().size() || ++detours > kMostDetours) return false;
+      ++own_failures_[scenario.program()[trial.step].action];
       next = begin + (std::ranges::upper_bound(ends, trial.step) - ends.begin()) + 1;
     }
   } while (next < uses.size() + takers.size());
@@ -124,14 +138,35 @@ bool Sweeps::use_in_every_way(const Scenario& start, Var subject, RunOptions opt
 // The example alone, again and again: it fails, or a count drifts.
 void Sweeps::control(ActionId action) const {
   Scenario scenario = example_of(action);
-  run_(scenario.program(),
-       {.measure = !catalogue_.actions[action].fails && !catalogue_.actions[action].slow});
-  if (!catalogue_.actions[action].changes) return;
+  const Action& call = catalogue_.actions[action];
+  run_(scenario.program(), watching_last(scenario, !call.fails && !call.slow));
+  if (!call.changes) return;
   // One call may do damage that only the next one meets.
   const Var receiver = scenario.operands_of(scenario.last())[0];
   scenario.apply(action, receiver);
-  scenario.use_briefly(receiver, kBriefUses);
-  run_(scenario.program(), {.batched = false});
+  const RunOptions options = watching_last(scenario);
+  scenario.use_briefly(receiver, 2 * kBriefUses);
+  run_(scenario.program(), options);
+}
+
+// The argument is a part of the receiver, which the call may move or free before it has read it.
+void Sweeps::alias(ActionId action) const {
+  const Scenario example = example_of(action);
+  const Var receiver = example.operands_of(example.last())[0];
+  size_t tried = 0;
+  for (const ActionId giver : first(repertoire_.parts_of(example.type_of(receiver)), kMostParts)) {
+    if (catalogue_.actions[giver].changes) continue;
+    Scenario scenario = example;
+    // A container grows by leaps, so only some of the calls move anything.
+    for (int round = 0; round < 5; ++round) {
+      if (!scenario.apply(giver, receiver) ||
+          !scenario.apply_to_pair(action, receiver, scenario.last().result))
+        break;
+      tried += round == 0;
+      if (run_(scenario.program(), watching_last(scenario)).ending != Ending::kPassed) return;
+    }
+    if (tried == kMostAliases) return;
+  }
 }
 
 void Sweeps::orphan(ActionId action) const {
@@ -139,7 +174,7 @@ void Sweeps::orphan(ActionId action) const {
   const Var kept = scenario.last().result;
   const Scenario whole = scenario;
   scenario.drop_all_but({&kept, 1});
-  if (use_in_every_way(scenario, kept)) return;
+  if (use_in_every_way(scenario, kept, watching_last(whole))) return;
   // The other way round: the result may have been given a reference that its source needs.
   const std::vector<Var> operands = whole.operands_of(whole.last());
   if (operands.empty()) return;
@@ -166,15 +201,13 @@ void Sweeps::argument(ActionId action) const {
       kept.push_back(var);
     Scenario scenario = example;
     scenario.drop_all_but(kept);
-    if (use_in_every_way(scenario, holder)) continue;
+    if (use_in_every_way(scenario, holder, watching_last(example))) continue;
     for (const Var given : std::span(operands).subspan(has_receiver)) {
       for (const ActionId change :
            first(repertoire_.changes_of(example.type_of(given)), kChangesOfArgument)) {
         scenario = example;
         if (!catalogue_.actions[change].frees || !scenario.apply(change, given)) continue;
-        const Trial trial =
-            run_(scenario.program(),
-                 {.watched_step = static_cast<int16_t>(scenario.program().size() - 1)});
+        const Trial trial = run_(scenario.program(), watching_last(scenario));
         if (trial.is_blind || std::ranges::count(trial.dangling, holder))
           use_in_every_way(scenario, holder);
       }
@@ -216,15 +249,29 @@ void Sweeps::invalidate(int specimen) const {
       if (!catalogue_.actions[inner].changes && held.apply(inner, part))
         parts.push_back({held.last().result, {giver, inner}});
   }
-  for (const ActionId change : first(repertoire_.changes_of(start.type_of(owner)), kMostChanges)) {
+  // The owner is changed, or is handed to another object, which may take its content and die.
+  std::vector<std::pair<ActionId, bool>> changes;
+  for (const ActionId change : first(repertoire_.changes_of(start.type_of(owner)), kMostChanges))
+    changes.emplace_back(change, false);
+  size_t handovers = 0;
+  for (const ActionId taker : repertoire_.takers_of(start.type_of(owner)))
+    if (catalogue_.actions[taker].changes && handovers++ < kMostHandovers)
+      changes.emplace_back(taker, true);
+  for (const auto& [change, hands_over] : changes) {
+    const auto make_change = [&](Scenario& it) {
+      const std::vector<Var> before = it.held();
+      if (!it.apply(change, owner, hands_over)) return false;
+      if (hands_over) it.drop_all_but(before);
+      return true;
+    };
     Scenario scenario = start;
-    if (catalogue_.actions[change].frees && scenario.apply(change, owner))
-      use_in_every_way(scenario, owner);
+    if (catalogue_.actions[change].frees && make_change(scenario))
+      use_in_every_way(scenario, owner, watching_last(scenario));
     scenario = held;
-    if (parts.empty() || !scenario.apply(change, owner)) continue;
-    const auto changed_at = static_cast<int16_t>(scenario.program().size() - 1);
+    if (parts.empty() || !make_change(scenario)) continue;
+    const RunOptions options = watching_last(scenario);
     for (const Part& part : parts) scenario.use_briefly(part.var, 2);
-    const Trial trial = run_(scenario.program(), {.watched_step = changed_at});
+    const Trial trial = run_(scenario.program(), options);
     std::set<TypeId> tried;
     for (const Part& part : parts) {
       const bool is_suspect = trial.is_blind
@@ -235,7 +282,7 @@ void Sweeps::invalidate(int specimen) const {
       Var var = owner;
       for (const ActionId giver : part.route)
         var = scenario.apply(giver, var) ? scenario.last().result : kNoVar;
-      if (var != kNoVar && scenario.apply(change, owner)) use_in_every_way(scenario, var);
+      if (var != kNoVar && make_change(scenario)) use_in_every_way(scenario, var);
     }
   }
 }
@@ -243,7 +290,7 @@ void Sweeps::invalidate(int specimen) const {
 void Sweeps::construct(ActionId action) const {
   for (int16_t choice = 0; choice < choices_of(action); ++choice) {
     const Scenario scenario = example_of(action, choice);
-    if (use_in_every_way(scenario, scenario.last().result)) return;
+    if (use_in_every_way(scenario, scenario.last().result, watching_last(scenario))) return;
   }
 }
 
@@ -298,7 +345,7 @@ void Sweeps::reenter_later(const Scenario& start,
     const size_t trigger = begin + (std::ranges::upper_bound(ends, ran_in) - ends.begin());
     for (Scenario each : bodies) {
       triggers[trigger](each);
-      run_(each.program(), {.batched = false});
+      run_(each.program(), watching_last(each));
     }
     next = trigger + 1;
     ++found;
@@ -314,7 +361,7 @@ void Sweeps::reenter(ActionId action) const {
                                                       : operands[0];
     for (Scenario& scenario : with_each_body(start)) {
       if (subject != kNoVar) scenario.use_briefly(subject, kBriefUses);
-      const Trial trial = run_(scenario.program(), {.batched = false});
+      const Trial trial = run_(scenario.program(), watching_last(start));
       if (trial.ending == Ending::kPassed && trial.body_ran_in + 1 != std::ssize(start.program()))
         break;
     }
@@ -348,10 +395,16 @@ void Sweeps::fail(ActionId action) const {
   for (int16_t choice = 0; choice < choices_of(action); ++choice) {
     Scenario scenario = example_of(action, choice);
     const std::vector<Var> operands = scenario.operands_of(scenario.last());
-    if (run_(scenario.program(), {.measure = true}).ending != Ending::kPassed || operands.empty())
-      continue;
+    const size_t call = scenario.program().size() - 1;
+    const RunOptions options = watching_last(scenario);
+    const Trial trial = run_(scenario.program(), watching_last(scenario, true));
+    if (trial.ending != Ending::kPassed || operands.empty()) continue;
+    // A call that raised may have left its receiver half changed.
+    const bool has_raised = trial.outcomes[call] == StepState::kRaised;
+    if (has_raised && use_in_every_way(scenario, operands[0], options)) return;
+    if (has_raised && operands.size() == 1) continue;
     for (const Var operand : operands) scenario.use_briefly(operand, 2 * kBriefUses);
-    run_(scenario.program(), {});
+    run_(scenario.program(), options);
   }
 }
 
@@ -359,13 +412,14 @@ void Sweeps::refuse(ActionId action) const {
   for (int16_t choice = choices_of(action); choice-- > 0;) {
     Scenario scenario = example_of(action, choice);
     const bool is_whole = choice + 1 == choices_of(action);
+    const RunOptions options = watching_last(scenario);
     if (is_whole &&
-        run_(scenario.program(), {.batched = false, .measure = true}).ending == Ending::kHazard)
+        run_(scenario.program(), watching_last(scenario, true)).ending == Ending::kHazard)
       return;
     const std::vector<Var> operands = scenario.operands_of(scenario.last());
     if (is_whole || operands.empty() || !catalogue_.actions[action].changes) continue;
     scenario.use_briefly(operands[0], 2 * kBriefUses);
-    if (run_(scenario.program(), {.batched = false}).ending == Ending::kHazard) return;
+    if (run_(scenario.program(), options).ending == Ending::kHazard) return;
   }
 }
 

@@ -44,6 +44,7 @@ class Sweeps {
 
   void control(ActionId action) const;
   void orphan(ActionId action) const;
+  void alias(ActionId action) const;
   void argument(ActionId action) const;
   void invalidate(int specimen) const;
   void construct(ActionId action) const;
@@ -63,6 +64,8 @@ class Sweeps {
   const Repertoire& repertoire_;
   const Catalogue& catalogue_;
   Run run_;
+  // By action: how often it failed as a use, with nothing freed or unbuilt to blame.
+  mutable std::vector<int> own_failures_;
   std::vector<Task> probes_;
   size_t own_size_ = 0;
 };

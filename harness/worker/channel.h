@@ -55,8 +55,9 @@ struct RunOptions {
   bool abandon = false;        // Release nothing at the end: the worker will be killed.
   bool relay = false;      // Reusable results may come from earlier programs, and go to later ones.
   bool self_test = false;  // Read freed memory instead, which the detector must notice.
-  int16_t watched_step = -1;  // After it, the trace notes which variables point to what it freed.
-  uint32_t counted = 0;       // The first steps, which count in the tally.
+  // What it frees is protected at once, and the trace notes which variables point there.
+  int16_t watched_step = -1;
+  uint32_t counted = 0;  // The first steps, which count in the tally.
 };
 
 struct SharedSuspect {

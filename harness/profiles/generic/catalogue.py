@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import keyword
 import re
 import zlib
@@ -19,7 +20,10 @@ SLOW_SECONDS = 0.004
 MOST_OF_AN_ENTRY = 8  # Calls that differ only in their arguments.
 PROBE_WEIGHT = 0.05
 # Names that a script needs for other things.
-TAKEN = {"list", "dict", "str", "bytes", "bytearray", "memoryview", "object", "type", "range", "iter", "next", "len", "hash", "repr", "bool", "slice", "error", "kept", "items", "callback", "number", "refuse", "given", "item", "hook", "override", "calls", "method", "reversed", "getattr", "super", "name"}  # fmt: skip
+TAKEN = {
+    *dir(builtins), "error", "kept", "items", "callback", "number", "refuse", "given", "item",
+    "hook", "override", "calls", "method", "name", "holder",
+}  # fmt: skip
 
 
 class Writer:
@@ -177,6 +181,7 @@ class Writer:
         for call in hostile.changes_of_plain_values():
             self.resolver.actions[self.number(call)].traits += ["changes", "frees"]
         self.number(Call("method.call", "$self()", (("self", "method"),)))
+        self.number(Call("weakref.call", "repr($self())", (("self", "weakref"),)))
         for action in self.resolver.actions:
             if self.advice.inherited(action.api[0] if action.api else ""):
                 action.traits.append("inherited")

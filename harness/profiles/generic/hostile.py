@@ -8,16 +8,17 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .explorer import STATEMENT, spelled
+from .caller import STATEMENT, spelled
 from .knowledge import Attempt, Example, Knowledge
 from .members import Described
 from .scenes import Call, Scene, Step, types_in
-from .values import LONG
+from .values import LONG, unheard
 
 # A value that the program can drop or resize, by the kind of argument: its type, and how it is made.
 FRESH = {
-    "text": [("str", '"".join(list({}))')],
+    "text": [("str", '"".join({})')],
     "bytes": [("bytes", "bytes(bytearray({}))"), ("bytearray", "bytearray({})")],
+    "bytearray": [("bytearray", "{}")],
     "list": [("list", "list({})")],
     "dict": [("dict", "dict({})")],
     "array": [("ndarray", "{}")],
@@ -38,13 +39,49 @@ HOOKS = {
     "float": [("", "__float__", "{}")],
     "bool": [("", "__bool__", "{}")],
     "path": [("", "__fspath__", "{}")],
-    "text": [("str", "__hash__", "str.__hash__(self)"), ("str", "__eq__", "True"), ("str", "lower", "str(self)"), ("str", "__del__", "None")],
-    "file": [("io.BytesIO", "read", "super().read(*given)"), ("io.BytesIO", "write", "super().write(*given)")],
+    "text": [
+        ("str", "__hash__", "str.__hash__(self)"), ("str", "__eq__", "True"),
+        ("str", "lower", "str(self)"), ("str", "__del__", "None"),
+    ],
+    "file": [
+        ("io.BytesIO", "read", "super().read(*given)"),
+        ("io.BytesIO", "write", "super().write(*given)"),
+    ],
     "dict": [("dict", "items", "super().items()")],
     "list": [("list", "__len__", "super().__len__()")],
-    "any": [("", "__eq__", "False"), ("", "__hash__", "1"), ("", "__index__", "0"), ("", "__repr__", '"a"'), ("", "__lt__", "True"), ("", "__del__", "None")],
+    "any": [
+        ("", "__eq__", "False"), ("", "__hash__", "1"), ("", "__index__", "0"),
+        ("", "__repr__", '"a"'), ("", "__str__", '"a"'), ("", "__lt__", "True"),
+        ("", "__del__", "None"),
+    ],
 }  # fmt: skip
-WRONG = {"list": ["[*{}, object()]", "(1 / 0 if i else item for item in {} for i in (0, 1))"], "callback": ["lambda *given: 1 / 0", "lambda *given: object()"], "int": ["-1", "1 << 70", "1000"], "text": ['"\\ud800"', '"no such"'], "any": ["[]", "1000"], "dict": ["{{**{}, object(): object()}}"]}  # fmt: skip
+# Values of the right type that a call may refuse, and callbacks that answer in unwelcome ways.
+UNWELCOME = {
+    "int": ["-1", "0", "1000"],
+    "float": ["-1.0", "0.0", 'float("nan")'],
+    "text": ['""', '"no such"'],
+    "bytes": ['b""', "{}[:-1]", '{} + b"\\xff"'],
+    "list": ["[]", "[*{}, object()]", "[*{}, None]", "[*{}, -1]", '[*{}, ""]'],
+    "dict": ["{{**{}, object(): object()}}"],
+    "array": ["{}[:0]", "-{}"],
+    "any": ["[]", "1000", "object()"],
+    "file": [
+        'type("Broken", (io.BytesIO,), dict(read=lambda *_: 1 / 0, write=lambda *_: 1 / 0))()'
+    ],
+    "callback": [
+        "lambda *given: 1 / 0",
+        "lambda *given, calls=itertools.count(): 1 / 0 if next(calls) else ({})(*given)",
+        "lambda *given: object()",
+        f'lambda *given: "".join("{LONG}")',
+        "lambda *given: bytes(40)",
+    ],
+}
+# What a framework would refuse before the binding's own code runs.
+ILL_TYPED = {
+    "int": ["1 << 70"],
+    "text": ['"\\ud800"'],
+    "list": ["(1 / 0 if i else item for item in {} for i in (0, 1))"],
+}
 LARGER = {"int": "40", "float": "500.0", "any": "500"}
 TIMES = 40
 REFUSING = """\
@@ -65,15 +102,16 @@ class Variant:
     choices: tuple[tuple[str, tuple[str, ...]], ...] = ()  # A parameter's name, and its values.
 
 
+def _repeated(python: str, times: int) -> str:
+    return f"for _ in range({times}):\n{textwrap.indent(python, '    ')}"
+
+
 class Varier:
     def __init__(self, example: Example, attempt: Attempt) -> None:
         self.example, self.attempt = example, attempt
         *scene, self.step = example.scene
         self.scene, self.call = tuple(scene), self.step.call
-        self.texts = [
-            re.sub(r"\(_given.extend\(given\), (.*?)\)\[1\]", r"\1", text)
-            for text, _ in attempt.arguments
-        ]
+        self.texts = [unheard(text) for text, _ in attempt.arguments]
         self.expression = spelled(attempt.entry, self.texts)
         self.before = "".join(
             option.before + "\n" for _, option in attempt.arguments if option.before
@@ -85,9 +123,11 @@ class Varier:
         for at, (text, (_, option)) in enumerate(zip(self.texts, self.attempt.arguments)):
             yield at, option.kind, re.sub(r"^\w+=", "", text)
 
-    def with_value(self, at: int, value: str) -> str:
+    def with_value(self, at: int, value: str, others_fresh: bool = False) -> str:
         keyword = re.match(r"\w+=", self.texts[at])
         texts = [*self.texts[:at], (keyword[0] if keyword else "") + value, *self.texts[at + 1 :]]
+        if others_fresh:  # A constant has references to spare, and hides a miscount.
+            texts = [re.sub(f'(?<![b(])"{LONG}"', f'"".join("{LONG}")', it) for it in texts]
         return spelled(self.attempt.entry, texts)
 
     def ending_in(
@@ -121,7 +161,7 @@ class Varier:
             return
         if self.example.outcome.grows and not STATEMENT.match(self.expression):
             yield Variant(
-                self.ending_in(f"{self.before}for _ in range({TIMES}):\n    {self.expression}"),
+                self.ending_in(self.before + _repeated(self.expression, TIMES)),
                 "",
                 ("changes", "frees"),
             )
@@ -143,9 +183,10 @@ class Varier:
             )
 
     def fresh(self) -> Iterator[Variant]:
-        if not (self.call.result or self.example.changes):
-            return
+        keeps = self.call.result or self.example.changes
         for at, kind, value in self.arguments():
+            if not keeps and self.converts_first and kind != "any":
+                continue
             if "$" in value.replace("$$", "") or (self.converts_first and kind in ("list", "dict")):
                 continue
             if kind == "any" and value.startswith(('"', "'")):
@@ -172,7 +213,7 @@ class Varier:
                 yield Variant(scene, "", ("changes",) * self.example.changes)
 
     def calling_back(self) -> Iterator[Variant]:
-        if not self.call.operands:
+        if not (self.call.operands or self.call.result):
             return
         later = ("deferred",) if self.example.changes or self.call.result else ()
         calls = (("call", ("0", "1")),)
@@ -187,6 +228,8 @@ class Varier:
                     later,
                     calls,
                 )
+            if not self.call.operands and kind not in ("any", "file"):
+                continue
             if kind == "list" and not (
                 self.converts_first and "Iter" not in str(self.attempt.entry.signatures)
             ):
@@ -204,7 +247,7 @@ class Varier:
                 and self.example.changes
                 and self.attempt.entry.owner
             ):
-                python = f"{self.before}for _ in range(6):\n    {self.with_value(at, '$self')}"
+                python = self.before + _repeated(self.with_value(at, "$self"), 6)
                 yield Variant(self.ending_in(python), "", ("changes", "frees"))
             hooks = HOOKS.get(kind, []) + (
                 HOOKS["text"][:3] if kind == "any" and value[0] in "\"'" else []
@@ -212,26 +255,29 @@ class Varier:
             for base, method, answer in (
                 hooks if kind in ("any", "file") or not self.converts_first else ()
             ):
-                hashing = (
-                    "    __hash__ = " + (base or "object") + ".__hash__\n"
-                    if method == "__eq__"
-                    else ""
-                )
-                python = f"class Hostile({base or 'object'}):\n{hashing}    def {method}(self, *given):\n        $body\n        return {answer.format(value)}\n"
+                python = f"class Hostile({base or 'object'}):\n"
+                if method == "__eq__":
+                    python += f"    __hash__ = {base or 'object'}.__hash__\n"
+                python += f"    def {method}(self, *given):\n        $body\n"
+                python += f"        return {answer.format(value)}\n"
                 argument = f"Hostile({value.removeprefix('io.BytesIO')})" if base else "Hostile()"
                 yield Variant(
-                    self.ending_in(python + self.before + self.with_value(at, argument)),
+                    self.ending_in(python + self.whole(self.with_value(at, argument)), True),
                     "re-enter",
-                    later if kind in ("any", "text") else (),
+                    later if kind in ("any", "text", "file") else (),
                     calls,
                 )
 
     def failing(self) -> Iterator[Variant]:
         """For a constructor, also the instance that is left when it has raised."""
         for at, kind, value in self.arguments():
-            wrong = ("object()", "None", *(form.format(value) for form in WRONG.get(kind, [])))
-            choices = (("wrong", wrong),)
-            call = self.with_value(at, "$wrong")
+            forms = [*UNWELCOME.get(kind, []), *["None"] * (kind in ("handle", "any", "callback"))]
+            if not self.converts_first:
+                forms += ["object()", *ILL_TYPED.get(kind, [])]
+            if not forms:
+                continue
+            choices = (("wrong", tuple(dict.fromkeys(form.format(value) for form in forms))),)
+            call = self.with_value(at, "$wrong", not self.converts_first or kind == "any")
             yield Variant(self.ending_in(self.before + call, also=value), "fail", (), choices)
             if (
                 self.attempt.entry.builds
@@ -240,11 +286,17 @@ class Varier:
             ):
                 path, _, arguments = call.partition("(")
                 python = (
-                    f"{self.before}class Forgiving({path}):\n    def __init__(self, *given, **named):\n"
-                    "        with contextlib.suppress(Exception):\n            super().__init__(*given, **named)\n"
+                    f"{self.before}class Forgiving({path}):\n"
+                    "    def __init__(self, *given, **named):\n"
+                    "        with contextlib.suppress(Exception):\n"
+                    "            super().__init__(*given, **named)\n"
                     f"$out = Forgiving({arguments}"
                 )
                 yield Variant(self.ending_in(python, True, also=value), "construct", (), choices)
+        if not self.converts_first and re.fullmatch(
+            r"\$self\.\w+ = \{}", self.attempt.entry.python
+        ):
+            yield Variant(self.ending_in("del " + self.attempt.entry.python[:-5]), "fail")
         if self.example.outcome.reaches_binding and (
             self.call.result or self.example.changes or self.texts
         ):
@@ -290,6 +342,14 @@ def constructions_of(described: Described, known: Knowledge) -> Iterator[Variant
             if name not in names and "__getstate__" not in names:
                 call = Call(f"{path or key}.{name}", f"$out = {python}", (("self", key),), key)
                 yield Variant((*specimen.scene, Step(call, (specimen.variable,))), "")
+        if described.has_weak_references:
+            call = Call(
+                f"{path or key}.__weakref__",
+                "$out = weakref.ref($self)",
+                (("self", key),),
+                "weakref",
+            )
+            yield Variant((*specimen.scene, Step(call, (specimen.variable,))), "")
         for entry in methods[:1]:
             call = Call(entry.api, f"$out = $self.{entry.name}", (("self", key),), "method")
             yield Variant((*specimen.scene, Step(call, (specimen.variable,))), "")

@@ -16,6 +16,7 @@ from .values import RELATED, Option
 MOST_SPECIMENS, LONGEST_SPECIMEN = 5, 26
 FULL_BYTES = 1 << 14  # More content makes only a slower scene and a longer script.
 MOST_DOCUMENTS, SHORTEST_DOCUMENT = 8, 24
+Given = list[tuple[str, Option]]  # Each argument's keyword, or an empty one, and its value.
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,13 @@ class Attempt:
     scene: Scene  # Its last step is the call, and assigns what that gives to $out.
     expression: str = ""
     arguments: tuple[tuple[str, Option], ...] = ()  # The text of each in the call, and its origin.
+
+    @property
+    def given(self) -> Given:
+        return [
+            (text.partition("=")[0] if re.match(r"\w+=", text) else "", option)
+            for text, option in self.arguments
+        ]
 
 
 @dataclass
@@ -55,6 +63,7 @@ class Knowledge:
         self.examples: dict[Call, Example] = {}
         self.specimens: dict[str, list[Specimen]] = defaultdict(list)  # With those of subtypes.
         self.getters: dict[str, dict[Call, None]] = defaultdict(dict)  # By the type that they give.
+        self.givers: set[str] = set()  # The entry points that gave a handle.
         self.words: dict[str, dict[str, None]] = defaultdict(dict)  # Short texts, by their owner.
         self.documents: dict[str, str | bytes] = {}  # The longest that each entry point gave.
 
@@ -93,15 +102,12 @@ class Knowledge:
         known = self.examples.get(call)
         if known is None or _worth(known.outcome) < _worth(outcome):
             self.examples[call] = Example(scene, outcome, attempt)
-        if outcome.ending == "returned" and call.operands:
-            if (
-                isinstance(outcome.text, str)
-                and 0 < len(outcome.text) < SHORTEST_DOCUMENT
-                and "repr(" not in call.python
-            ):
-                for key in types_in(scene):
-                    self.words[key][outcome.text] = None
-        for text in (outcome.text, outcome.file) if "repr(" not in call.python else ():
+        if "repr(" in call.python:
+            return
+        if isinstance(outcome.text, str) and 0 < len(outcome.text) < SHORTEST_DOCUMENT:
+            for key in types_in(scene) if call.operands else ():
+                self.words[key][outcome.text] = None
+        for text in (outcome.text, outcome.file):
             if SHORTEST_DOCUMENT <= len(text) <= MOST_TEXT or (
                 isinstance(text, bytes) and 0 < len(text) <= MOST_TEXT
             ):
@@ -109,6 +115,7 @@ class Knowledge:
 
     def learn_handle(self, scene: Scene, found: Found, outcome: Outcome) -> None:
         call = scene[-1].call
+        self.givers.add(call.api)
         self.add_specimen(scene, last_variable(scene), found.size, outcome.held)
         if len(call.operands) == 1:
             for key in self.lineage(found.key):

@@ -32,11 +32,12 @@ OPERATORS = {
     "__getstate__": ("pickle.loads(pickle.dumps($self))", 0),
     "__reduce__": ("pickle.loads(pickle.dumps($self))", 0),
 }  # fmt: skip
+EXHAUSTING = "list(itertools.islice($self, 50))"
 # They wait, or end or reconfigure the process, and no lifetime is at stake in them.
 LEFT_OUT = re.compile(
     r"^(main|test|exit|quit|abort|sleep|pause|wait\w*|breakpoint|run_forever|serve\w*)$|^swig|^this(own)?$"
 )
-ROOTS = ("builtins", "pybind11_builtins", "Boost.Python", "typing", "abc")
+ROOTS = ("builtins", "pybind11_builtins", "Boost.Python", "typing", "abc", "numpy")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +67,7 @@ class Described:
     is_native: bool
     entries: list[Entry] = field(default_factory=list)
     api: list[str] = field(default_factory=list)  # With those that are left out.
+    has_weak_references: bool = False  # And must clear them itself.
 
 
 def of_arity(*counts: int) -> list[Signature]:
@@ -79,7 +81,10 @@ def enum_members(cls: type) -> list[str]:
 
 
 def _is_typed(signatures: list[Signature]) -> bool:
-    return any(each.returns or any(p.annotation for p in each.parameters) for each in signatures)
+    return any(
+        each.returns or any(p.annotation and not p.optional for p in each.parameters)
+        for each in signatures
+    )
 
 
 def _is_python(function: Any) -> bool:
@@ -191,7 +196,8 @@ class Describer:
             signatures = of_arity(0) if arity == 0 else self.signatures(member, name, names, True)
             fitting = [each for each in signatures if arity in (None, len(each.parameters))]
             default = of_arity(arity) if arity is not None else []
-            return [self.entry(api, python, key, member, fitting or default)] if member else []
+            forms = [python, *[EXHAUSTING] * (name == "__next__")] if member else []
+            return [self.entry(api, form, key, member, fitting or default) for form in forms]
         if inspect.isdatadescriptor(member) or type(member).__name__ == "cached_property":
             getter, setter = getattr(member, "fget", member), getattr(member, "fset", member)
             entries = [self.entry(api, f"$self.{name}", key, getter, of_arity(0))]
@@ -244,6 +250,8 @@ class Describer:
         described = Described(
             key, path, [keys[base] for base in bases], family, any(map(is_native, own))
         )
+        by_framework = type(cls).__module__.startswith(("pybind11", "nanobind", "Boost"))
+        described.has_weak_references = cls.__weakrefoffset__ > 0 and not by_framework
         names = [base.__name__ for base in own]
         # The catalogue gives a type one base.
         covered = bases[0].__mro__ if bases else ()
@@ -261,6 +269,10 @@ class Describer:
                 described.api += [entry.api for entry in entries[:1]]
                 if not self.is_left_out(name):
                     described.entries += entries
+        if any(base.__name__ == "ndarray" for base in cls.__mro__):
+            described.entries.append(
+                Entry("ndarray.read", "$self.tobytes()", key, tuple(of_arity(0)))
+            )
         if path and not issubclass(cls, BaseException) and not self.is_left_out(cls.__name__):
             described.entries[:0] = self.constructors(cls, described, names)
             described.api.append(f"{path}.__init__")

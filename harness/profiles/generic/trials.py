@@ -9,7 +9,6 @@ import itertools
 import mmap
 import os
 import pickle
-import re
 import resource
 import signal
 import string
@@ -17,6 +16,7 @@ import sys
 import textwrap
 import time
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Callable
 
@@ -29,7 +29,8 @@ CPU_SECONDS, WALL_SECONDS, EXTRA_BYTES = 0.4, 3.0, 8 << 30
 REPEATS, QUICK_SECONDS = 5, 0.001  # A quick call is repeated, since a container grows by leaps.
 MOST_TEXT, RUNS_IN_A_FORK = 8 << 10, 2000
 OUTPUT_FILE = "output"
-Code = tuple[str, tuple[str, ...], tuple[int, ...], bool]  # Python, names, operands, has a result
+Names = tuple[tuple[str, str], ...]  # As in Call.operands.
+Code = tuple[str, Names, tuple[int, ...], bool]  # Python, names, operands, has a result
 
 
 @dataclass
@@ -47,13 +48,28 @@ class Outcome:
     grows: bool = False
     frees: bool = False
     reaches_binding: bool = False
+    calls_back: bool = False
     seconds: float = 0
     new_types: list[Described] = field(default_factory=list)
 
 
 def _code_of(step: Step) -> Code:
     call = step.call
-    return call.python, tuple(name for name, _ in call.operands), step.operands, bool(call.result)
+    return call.python, call.operands, step.operands, bool(call.result)
+
+
+class _Heard(list[Any]):
+    """What callbacks were given."""
+
+    was_called = False
+
+    def extend(self, given: Iterable[Any]) -> None:
+        self.was_called = True
+        super().extend(given)
+
+    def clear(self) -> None:
+        self.was_called = False
+        super().clear()
 
 
 class _Fork:
@@ -61,15 +77,15 @@ class _Fork:
 
     def __init__(self, surface: Surface, library: Any) -> None:
         self.library, self.results = library, Results(surface)
-        self.namespace = {**surface.resolver.namespace, "_given": []}
-        self.functions: dict[tuple[str, tuple[str, ...]], Callable[..., Any]] = {}
+        self.namespace = {**surface.resolver.namespace, "_given": _Heard()}
+        self.functions: dict[tuple[str, Names], Callable[..., Any]] = {}
         self.step = 0
 
-    def function_for(self, python: str, names: tuple[str, ...]) -> Callable[..., Any]:
+    def function_for(self, python: str, names: Names) -> Callable[..., Any]:
         if (python, names) not in self.functions:
-            values = {"out": "_out", "body": "pass", **{name: f"_{name}" for name in names}}
+            values = {"out": "_out", "body": "pass", **{name: f"_{name}" for name, _ in names}}
             body = textwrap.indent(string.Template(python).safe_substitute(values), " ")
-            head = f"def _step({', '.join(values[name] for name in names)}):\n _out = None\n"
+            head = f"def _step({', '.join(values[name] for name, _ in names)}):\n _out = None\n"
             exec(f"{head}{body}\n return _out", self.namespace)
             self.functions[python, names] = self.namespace.pop("_step")
         return self.functions[python, names]
@@ -96,13 +112,16 @@ class _Fork:
         has_receiver = bool(operands)
         size = size_of(operands[0]) if has_receiver else -1
         references = [sys.getrefcount(each) for each in operands[1:]]
+        heard = self.namespace["_given"]
+        heard.clear()
         self.next_step()
         calls, freed = library.dangle_tap_calls(), library.dangle_fence_older_blocks_freed()
         before, began = library.dangle_fence_held_bytes(), time.process_time()
         try:
             result = function(*operands)
         except BaseException as error:
-            outcome = Outcome("raised", type(error).__name__ + ": ")
+            seconds = time.process_time() - began
+            outcome = Outcome("raised", type(error).__name__ + ": ", seconds=seconds)
             with contextlib.suppress(Exception):
                 outcome.message += str(error)[:300]
             outcome.handles = self.results.in_exception(error, api)
@@ -112,8 +131,9 @@ class _Fork:
         )
         outcome.reaches_binding = library.dangle_tap_calls() > calls
         outcome.held = library.dangle_fence_held_bytes() - start
-        outcome.in_callback = self.results.handles_in(self.namespace["_given"][:3], api, operands)
-        self.namespace["_given"].clear()
+        outcome.calls_back = heard.was_called
+        outcome.in_callback = self.results.handles_in(heard[:3], api, operands)
+        heard.clear()
         outcome.handles = self.results.handles_in(result, api, operands)
         outcome.is_empty = (
             result is None
@@ -139,7 +159,7 @@ class _Fork:
                 self.next_step()
                 with contextlib.suppress(Exception):
                     function(*operands)
-            self.namespace["_given"].clear()
+            heard.clear()
             outcome.grows = (
                 keeps or outcome.size > size or library.dangle_fence_held_bytes() > before
             )
@@ -215,9 +235,8 @@ class Trials:
             try:
                 os.close(ours)
                 _prepare_fork()
-                _Fork(self.surface, self.library).serve(
-                    open(requests, "rb"), open(replies, "wb"), self.progress
-                )
+                with open(requests, "rb") as incoming, open(replies, "wb") as outgoing:
+                    _Fork(self.surface, self.library).serve(incoming, outgoing, self.progress)
             finally:
                 os._exit(0)
         os.close(requests)
@@ -270,9 +289,3 @@ class Trials:
         if is_worn or self.runs == RUNS_IN_A_FORK:
             self.stop()
         return list(outcomes)
-
-
-def quoted_in(message: str) -> list[str]:
-    """An error often lists the words that would have been right."""
-    is_about_value = message.startswith(("ValueError", "KeyError", "RuntimeError"))
-    return re.findall(r"""(?<!\w)['"]([^'"\s]{1,30})['"]""", message)[:4] if is_about_value else []

@@ -12,7 +12,7 @@ from dangle.inside.signatures import Parameter, alternatives
 from .trials import OUTPUT_FILE
 
 HANDLE = "\0"  # Stands for a variable in an option's text.
-LONG = "a name too long to be stored in place"
+LONG = "a_name_on_the_heap"  # Too long for a C++ string to hold in place.
 RELATED = -1
 DOCUMENTS = (
     '{"a": [1, 2.5, "text"], "b": {"c": null}}',
@@ -80,6 +80,11 @@ def literal(value: object) -> str:
     )
 
 
+def unheard(python: str) -> str:
+    """With callbacks that no longer note what they are given."""
+    return re.sub(r"\(_given.extend\(given\), (.*?)\)\[1\]", r"\1", python)
+
+
 @dataclass
 class Supply:
     """What the exploration knows so far."""
@@ -102,7 +107,7 @@ class Supply:
             [it for it in self.documents() if as_bytes or isinstance(it, str)] if reads else []
         )
         values: list[str | bytes] = [*learned, *DOCUMENTS] if reads else []
-        values += ["a", *self.words, LONG, "/a", "1", "utf-8", *([] if reads else DOCUMENTS[:2])]
+        values += [LONG, "a", *self.words, "/a", "1", "utf-8", *([] if reads else DOCUMENTS[:2])]
         if as_bytes:
             values = [it.encode(errors="replace") if isinstance(it, str) else it for it in values]
         return [
@@ -215,19 +220,23 @@ class Supply:
         files = [Option(f"io.BytesIO({each.text})", "file") for each in data[:2]]
         rest = [
             *self.callbacks()[:1],
+            Option("bytearray(64)", "bytearray"),
             *self.arrays("")[:2],
             Option("True", "bool"),
             Option("slice(0, 2)", "slice"),
         ]
-        if re.search("func|callback|callable|handler|key|pred", parameter):
-            plain[:0] = self.callbacks()[:2] if parameter != "key" else []
+        if re.search("func|call|handler|pred|hook|listener|visit|^(cb|fn)$|^on_", parameter):
+            plain[:0] = self.callbacks()[:2]
         near = len(nearby)
+        name = parameter.lower().replace("_", "")
+        plain[:0] = [it for it in handles[:near] if it.handle.rpartition(".")[2].lower() in name]
         return [
             *plain,
             *handles[:near],
             *containers,
             *files,
             *rest,
+            *self.paths()[:1],
             *self.numbers(parameter)[1:],
             *texts[1:12],
             *data[1:8],
@@ -266,7 +275,7 @@ class Supply:
             elif kind in BUFFERS:
                 found += [
                     *self.texts(name, True),
-                    Option("bytearray(64)", "bytes"),
+                    Option("bytearray(64)", "bytearray"),
                     *self.arrays("")[:1],
                 ]
             elif kind in ("Callable", "function"):

@@ -57,6 +57,7 @@ bool counts_all(const Action& action) {
 Executor::Fence::Fence() {
   find_or_ignore(begin, "dangle_fence_begin");
   find_or_ignore(step, "dangle_fence_step");
+  find_or_ignore(exact, "dangle_fence_exact");
   find_or_ignore(end, "dangle_fence_end");
   find_or_ignore(dangles, "dangle_fence_dangles");
   find_or_ignore(worn, "dangle_fence_worn");
@@ -142,7 +143,10 @@ bool Executor::run_once() {
   for (size_t at = 0; at < program_.size() && !has_stopped(); ++at) {
     if (program_[at].inside) continue;
     running_ = at;
+    const bool is_watched = std::cmp_equal(at, channel_.options.watched_step);
+    if (is_watched) fence_.exact(1);
     run_step(at);
+    if (is_watched) fence_.exact(0);
     note_dangling(at);
   }
   running_.reset();

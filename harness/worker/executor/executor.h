@@ -28,6 +28,7 @@ class Executor {
     Fence();
     void (*begin)(int);
     void (*step)(int);
+    void (*exact)(int);
     void (*end)();
     int (*worn)();
     int (*dangles)(const void*, int);

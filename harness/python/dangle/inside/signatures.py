@@ -48,13 +48,21 @@ def _parse(text: str) -> Signature | None:
     return signature_in(function)
 
 
+def _annotation(arg: ast.arg, default: ast.expr | None) -> str:
+    """A default that is a flag or a number shows the type."""
+    value = default.value if isinstance(default, ast.Constant) else None
+    return _text(arg.annotation) or (
+        type(value).__name__ if isinstance(value, (int, float)) else ""
+    )
+
+
 def signature_in(function: ast.FunctionDef) -> Signature:
     given = function.args
     positional = given.posonlyargs + given.args
-    first_optional = len(positional) - len(given.defaults)
+    defaults = [None] * (len(positional) - len(given.defaults)) + given.defaults
     parameters = [
-        Parameter(arg.arg, _text(arg.annotation), i >= first_optional)
-        for i, arg in enumerate(positional)
+        Parameter(arg.arg, _annotation(arg, default), default is not None)
+        for arg, default in zip(positional, defaults)
     ]
     if given.vararg:
         parameters.append(
@@ -63,7 +71,7 @@ def signature_in(function: ast.FunctionDef) -> Signature:
             )
         )
     parameters += [
-        Parameter(arg.arg, _text(arg.annotation), default is not None, keyword_only=True)
+        Parameter(arg.arg, _annotation(arg, default), default is not None, keyword_only=True)
         for arg, default in zip(given.kwonlyargs, given.kw_defaults)
     ]
     return Signature(tuple(parameters), _text(function.returns))

@@ -1,0 +1,102 @@
+"""Varies a call that works. Another flag or kind of argument may borrow where that one copies, and
+an exception may carry a handle."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dangle.inside.signatures import Parameter
+
+from .caller import Caller
+from .knowledge import Attempt, Given
+from .scenes import Specimen
+from .values import Option
+
+MOST_OPTIONAL, MOST_OF_A_KIND, MOST_KINDS = 8, 2, 5
+PLAIN = ("", "bool", "int", "float")
+OUT_OF_RANGE = {
+    "int": ("1000", "-1"),
+    "float": ("1e9", "-1.0"),
+    "text": ('"no such"', '""'),
+    "bytes": ('b"no such"',),
+    "any": ('"no such"',),
+}
+
+
+def _by_kind(options: list[Option]) -> dict[tuple[str, str], list[Option]]:
+    """Each value of a flag or of an enumeration is a kind of its own."""
+    kinds: dict[tuple[str, str], list[Option]] = {}
+    for option in options:
+        kinds.setdefault(_kind_of(option), []).append(option)
+    return kinds
+
+
+def _kind_of(option: Option) -> tuple[str, str]:
+    return option.kind, option.text if option.kind in ("", "bool") else ""
+
+
+def _replaced(given: Given, at: int, option: Option) -> Given:
+    return [*given[:at], (given[at][0], option), *given[at + 1 :]]
+
+
+class Variations:
+    def __init__(self, caller: Caller) -> None:
+        self.caller = caller
+        self.done: set[object] = set()
+
+    def vary(
+        self,
+        worked: Attempt,
+        receiver: Specimen | None,
+        passed: Sequence[Parameter],
+        left_out: Sequence[Parameter],
+    ) -> None:
+        caller, entry, given = self.caller, worked.entry, worked.given
+        supply = caller.supply_for(entry, receiver)
+        # A plain value can bear on a lifetime only if the call makes or takes a handle.
+        has_handles = entry.api in caller.known.givers or any(o.handle for _, o in given)
+        for at, parameter in enumerate([*passed, *left_out[:MOST_OPTIONAL]]):
+            kinds = _by_kind(supply.options(parameter))
+            if at < len(passed):
+                kinds.pop(_kind_of(given[at][1]), None)
+            worked_kinds = 0
+            for kind, options in kinds.items():
+                key = entry, parameter, kind
+                is_flag = kind[0] in ("", "bool")
+                if kind[0] in PLAIN and not (entry.builds or (is_flag and has_handles)):
+                    continue
+                if key not in self.done and worked_kinds < MOST_KINDS:
+                    givens = (
+                        _replaced(given, at, it)
+                        if at < len(passed)
+                        else [*given, (parameter.name, it)]
+                        for it in options[:MOST_OF_A_KIND]
+                    )
+                    # Only a handle may suit later, when there are more or fuller ones.
+                    if caller.try_in_turn(entry, receiver, givens):
+                        worked_kinds += 1
+                    elif options[0].handle and parameter.annotation:
+                        continue
+                self.done.add(key)
+        if (entry, len(given)) not in self.done:
+            self.done.add((entry, len(given)))
+            self.provoke(worked, receiver)
+
+    def provoke(self, worked: Attempt, receiver: Specimen | None) -> None:
+        """Makes the call raise, and looks into the exception."""
+        caller, given = self.caller, worked.given
+        if not worked.entry.is_native:
+            return
+        attempts = [
+            caller.compose(worked.entry, receiver, _replaced(given, at, Option(text, "wrong")))
+            for at, (_, option) in enumerate(given)
+            for text in OUT_OF_RANGE.get(option.kind, ())
+        ]
+        for attempt in filter(None, attempts):
+            outcome = caller.trials.first_to_return([attempt.scene])[0]
+            if outcome.ending in ("crashed", "hung"):
+                return
+            if outcome.ending == "raised":
+                caller.note(attempt, outcome)
+            for described in outcome.new_types:
+                caller.add_type(described)
