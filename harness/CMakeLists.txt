@@ -81,7 +81,7 @@ dangle_component(targets
 dangle_component(diagnose
   SOURCES ancestry.cpp confirm.cpp derive.cpp explain.cpp known_bugs.cpp minimizer.cpp replay.cpp
     surroundings.cpp
-  TESTS derive_test.cpp
+  TESTS ancestry_test.cpp derive_test.cpp
   USES dangle_sandbox)
 dangle_component(profile_causes FOLDER profiles
   SOURCES causes.cpp generic/causes.cpp mlir/causes.cpp mlir/places.cpp mlir/released_ids.cpp

@@ -54,9 +54,9 @@ int run(int argc, char** argv) {
   }
   app.footer(
       "Examples:\n"
-      "  dangle fuzz --python env/bin/python --package jaxlib.mlir --time 60 --out results\n"
-      "  dangle stress --package jaxlib.mlir -- python -m pytest tests\n"
-      "  dangle repro issue.md --python env/bin/python --package jaxlib.mlir\n\n"
+      "  dangle fuzz --python env/bin/python --package gemmi --time 60 --out results\n"
+      "  dangle stress -- python -m pytest tests\n"
+      "  dangle repro issue.md --python env/bin/python\n\n"
       "Exit status: 0 nothing new found, 1 a failure found, 2 bad usage, input or set-up.");
 
   try {

@@ -26,7 +26,7 @@ const std::vector<Precedent> kPrecedents{
 
 std::vector<std::string> ranking(const Failure& failure, const std::string& id = "") {
   std::vector<std::string> lines;
-  for (const Match& match : rank_matches(failure, id, "", kPrecedents)) {
+  for (const Match& match : rank_matches(failure, {id}, kPrecedents)) {
     lines.push_back(std::string(name_of(match.grade)) + " " + match.id);
   }
   return lines;
@@ -65,7 +65,7 @@ TEST(Match, TellsCausesApartByOffsetsWithinOneStrippedBuild) {
     const Precedent other =
         precedent("other", Kind::kUseAfterFree, {.source = "op.erase()", .frames = {freed}},
                   {.source = "del module", .frames = {"erase() (core.so+0x1)", used}});
-    return rank_matches(failure, "", "", {other}).at(0).grade;
+    return rank_matches(failure, {}, {other}).at(0).grade;
   };
   EXPECT_EQ(grade("ir.so+0x700", "ir.so+0x500"), Match::Grade::kClose);
   EXPECT_EQ(grade("ir.so+0x900", "ir.so+0x500"), Match::Grade::kPossible);

@@ -120,8 +120,8 @@ class Turn {
 
   void record(Finding finding) {
     std::optional<Summary> summary = load_summary(options_.out);
-    if (const fs::path folder = options_.out / "findings" / finding.id; fs::exists(folder)) {
-      finding = load_finding(folder);
+    if (std::optional<Finding> earlier = stored_finding(options_.out, finding.id)) {
+      finding = std::move(*earlier);
       ++finding.hits;
       if (finding.status == Status::kFixed) finding.status = Status::kBackAgain;
     } else {

@@ -111,12 +111,12 @@ void Triage::save(Ledger::Entry& entry, Finding finding, double began) {
   const CampaignOptions& options = setting_.options;
   finding.triage_seconds = now() - began;
   finding.found_at = now() - setting_.campaign_began;
-  if (fs::exists(options.out / "findings" / finding.id)) {  // It was thought to be fixed.
-    const Finding earlier = load_finding(options.out / "findings" / finding.id);
-    finding.status = earlier.status == Status::kFixed ? Status::kBackAgain : Status::kStillFailing;
-    finding.found_at = earlier.found_at;
-    finding.hits += earlier.hits;
-    for (const std::string& alias : earlier.aliases) finding.add_alias(alias);
+  // One that is there already was thought to be fixed, or could not be replayed.
+  if (const std::optional<Finding> earlier = stored_finding(options.out, finding.id)) {
+    finding.status = earlier->status == Status::kFixed ? Status::kBackAgain : Status::kStillFailing;
+    finding.found_at = earlier->found_at;
+    finding.hits += earlier->hits;
+    for (const std::string& alias : earlier->aliases) finding.add_alias(alias);
   }
   known_.mark(finding, options.target);
   compare_with_baseline(finding, options);
