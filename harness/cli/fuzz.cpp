@@ -106,7 +106,8 @@ class Fuzz {
     fmt::print("\n{}", to_table(results, paint));
     for (const KnownBug& bug : run_.known)
       if (std::ranges::none_of(results.findings, [&](const Finding& each) {
-            return each.id == bug.id || std::ranges::count(each.aliases, bug.id);
+            return each.id == bug.id || std::ranges::count(each.aliases, bug.id) ||
+                   std::ranges::count(each.also_in, bug.cause);
           }))
         fmt::print("Known, and not seen in this run: {}\n", one_line(bug.id));
 

@@ -15,6 +15,15 @@ Finding finding_of(const KnownBug& bug) {
   return finding;
 }
 
+void KnownBugs::note_replay(const Finding& replayed) {
+  const auto bug = std::ranges::find(bugs_, replayed.id, &KnownBug::id);
+  if (bug == bugs_.end() || bug->script != replayed.script) return;
+  if (replayed.status == Status::kCannotRun)
+    causes_[bug->id] = std::nullopt;
+  else
+    causes_[bug->id] = replayed.status == Status::kFixed ? "" : replayed.cause;
+}
+
 void KnownBugs::mark(Finding& finding, const Target& target) {
   std::vector one = {finding};
   for (const KnownBug& bug : bugs_) {
@@ -23,19 +32,19 @@ void KnownBugs::mark(Finding& finding, const Target& target) {
     // A plain crash may since have become a constructor's fault, or a count's.
     const bool may_be_it =
         !bug.seen || bug.seen->kind == finding.failure.kind || bug.seen->kind >= Kind::kAbort;
-    if (!bug.is_released || bug.script.empty() || bug.script.starts_with(kWholeCommandMark) ||
-        !(was_its_id || may_be_it))
-      continue;
+    if (!bug.is_released || !bug.can_be_replayed() || !(was_its_id || may_be_it)) continue;
     if (!causes_.contains(bug.id)) {
       const Replay replay = replay_stored(target, finding_of(bug), bug.script);
       causes_[bug.id] = replay.finding ? std::optional(replay.finding->cause)
                         : replay.state == Replay::State::kPasses ? std::optional(std::string())
                                                                  : std::nullopt;
     }
-    if (causes_[bug.id] == finding.cause)
+    if (causes_[bug.id] == finding.cause) {
       one[0].add_alias(bug.id);
-    else if (causes_[bug.id])
+      one[0].known = bug.reason;
+    } else if (causes_[bug.id]) {
       std::erase(one[0].aliases, bug.id);
+    }
   }
   mark_known(one, bugs_);
   finding = std::move(one[0]);

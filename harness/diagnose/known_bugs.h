@@ -19,7 +19,8 @@ class KnownBugs {
   // not for others that once shared its id; the finding's aliases are corrected to say so.
   void mark(Finding& finding, const Target& target);
 
-  void note_replay(const std::string& id, const std::string& cause) { causes_[id] = cause; }
+  // Spares the replay of an entry that has this finding's id and script.
+  void note_replay(const Finding& replayed);
   const std::vector<KnownBug>& bugs() const { return bugs_; }
 
  private:
@@ -27,8 +28,5 @@ class KnownBugs {
   // By an entry's id. Empty if its script passes; nothing if that proved nothing.
   std::map<std::string, std::optional<std::string>> causes_;
 };
-
-// The first line of a script that only runs a whole command again.
-inline constexpr std::string_view kWholeCommandMark = "# The failure needs the whole command.";
 
 }  // namespace dangle

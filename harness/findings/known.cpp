@@ -174,6 +174,55 @@ std::string entry_for(const Finding& finding, const std::string& reason) {
   return entry;
 }
 
+// For a member that joined its group after the group was accepted.
+std::string entry_for_member(const Finding& group, const std::string& cause,
+                             const std::string& reason) {
+  return entry_for({.id = finding_id(cause),
+                    .cause = cause,
+                    .title = group.title,
+                    .bug_class = group.bug_class,
+                    .diagnosis = group.diagnosis,
+                    .failure = {.kind = group.failure.kind}},
+                   reason);
+}
+
+// Release 0.1 read the id of a user's script off its lines, and so gave one id to different bugs.
+// Such an alias counts if the script is the same, or if a run has replayed the entry and agreed.
+bool alias_can_be_trusted(const KnownBug& bug, const Finding& finding) {
+  return !bug.can_be_replayed() || bug.script.starts_with("# cause: ") ||
+         bug.script == finding.script || bug.reason == finding.known;
+}
+
+class Index {
+ public:
+  explicit Index(const std::vector<KnownBug>& known) {
+    for (const KnownBug& bug : known) {
+      by_id_[bug.id] = &bug;
+      if (!bug.is_released) by_cause_[bug.cause] = &bug;
+      for (const std::string& member : bug.also_in) by_cause_[member] = &bug;
+    }
+  }
+
+  const KnownBug* entry_of(const Finding& finding) const {
+    if (by_id_.contains(finding.id)) return by_id_.at(finding.id);
+    for (const std::string& alias : finding.aliases)
+      if (by_id_.contains(alias) && alias_can_be_trusted(*by_id_.at(alias), finding))
+        return by_id_.at(alias);
+    return by_cause_.contains(finding.cause) ? by_cause_.at(finding.cause) : nullptr;
+  }
+
+  // The members of a folded cause are only the classes that show it, and need no entries.
+  std::vector<std::string> unlisted_members(const Finding& finding) const {
+    if (!finding.diagnosis || !finding.diagnosis->folded.empty()) return {};
+    std::vector<std::string> members = finding.also_in;
+    std::erase_if(members, [&](const std::string& each) { return by_cause_.contains(each); });
+    return members;
+  }
+
+ private:
+  std::map<std::string_view, const KnownBug*> by_id_, by_cause_;
+};
+
 }  // namespace
 
 std::vector<KnownBug> load_known(const fs::path& file) {
@@ -181,22 +230,10 @@ std::vector<KnownBug> load_known(const fs::path& file) {
 }
 
 void mark_known(std::vector<Finding>& findings, const std::vector<KnownBug>& known) {
-  std::map<std::string_view, std::string_view> by_id, by_cause;
-  for (const KnownBug& bug : known) {
-    by_id[bug.id] = bug.reason;
-    if (!bug.is_released) by_cause[bug.cause] = bug.reason;
-    for (const std::string& member : bug.also_in) by_cause[member] = bug.reason;
-  }
+  const Index index(known);
   for (Finding& finding : findings) {
-    finding.known = by_cause.contains(finding.cause) ? by_cause[finding.cause] : "";
-    for (const std::string& alias : finding.aliases)
-      if (by_id.contains(alias)) finding.known = by_id[alias];
-    if (by_id.contains(finding.id)) finding.known = by_id[finding.id];
-    // The members of a folded cause are only the classes that show it.
-    const bool is_group = finding.diagnosis && finding.diagnosis->folded.empty();
-    if (is_group &&
-        !std::ranges::all_of(finding.also_in, [&](auto& each) { return by_cause.contains(each); }))
-      finding.known.clear();
+    const KnownBug* bug = index.entry_of(finding);
+    finding.known = bug && index.unlisted_members(finding).empty() ? bug->reason : "";
   }
 }
 
@@ -210,14 +247,22 @@ size_t accept_findings(const fs::path& file, const std::vector<Finding>& finding
 
   const fs::file_status before = fs::status(target);
   std::string text = fs::exists(before) ? read_file(file, kMaxBytes) : "";
+  const std::vector<KnownBug> known = parse(text, file);
+  const Index index(known);
   std::set<std::string> listed;
-  for (const KnownBug& bug : parse(text, file)) listed.insert(bug.id);
+  for (const KnownBug& bug : known) listed.insert(bug.id);
   std::string entries;
   size_t added = 0;
   for (const Finding& finding : findings) {
-    if (!listed.insert(finding.id).second) continue;
-    entries += entry_for(finding, reason);
-    ++added;
+    const size_t size = entries.size();
+    if (index.entry_of(finding)) {
+      for (const std::string& member : index.unlisted_members(finding))
+        if (listed.insert(finding_id(member)).second)
+          entries += entry_for_member(finding, member, reason);
+    } else if (listed.insert(finding.id).second) {
+      entries += entry_for(finding, reason);
+    }
+    added += entries.size() > size;
   }
   if (added == 0 && fs::exists(before)) return 0;
 

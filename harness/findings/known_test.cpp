@@ -69,6 +69,18 @@ TEST_F(KnownFile, AcceptKeepsTheTextAndAnyScript) {
   }
 }
 
+TEST_F(KnownFile, AGroupThatHasGrownFailsUntilItIsAcceptedAgain) {
+  std::vector<Finding> group = {{.id = "a", .cause = "A", .diagnosis = Cause{}, .also_in = {"B"}}};
+  accept_findings(file, group, "first");
+  group[0].also_in.emplace_back("C");
+  mark_known(group, load_known(file));
+  EXPECT_EQ(group[0].known, "");
+  EXPECT_EQ(accept_findings(file, group, "second"), 1U);
+  mark_known(group, load_known(file));
+  EXPECT_EQ(group[0].known, "first");
+  EXPECT_EQ(accept_findings(file, group, "third"), 0U);
+}
+
 TEST_F(KnownFile, AcceptLeavesAloneAFileThatItWouldBreak) {
   write_file(file, "bug = [{id = 'a'}]");
   EXPECT_THROW(accept_findings(file, {{.id = "b"}}, ""), Error);

@@ -65,7 +65,7 @@ std::vector<Finding> recheck(const CampaignOptions& options, KnownBugs& known, b
   std::vector<Finding> findings;
   if (fs::exists(options.out / "findings")) findings = load_findings(options.out);
   for (const KnownBug& bug : options.known)
-    if (!bug.script.empty() && std::ranges::none_of(findings, [&](const Finding& each) {
+    if (bug.can_be_replayed() && std::ranges::none_of(findings, [&](const Finding& each) {
           return each.id == bug.id || std::ranges::count(each.aliases, bug.id);
         })) {
       findings.push_back(finding_of(bug));
@@ -91,8 +91,7 @@ std::vector<Finding> recheck(const CampaignOptions& options, KnownBugs& known, b
 
   std::vector<Finding> kept;
   for (Finding& finding : findings) {
-    if (finding.status != Status::kCannotRun)
-      known.note_replay(finding.id, finding.status == Status::kFixed ? "" : finding.cause);
+    known.note_replay(finding);
     // Two entries of the known-bug file may turn out to be one bug.
     const auto same = std::ranges::find(kept, finding.cause, &Finding::cause);
     if (same != kept.end() && finding.diagnosis && finding.hits == 0) {
@@ -102,8 +101,10 @@ std::vector<Finding> recheck(const CampaignOptions& options, KnownBugs& known, b
     rename_if_due(options.out, finding);
     kept.push_back(std::move(finding));
   }
-  mark_known(kept, options.known);
-  for (const Finding& finding : kept) save_finding(options.out, finding);
+  for (Finding& finding : kept) {
+    known.mark(finding, options.target);
+    save_finding(options.out, finding);
+  }
   return kept;
 }
 

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from builds import command, dangle, environment, stock
+from extensions.packages import install
 from long_script import long_script
 
 
@@ -31,28 +32,34 @@ def test_a_long_script_shrinks_with_its_ir_and_keeps_its_cause(tmp_path):
 
 
 def test_the_regression_test_fails_until_the_bug_is_gone(tmp_path):
-    """The bug is the script's own here, so that the test can take it out."""
-    script = 'import ctypes, gc\ngc.collect()\nctypes.string_at(8, len("""\\\\ \n \' x"""))\n'
+    build = install(tmp_path, "jukebox", ["iterator-outlives-playlist"])
+    (faults,) = Path(build.python).parent.parent.glob("lib/*/site-packages/jukebox/faults.txt")
+    script = (
+        'import gc, jukebox\ngc.collect()\nplaylist = jukebox.Playlist("""\\\\ \n \' x""")\n'
+        "tracks = iter(playlist)\ndel playlist\nnext(tracks, None)\n"
+    )
     test = tmp_path / "test_crash.py"
-    done = dangle("minimize", "-", "--pytest", "-o", test, "--runs", "1", input=script)
+    flags = ["--python", build.python, "--runs", "1"]
+    done = dangle("minimize", "-", "--pytest", "-o", test, *flags, input=script)
     assert done.returncode == 1, done.stderr
 
     def run_pytest(path):
-        variables = {**environment(), "PATH": path}
+        variables = {**environment(), "PATH": path, "PYTHONPATH": faults.parent.parent}
         runner = [sys.executable, "-m", "pytest", "-q", test]
         return subprocess.run(runner, cwd=tmp_path, env=variables, capture_output=True).returncode
 
     paths = [os.defpath, f"{Path(command()).parent}:{os.defpath}"]
     assert "gc.collect" not in test.read_text()
     assert list(map(run_pytest, paths)) == [1, 1]
-    test.write_text(test.read_text().replace("string_at(8", "c_char_p(None) and (8"))
+    faults.write_text("")
     assert list(map(run_pytest, paths)) == [0, 0]
 
 
 def test_nothing_is_written_or_lost_without_a_failure(tmp_path):
     script, output = tmp_path / "fine.py", tmp_path / "out.py"
-    script.write_text("print(1)\n")
+    text = "from safe_mlir import ir\nir.Context()\n"
+    script.write_text(text)
     assert dangle("minimize", script, "-o", output, "--runs", "1").returncode == 0
     assert dangle("minimize", script, "-o", script).returncode == 2
     assert dangle("minimize", "-", "-o", output, input="import no_such_module\n").returncode == 2
-    assert script.read_text() == "print(1)\n" and not output.exists()
+    assert script.read_text() == text and not output.exists()

@@ -166,7 +166,8 @@ def test_endings_that_are_no_failure(tail, status, outcome, reason):
 
 def test_pressure_rises_to_forced_collection():
     script = (
-        "import weakref\nclass Node: pass\nnode = Node()\nnode.self = node\n"
+        "import weakref\nfrom safe_mlir import ir\nclass Node: pass\nnode = Node()\n"
+        "node.self, node.context = node, ir.Context()\n"
         "watch = weakref.ref(node)\ndel node\nprint(1)\nassert watch(), 'refcount: collected'\n"
     )
     done = dangle("repro", "-", "--runs", "1", input=script)

@@ -256,10 +256,10 @@ def test_going_over_a_cap_is_no_finding(request, mode, script, reason):
     assert reason in result["reason"]
 
 
-def test_endless_output_ends_as_a_hang_and_cannot_steer_the_terminal():
+def test_endless_output_is_cut_off_and_cannot_steer_the_terminal():
     script = "import sys\nwhile True:\n    print('\\x1b]0;title' * 100, file=sys.stderr)\n"
     done = dangle("repro", "-", "--runs", "1", "--timeout", "0.3", input=script)
-    assert done.returncode == 1 and "hang" in done.stdout
+    assert done.returncode == 2 and "still at work at the time limit" in done.stdout
     assert "\x1b" not in done.stdout + done.stderr and len(done.stdout + done.stderr) < 5000
 
 

@@ -17,7 +17,7 @@ def prepare(namespace: Namespace) -> None:
 
 
 def study_choices(parameter: str, choices: list[Choice], namespace: Namespace) -> None:
-    if parameter == "source":
+    if parameter == "source" and "ir" in namespace:  # Otherwise resolve() says why it is not.
         shapes.read_shapes(choices, namespace)
 
 
