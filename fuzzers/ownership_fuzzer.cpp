@@ -243,7 +243,8 @@ class Machine {
     passes::rewriteGreedily(op, nullptr, {});
     const std::vector<NodeRef> after = everything();
     for (const NodeRef& inner : before) {
-      expect(inner->alive() == llvm::is_contained(after, inner), "folding killed the wrong handles");
+      expect(inner->alive() == llvm::is_contained(after, inner),
+             "folding killed the wrong handles");
       if (inner->alive()) checkParents(*inner);
     }
   }

@@ -59,6 +59,15 @@ set_source_files_properties(core/unguarded.cpp passes/callback_pass.cpp
                             PROPERTIES COMPILE_OPTIONS -fno-rtti)
 target_link_libraries(safe_mlir_passes PUBLIC safe_mlir_core)
 
+# Only where a sanitizer would see a tree that is freed too soon, or never.
+if(DANGLE_TESTS AND DANGLE_INSTRUMENT)
+  add_executable(safe_mlir_core_tests core/core_test.cpp)
+  dangle_instrument(safe_mlir_core_tests)
+  target_compile_options(safe_mlir_core_tests PRIVATE -O0)
+  target_link_libraries(safe_mlir_core_tests PRIVATE safe_mlir_core GTest::gtest_main)
+  add_test(NAME safe_mlir_core_tests COMMAND safe_mlir_core_tests)
+endif()
+
 add_subdirectory(helper)
 add_subdirectory(python)
 

@@ -18,8 +18,7 @@ namespace safe_mlir::core {
 //   Passed, ReadBytecode     the bytecode, as MLIR writes it
 //   Passed, InferTypes       each type
 //   Passed, InferShapes      for each result: its sizes as int64_t or else "*", its element type
-//   and
-//                            its attribute; either of those may be empty
+//                            and its attribute; either of those may be empty
 using Answer = std::vector<std::string>;
 
 inline bool hasAnswer(Task task, Verdict verdict) {

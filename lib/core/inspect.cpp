@@ -19,7 +19,8 @@ bool check(MlirOperation op, bool explains) {
       rehearse(mlirOperationGetContext(op), {Task::Verify, {op}}, explains ? &answer : nullptr);
   // The helper has seen all of a root, but of an inner operation only what is near.
   if (verdict == Verdict::Passed && !mlirOperationGetBlock(op).ptr) return true;
-  if (verdict == Verdict::Passed || verdict == Verdict::Unfamiliar) return native::unguarded::verify(op);
+  if (verdict == Verdict::Passed || verdict == Verdict::Unfamiliar)
+    return native::unguarded::verify(op);
   if (verdict == Verdict::Refused) {
     emitDiagnostics(mlirOperationGetContext(op), answer);
   } else {
@@ -54,7 +55,8 @@ void verify(Node& op) {
 
 bool hasCustomForm(MlirOperation op) {
   const Capture silence(mlirOperationGetContext(op));
-  return check(op, false) && (native::runsNoDialectCode(op) || survived(rehearse(mlirOperationGetContext(op), {Task::Print, {op}})));
+  return check(op, false) && (native::runsNoDialectCode(op) ||
+                              survived(rehearse(mlirOperationGetContext(op), {Task::Print, {op}})));
 }
 
 std::string print(MlirOperation op, const native::PrintOptions& options) {
