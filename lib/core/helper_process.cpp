@@ -104,7 +104,7 @@ void spawn(int socket) {
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &all);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   std::array<char*, 2> arguments{const_cast<char*>(helperPath.c_str()), nullptr};
   pid_t child = 0;
   const int error = posix_spawn(&child, helperPath.c_str(), &files, &attributes, arguments.data(),

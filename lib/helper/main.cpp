@@ -23,6 +23,7 @@ using core::Verdict;
 
 constexpr long kBaseMemoryKiB = 2L << 20;
 constexpr long kMemoryPerRequestByte = 200;
+constexpr long kMostDescriptors = 1L << 16;
 
 // Of the task in progress, for the signal handlers. The deadline is 0 between tasks.
 std::atomic<double> deadline = 0;
@@ -90,6 +91,13 @@ void watchSelf() {
   sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
+void closeInheritedDescriptors() {
+  if (syscall(SYS_close_range, kHelperSocket + 1, ~0U, 0) == 0) return;
+  // Linux before 5.9 lacks that call, and some sandboxes refuse it.
+  const long end = std::min(sysconf(_SC_OPEN_MAX), kMostDescriptors);
+  for (int descriptor = kHelperSocket + 1; descriptor < end; ++descriptor) close(descriptor);
+}
+
 void receive(void* destination, size_t size) {
   if (!core::receiveAll(kHelperSocket, destination, size)) _exit(0);
 }
@@ -129,7 +137,9 @@ int main() {
     return 2;
   }
   // It must hold nothing of the program's: no pipe, no folder, and no place among its children.
-  syscall(SYS_close_range, kHelperSocket + 1, ~0U, 0);
+  closeInheritedDescriptors();
+  // A sandbox may refuse this. The helper then stays in the program's group, and ignores Ctrl-C.
+  setsid();
   cpuSecondsAtStart = cpuSeconds();
   if (chdir("/") != 0 || fork() != 0) _exit(0);
   watchSelf();

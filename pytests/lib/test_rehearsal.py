@@ -246,6 +246,32 @@ print(sys.modules["safe_mlir._mlir_libs._mlir"].ir._helper_usage()[0], "start")
     assert alone(script) == "1 start\n"
 
 
+def test_it_works_where_a_sandbox_refuses_setsid_and_close_range():
+    script = """
+import ctypes, errno, select, struct
+LOAD, IF_EQUAL, RETURN, FAIL, ALLOW = 0x20, 0x15, 0x06, 0x50000, 0x7FFF0000
+setsid, close_range = {"x86_64": 112, "aarch64": 157}[os.uname().machine], 436
+rules = [(LOAD, 0, 0, 0), (IF_EQUAL, 2, 0, setsid), (IF_EQUAL, 1, 0, close_range),
+         (RETURN, 0, 0, ALLOW), (RETURN, 0, 0, FAIL | errno.EPERM)]
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
+os.setpgid(0, 0)
+prctl, NO_NEW_PRIVILEGES, SECCOMP = ctypes.CDLL(None).prctl, 38, 22
+assert prctl(NO_NEW_PRIVILEGES, 1, 0, 0, 0) == 0
+assert prctl(SECCOMP, 2, struct.pack("HP", len(rules), ctypes.addressof(code)), 0, 0) == 0
+reader, writer = os.pipe()
+os.set_inheritable(writer, True)
+works()
+os.close(writer)
+signal.signal(signal.SIGINT, lambda *_: None)
+os.killpg(0, signal.SIGINT)
+works()
+(helper,) = helpers()
+print(os.getpgid(helper) == os.getpid(), select.select([reader], [], [], 0)[0] == [reader])
+print(sys.modules["safe_mlir._mlir_libs._mlir"].ir._helper_usage()[0], "start")
+"""
+    assert alone(script) == "True True\n1 start\n"
+
+
 def test_a_killed_helper_is_replaced_and_the_last_ends_with_the_program():
     script = """
 works()
