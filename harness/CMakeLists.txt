@@ -100,14 +100,14 @@ dangle_component(report
     job_summary.cpp junit.cpp merge.cpp repository.cpp results.cpp sarif.cpp table.cpp
   USES dangle_findings)
 target_include_directories(dangle_report SYSTEM PRIVATE "${MUSTACHE_INCLUDE_DIR}")
-dangle_component(stress
-  SOURCES checks.cpp environment.cpp findings.cpp stress.cpp
-  USES dangle_diagnose)
 dangle_component(repro
   SOURCES answer.cpp decoder.cpp input.cpp match.cpp paste.cpp reduce.cpp regression.cpp
     replay.cpp reproduce.cpp
   TESTS decoder_test.cpp match_test.cpp
   USES dangle_search)
+dangle_component(stress
+  SOURCES checks.cpp environment.cpp findings.cpp reduce.cpp rerun.cpp stress.cpp
+  USES dangle_repro)
 dangle_component(cli
   SOURCES accept.cpp doctor.cpp fuzz.cpp merge.cpp minimize.cpp prune.cpp record.cpp report.cpp
     repro.cpp serve.cpp stress.cpp target_options.cpp

@@ -7,6 +7,8 @@
 #include "cli/target_options.h"
 #include "diagnose/replay.h"
 #include "repro/reduce.h"
+#include "stress/reduce.h"
+#include "stress/rerun.h"
 
 namespace dangle {
 namespace {
@@ -35,6 +37,8 @@ class Minimize {
     confinement_.check();
     check_output();
     Input input = read_input(file_, "");
+    if (input.stored && input.text.starts_with(kWholeCommandMark))
+      return reduce_whole_command(*input.stored);
     const Target target = input.form == Input::Form::kProgram && package_.empty()
                               ? open_default(python_)
                               : open_for_script(python_, package_);
@@ -73,6 +77,24 @@ class Minimize {
   }
 
  private:
+  // The command itself cannot be confined, and the finding's folder may be a stranger's.
+  int reduce_whole_command(const Finding& finding) const {
+    StressOptions options = options_that_rerun(finding.script);
+    options.likely_package = kDefaultPackage;
+    const std::string& mode = confinement_.sandbox.mode;
+    if (mode == "require" || (mode == "auto" && !is_vouched_for(finding.script)))
+      throw Error(fmt::format(
+          "this finding needs its whole command to be run again, outside any sandbox{}. Read its "
+          "repro.py, and give --sandbox off if you trust it",
+          mode == "auto" ? ", and it was not made by you on this machine" : ""));
+    const Reduced reduced =
+        reduce_command(options, finding, {seconds_, confinement_.sandbox, confinement_.pressure},
+                       [&](const Finding& smaller) { write(smaller); });
+    if (!reduced.fails) return nothing_to_reduce(reduced.how);
+    fmt::print("{}\n{}: {}\n", describe(reduced.finding, true, Palette(1)), reduced.how, output_);
+    return 1;
+  }
+
   void check_output() const {
     std::error_code ignored;
     const fs::path folder = fs::absolute(output_).parent_path();

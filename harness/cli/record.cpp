@@ -24,13 +24,9 @@ struct Record {
     const ScratchFolder reports;
     const int status = run_command(
         {.argv = options.command, .environment = stress_environment(options, reports.path())});
-    const std::vector<CheckedModule> modules = checked_modules(reports.path());
-    if (modules.empty())
-      throw Error(fmt::format(
-          "nothing was recorded: no process was seen to import an extension module of {}",
-          target.package));
-    target.python = modules[0].python;
-    for (const std::string& line : keep_recordings(target.open(), reports.path(), out))
+    const Target recorded = target.confined(recorded_target(reports.path(), target.package));
+    fmt::print(stderr, "dangle: replaying what was recorded{}\n", recorded.confinement);
+    for (const std::string& line : keep_recordings(recorded, reports.path(), out))
       fmt::print("{}\n", line);
     if (status != 0)
       throw Error(fmt::format("the command failed ({}); what it did until then is recorded",

@@ -37,6 +37,16 @@ size_t store(const fs::path& kept, const fs::path& files, const fs::path& folder
 
 }  // namespace
 
+Target recorded_target(const fs::path& reports, const std::string& package) {
+  const std::vector<CheckedModule> modules = checked_modules(reports);
+  if (modules.empty())
+    throw Error(fmt::format(
+        "nothing was recorded: no process was seen to import an extension module{}. Check the "
+        "package's name, and that the command does not use python -I, -E or -S",
+        package.empty() ? "" : " of " + package));
+  return open_target(modules[0].python, package);
+}
+
 std::vector<std::string> keep_recordings(const Target& target, const fs::path& reports,
                                          const fs::path& out) {
   const ScratchFolder scratch;
@@ -57,8 +67,7 @@ std::vector<std::string> keep_recordings(const Target& target, const fs::path& r
   const uint64_t calls = summary.at("calls"), replayed = summary.at("replayed");
   if (calls == 0)
     throw Error(
-        fmt::format("nothing was recorded: the command made no call of an extension module of {}",
-                    target.package));
+        "nothing was recorded: the command imported an extension module, but never called it");
   const size_t added = store(kept, recorded / "files", out / "recordings");
 
   std::vector<std::pair<uint64_t, std::string>> reasons;
@@ -72,6 +81,9 @@ std::vector<std::string> keep_recordings(const Target& target, const fs::path& r
       fmt::format("{:.1f}% of the calls are of a form that replays; {} could be written but did "
                   "not, or had too long a history",
                   100.0 * replayed / calls, calls - replayed - left_out)};
+  if (const uint64_t surplus = summary.at("surplus"); surplus > 0)
+    lines.push_back(
+        fmt::format("{} further programs were over the limit, and were dropped", surplus));
   if (left_out > 0)
     lines.push_back(fmt::format("{} calls could not be expressed, since they took", left_out));
   for (const auto& [count, reason] :

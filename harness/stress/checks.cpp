@@ -3,8 +3,38 @@
 #include <fmt/format.h>
 
 #include <set>
+#include <sstream>
 
 namespace dangle {
+namespace {
+
+constexpr size_t kMostTestsNamed = 5;
+
+std::set<std::string> lines_of_note(const fs::path& reports, const std::string& name) {
+  std::set<std::string> lines;
+  std::istringstream note(read_note(reports, name));
+  for (std::string line; std::getline(note, line);) lines.insert(line);
+  return lines;
+}
+
+void describe_release(const fs::path& reports, std::vector<std::string>& lines) {
+  const size_t files = lines_of_note(reports, "released-files").size();
+  lines.push_back(files == 0 ? "no variable was released early: no file of yours was loaded"
+                             : fmt::format("released variables early in {} {}", files,
+                                           files == 1 ? "file" : "files"));
+  const std::set<std::string> spoiled = lines_of_note(reports, "spoiled-tests");
+  if (spoiled.empty()) return;
+  lines.push_back(fmt::format(
+      "{} {} failed in an ordinary way with early release, and passed without:", spoiled.size(),
+      spoiled.size() == 1 ? "test" : "tests"));
+  size_t named = 0;
+  for (const std::string& test : spoiled)
+    if (named++ < kMostTestsNamed) lines.push_back("  " + one_line(test));
+  if (named > kMostTestsNamed)
+    lines.push_back(fmt::format("  and {} more", named - kMostTestsNamed));
+}
+
+}  // namespace
 
 Checks checks_made(const StressOptions& options, const fs::path& reports) {
   std::set<std::string> packages;
@@ -36,6 +66,7 @@ Checks checks_made(const StressOptions& options, const fs::path& reports) {
         fmt::format("to keep its speed, the fence took {:.2g}% of the lasting blocks, those near "
                     "handles first; --fence all takes every one",
                     100 * share));
+  if (options.releases_early) describe_release(reports, checks.lines);
   return checks;
 }
 

@@ -44,12 +44,20 @@ Target target_of(const StressOptions& options) {
   }
 }
 
+void set_seed(Environment& environment, uint64_t seed) {
+  environment["PYTHONHASHSEED"] = environment["DANGLE_SEED"] =
+      std::to_string(static_cast<uint32_t>(seed));
+}
+
 Environment stress_environment(const StressOptions& options, const fs::path& reports) {
   Environment environment = current_environment();
   arm_program(environment, target_of(options), options.hook, reports);
   if (options.switch_often) environment["DANGLE_SWITCH"] = "1";
-  environment.erase("DANGLE_RECORD");
+  for (const char* name : {"DANGLE_RECORD", "DANGLE_RELEASE", "DANGLE_TRACE"})
+    environment.erase(name);
+  if (options.releases_early) environment["DANGLE_RELEASE"] = "1";
   if (!options.record_into.empty()) environment["DANGLE_RECORD"] = "1";
+  if (options.seed) set_seed(environment, *options.seed);
   return environment;
 }
 

@@ -1,12 +1,10 @@
 // Makes findings of the failures of a command.
-#include <fmt/core.h>
-
-#include <nlohmann/json.hpp>
-
 #include "diagnose/derive.h"
 #include "diagnose/surroundings.h"
 #include "findings/fail_on.h"
 #include "findings/summary.h"
+#include "stress/checks.h"
+#include "stress/rerun.h"
 #include "stress/stress.h"
 #include "support/error.h"
 
@@ -23,11 +21,9 @@ std::string source_of(const std::string& file) {
   }
 }
 
-// A JSON string is a Python string too.
-std::string quoted(const std::string& text) { return nlohmann::json(valid_utf8(text)).dump(); }
-
 // The user's script, if the command is just that and the failure is all its own.
-std::string whole_script(const StressOptions& options, const Failure& failure) {
+std::string whole_script(const StressOptions& options, const Failure& failure,
+                         const fs::path& reports) {
   if (options.command.size() != 2 || !options.command[1].ends_with(".py")) return "";
   std::error_code ignored;
   for (const SiteRole& role : kRoles) {
@@ -35,18 +31,8 @@ std::string whole_script(const StressOptions& options, const Failure& failure) {
     if (site && !site->file.empty() && !fs::equivalent(site->file, options.command[1], ignored))
       return "";
   }
-  return source_of(options.command[1]);
-}
-
-std::string script_that_reruns(const StressOptions& options) {
-  std::string words;
-  for (const std::string& word : options.command)
-    words += (words.empty() ? "" : ", ") + dangle::quoted(word);
-  return fmt::format(
-      "{} Run this under `dangle stress`.\n"
-      "import subprocess\n\n"
-      "subprocess.run([{}], cwd={}, check=True)\n",
-      kWholeCommandMark, words, dangle::quoted(fs::current_path().string()));
+  // The hook leaves a copy in which each release is written out.
+  return options.releases_early ? read_note(reports, "released.py") : source_of(options.command[1]);
 }
 
 }  // namespace
@@ -62,10 +48,11 @@ Finding StressTriage::add(Failure failure, int runs) {
   for (const SiteRole& role : kRoles)
     if (std::optional<Site>& site = failure.sites.*role.site)
       site->source = line_of(source_of(site->file), site->line);
-  const std::string script = whole_script(options_, failure);
+  const std::string script = whole_script(options_, failure, reports_);
   Finding finding = diagnose(failure, script);
   for (const std::string& id : released_ids(failure, script)) finding.add_alias(id);
   finding.script = script.empty() ? script_that_reruns(options_) : script;
+  has_findings_ = true;
   finding.runs = runs;
   finding.failures = 1;
   const std::vector<CheckedModule> modules = checked_modules(reports_);
@@ -84,6 +71,7 @@ Finding StressTriage::add(Failure failure, int runs) {
     finding.status = Status::kStillFailing;
   }
   save_finding(options_.out, finding);
+  if (script.empty()) vouch_for(finding.script);
   return finding;
 }
 
@@ -100,7 +88,7 @@ void StressTriage::summarize(uint64_t runs, double seconds, double cpu_seconds) 
       load_summary(options_.out)
           .value_or(Summary{.python = any.python, .package = any.package, .contract = "strict"});
   summary.fail_on = options_.fail_on;
-  summary.programs += runs;
+  if (has_findings_ || checks_made(options_, reports_).any) summary.programs += runs;
   summary.seconds += seconds;
   summary.cpu_seconds += cpu_seconds;
   summary.total_cpu_seconds += cpu_seconds;

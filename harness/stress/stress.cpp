@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <map>
 #include <set>
 
 #include "stress/checks.h"
@@ -40,15 +41,31 @@ class Foreground {
   bool lent_;
 };
 
-void trap_interrupts() {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP})
-    std::signal(number, [](int caught) { stop_signal = caught; });
-}
+// While it lives, a request to stop only sets stop_signal, so that the command can be told.
+class InterruptTrap {
+ public:
+  InterruptTrap() {
+    struct sigaction trap{};
+    trap.sa_handler = [](int caught) { stop_signal = caught; };
+    trap.sa_flags = SA_RESTART;
+    for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaction(number, &trap, &earlier_[number]);
+  }
+  ~InterruptTrap() {
+    for (const auto& [number, action] : earlier_) sigaction(number, &action, nullptr);
+  }
+  InterruptTrap(const InterruptTrap&) = delete;
+  InterruptTrap& operator=(const InterruptTrap&) = delete;
+
+ private:
+  std::map<int, struct sigaction> earlier_;
+};
 
 struct Outcome {
   int status = 0;
   std::vector<Finding> findings;
   bool has_new = false;
+
+  bool failed_by_itself() const { return status != 0 && findings.empty(); }
 };
 
 Outcome run_once(const Launch& launch, const fs::path& reports, StressTriage& triage, int runs) {
@@ -91,7 +108,7 @@ std::string ending_of(int status) {
 }
 
 int run_command(const Launch& launch) {
-  trap_interrupts();
+  const InterruptTrap trap;
   Process process(launch);
   const Foreground foreground(process.pid());
   while (!process.wait(kPollSeconds) && !stop_signal) continue;
@@ -102,25 +119,38 @@ int run_command(const Launch& launch) {
   return process.stop();
 }
 
-int stress(const StressOptions& options, uint64_t repeats, std::optional<uint64_t> seed) {
+Stressed stress(StressOptions options, uint64_t repeats) {
   const double start = now();
   const ScratchFolder reports;
   StressTriage triage(options, reports.path());
   Launch launch{.argv = options.command,
                 .environment = stress_environment(options, reports.path())};
-  if (repeats > 1) seed = seed.value_or(1);
-  trap_interrupts();
+  if (repeats > 1) options.seed = options.seed.value_or(1);
+  const InterruptTrap trap;
 
   Outcome outcome;
-  uint64_t runs = 0;
+  uint64_t runs = 0, spoiled_runs = 0;
   std::set<std::string> shown;
-  const auto failed_by_itself = [&] { return outcome.status != 0 && outcome.findings.empty(); };
-  for (; runs < repeats && !outcome.has_new && !failed_by_itself() && !stop_signal; ++runs) {
-    const std::string number = std::to_string(static_cast<uint32_t>(seed.value_or(0) + runs));
-    if (seed) launch.environment["PYTHONHASHSEED"] = launch.environment["DANGLE_SEED"] = number;
+  for (; runs < repeats && !outcome.has_new && !outcome.failed_by_itself() && !stop_signal;
+       ++runs) {
+    if (options.seed) set_seed(launch.environment, *options.seed += runs > 0);
     if (repeats > 1)
-      fmt::print(stderr, "dangle: run {} of {}, --seed {}\n", runs + 1, repeats, number);
+      fmt::print(stderr, "dangle: run {} of {}, --seed {}\n", runs + 1, repeats,
+                 launch.environment["DANGLE_SEED"]);
+    triage.set_options(options);
     outcome = run_once(launch, reports.path(), triage, static_cast<int>(runs + 1));
+    if (options.releases_early && outcome.failed_by_itself() && !stop_signal &&
+        !fs::exists(reports.path() / "fails-without-release")) {
+      fmt::print(stderr, "dangle: the command failed ({}); running it without early release\n",
+                 ending_of(outcome.status));
+      StressOptions unreleased = options;
+      unreleased.releases_early = false;
+      triage.set_options(unreleased);
+      Launch again = launch;
+      again.environment.erase("DANGLE_RELEASE");
+      outcome = run_once(again, reports.path(), triage, static_cast<int>(runs + 1));
+      spoiled_runs += outcome.status == 0;
+    }
     for (const Finding& finding : outcome.findings)
       if (shown.insert(finding.id).second)
         fmt::print("\n{}\n", describe(finding, false, Palette(STDOUT_FILENO)));
@@ -129,14 +159,18 @@ int stress(const StressOptions& options, uint64_t repeats, std::optional<uint64_
   triage.summarize(runs, now() - start, children_cpu_seconds());
   const Checks checks = checks_made(options, reports.path());
   for (const std::string& line : checks.lines) fmt::print(stderr, "dangle: {}\n", line);
-  if (outcome.has_new) return 1;
+  if (spoiled_runs > 0)
+    fmt::print(stderr,
+               "dangle: the command failed in an ordinary way with early release, and passed "
+               "without; what came after that failure was checked only without\n");
+  if (outcome.has_new) return {outcome.findings.back(), options};
   if (stop_signal) throw Error("interrupted; no lifetime bug was seen until then");
-  if (failed_by_itself())
+  if (outcome.failed_by_itself())
     throw Error(fmt::format("the command failed for its own reasons ({}); that is not a finding",
                             ending_of(outcome.status)));
   if (!checks.problem.empty()) throw Error(checks.problem);
   if (checks.any) fmt::print(stderr, "dangle: no {}findings\n", shown.empty() ? "" : "new ");
-  return 0;
+  return {std::nullopt, options};
 }
 
 }  // namespace dangle

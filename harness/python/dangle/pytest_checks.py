@@ -11,13 +11,19 @@ import tempfile
 import threading
 import time
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pytest
 
 from dangle.__main__ import COMMAND
 from dangle.pytest_schedulers import mend
+
+
+OPTIONS = ("package", "gc", "fence", "reuse", "switch", "release", "known", "fail-on", "out", "record")
+
+
+def is_checking(config: pytest.Config) -> bool:
+    return bool(config.getoption("dangle") or config.getoption("dangle_release") == "early")
 
 
 @dataclass(frozen=True)
@@ -41,11 +47,14 @@ class Checks:
         self.directory = config.invocation_params.dir
         self.own_environment = {**os.environ, "DANGLE_PYTHON": sys.executable}
         self.flags = ["--reports", self.folder.name]
-        for name in ("package", "gc", "fence", "reuse", "switch", "known", "out"):
-            if value := config.getoption("dangle_" + name):
+        self.flags += [] if is_checking(config) else ["--only-record"]
+        for name in OPTIONS:
+            if value := config.getoption("--dangle-" + name):
                 self.flags.append(f"--{name}" if value is True else f"--{name}={value}")
         self.command = [sys.executable, "-m", "pytest", *map(str, config.invocation_params.args)]
         self.unclaimed: list[Finding] = []
+        self.problem = ""  # Why a run without findings proves nothing.
+        self.remarks: list[str] = []
         fields = self.ask("stress-arm")
         self.environment = dict(zip(fields[::2], fields[1::2]))
 
@@ -89,22 +98,22 @@ class Checks:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self.collect("--ended-after", f"{time.monotonic() - self.started_at:.6f}")
+        self.problem, *self.remarks = self.ask("stress-checks")
         passed = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
         if passed and not all(finding.known for finding in self.unclaimed):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        elif self.problem and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.INTERRUPTED  # It is 2, as dangle's own failure is.
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self.unclaimed:
             terminalreporter.section("dangle: in collection, in a subprocess or at exit", red=True)
         for finding in self.unclaimed:
             terminalreporter.line(finding.text)
-        reports = Path(self.folder.name)
-        for note in reports.glob("*.degraded"):
-            reason = note.read_text(errors="replace").strip()
-            terminalreporter.line(f"dangle: degraded: {reason}", yellow=True)
-        if not (reports / "binding").exists():
-            warning = "dangle: nothing was checked: no test imported the binding"
-            terminalreporter.line(warning, yellow=True)
+        for remark in self.remarks:
+            terminalreporter.line(f"dangle: {remark}")
+        if self.problem:
+            terminalreporter.line(f"dangle: {self.problem}", red=True)
 
 
 class XdistController:

@@ -7,19 +7,26 @@ import os
 import pytest
 
 from dangle import drift
-from dangle.pytest_checks import Checks, XdistController
+from dangle.pytest_checks import Checks, XdistController, is_checking
 from dangle.pytest_supervisor import CHANNEL_VARIABLE, Supervised, Supervisor
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("dangle", "object-lifetime bugs in extension modules").addoption
     add("--dangle", action="store_true", help="fail a test at its first bad access to memory")
-    add("--dangle-package", metavar="NAME", help="the binding to check (default: any imported)")
+    add("--dangle-package", metavar="NAME", help="the package to check (default: any imported)")
     add("--dangle-gc", choices=["off", "often", "always"], help="force garbage collection")
-    add("--dangle-fence", choices=["ir", "all"], help="fence IR and its owners, or all memory")
+    add(
+        "--dangle-fence",
+        choices=["native", "ir", "all"],
+        help="fence what the packages allocate (default), or all memory",
+    )
+    add("--dangle-release", choices=["early", "never"], help="drop variables after their last use")
     add("--dangle-reuse", action="store_true", help="hand freed addresses out again at once")
     add("--dangle-switch", action="store_true", help="switch threads as often as possible")
     add("--dangle-known", metavar="FILE", help="findings listed here count as expected failures")
+    add("--dangle-fail-on", metavar="LABEL,...", help="fail only on these classes or origins")
+    add("--dangle-record", metavar="DIR", help="store the tests' calls here, for dangle fuzz")
     add("--dangle-out", metavar="DIR", help="save findings here")
 
 
@@ -29,7 +36,8 @@ def pytest_configure(config: pytest.Config) -> None:
         "dangle_leaks(repeats=5, warmup=2): run the test again and again, and fail it if objects "
         "leak or a reference count drifts on every repeat",
     )
-    if not config.getoption("dangle") or hasattr(config, "workerinput"):
+    is_wanted = is_checking(config) or config.getoption("dangle_record")
+    if not is_wanted or hasattr(config, "workerinput"):
         return
     if config.getoption("collectonly") or config.getoption("help"):
         return

@@ -38,6 +38,7 @@ class Statement:
         "expression",
         "form",
         "gives",
+        "is_view",
         "number",
         "operands",
         "raised",
@@ -49,6 +50,7 @@ class Statement:
         self.before: tuple[str, ...] = ()
         self.blocks: tuple[Statement, ...] = ()
         self.gives = self.raised = False
+        self.is_view = False  # It gives memory that is read without a call of the binding.
         self.died = 0  # The number of the first statement after its object's death.
         # These are the listener's.
         self.changes: list[Statement] = []
@@ -190,6 +192,7 @@ class Calls:
 
     def bind(self, statement: Statement, value: object) -> None:
         statement.gives = True
+        statement.is_view = type(value).__name__ in ("ndarray", "memoryview")
         givers = self.living.setdefault(id(value), [])
         if self.also_before or not givers:
             givers.append(statement)

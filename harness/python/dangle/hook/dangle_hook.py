@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from typing import Any, Callable
 
     from dangle.hook import dangle_extensions, dangle_tap
-    from dangle.hook.dangle_notes import leave_note, setting
+    from dangle.hook.dangle_notes import chosen_tests, leave_note, setting
 else:  # This folder is on the module path; the package dangle may not be.
     import dangle_extensions
-    from dangle_notes import leave_note, setting
+    from dangle_notes import chosen_tests, leave_note, setting
 
 INSTALLED, MACHINERY, HIDDEN = 1, 2, 3  # Ranks of files; the user's own have 0.
 TEST_RUNNERS = ("_pytest", "pytest", "pluggy", "xdist", "execnet", "hypothesis", "dangle")
@@ -73,8 +73,12 @@ class Hook:
         self.collection_seconds = 0.0
         self.calls_of_imports = 0
         self.recorder: Any = None
+        self.tracer: Any = None
+        self.chosen_tests = chosen_tests()
 
     def adopt(self, module: ModuleType, name: str, file: str) -> None:
+        if self.recorder and not self.recorder.wants(name):
+            return
         code = dangle_extensions.code_of(name, file)
         for path in code:
             self.fence.dangle_hook_check(os.fsencode(path))
@@ -195,6 +199,8 @@ class Hook:
             self.collection_seconds += os.times().elapsed - start
         if self.recorder and self.recorder.programs:  # A crash must not lose them.
             self.recorder.flush()
+        if self.tracer and name:
+            self.tracer.write("test", name)
         self.fence.dangle_hook_test(name.encode(errors="replace"))
 
     def follow_pytest(self) -> None:
@@ -213,10 +219,27 @@ class Hook:
 
         def follow_and_run(case: Any, *arguments: object, **options: object) -> object:
             if "PYTEST_CURRENT_TEST" not in os.environ:
+                if self.chosen_tests and case.id() not in self.chosen_tests:
+                    return None
                 self.enter_test(case.id())
             return run(case, *arguments, **options)
 
         module.TestCase.run = follow_and_run
+
+    def follow_sources(self) -> None:
+        def on_load(name: str, path: str) -> None:
+            if self.tracer:
+                self.tracer.write("file", name, os.path.abspath(path))
+
+        __import__("dangle_sources").follow(on_load)
+
+    @staticmethod
+    def plug_into_pytest(module: Any) -> None:
+        spec = machinery.PathFinder.find_spec("dangle_pytest", [os.path.dirname(__file__)])
+        assert spec and spec.loader
+        plugin = sys.modules[spec.name] = __import__("importlib.util").util.module_from_spec(spec)
+        spec.loader.exec_module(plugin)
+        plugin.plug_in()
 
     def follow_exceptions(self, script: str) -> None:
         """Notes an uncaught one in `script`, and reports a check of dangle's that failed."""
@@ -277,7 +300,13 @@ def install() -> None:
     if hook is None:
         return
     hook.arm()
-    sys.meta_path.insert(0, ImportWatcher({"unittest.case": hook.follow_unittest}.get))
+    actions = {"unittest.case": hook.follow_unittest}
+    if setting("TRACE"):
+        hook.tracer = __import__("dangle_trace").Tracer(hook.fence, hook.tap.packages)
+    if setting("RELEASE") or hook.tracer or hook.chosen_tests:
+        hook.follow_sources()
+        actions["pytest"] = hook.plug_into_pytest
+    sys.meta_path.insert(0, ImportWatcher(actions.get))
     hook.follow_pytest()
     if setting("RECORD"):
         hook.recorder = __import__("dangle_record").Recorder(hook.fence, hook.tap.packages)

@@ -31,7 +31,9 @@ class Literals:
     ) -> None:
         self.is_ours, self.variable_for = is_ours, variable_for
         self.data: dict[str, bytes] = {}  # By the name of its file.
+        self.untaken: list[str] = []
         self.stored = 0
+        self.modules = {"io", "pathlib", "numpy", *SELF_DESCRIBING}  # That its text may name.
         self.paths: dict[int, tuple[object, str]] = {}
         self.constants: dict[type, dict[int, str]] = {}
         self.before: list[str] = []  # Statements that the latest values need.
@@ -47,7 +49,14 @@ class Literals:
                 raise InexpressibleError(f"over {MOST_STORED >> 20} MiB of data in one process")
             self.stored += len(data)
             self.data[name] = data
+            self.untaken.append(name)
         return f"recorded({name!r})"
+
+    def take_data(self) -> list[tuple[str, bytes]]:
+        """What is new since the last time, with the name that `recorded` is given for it."""
+        taken, self.untaken = [(name, self.data[name]) for name in self.untaken], []
+        self.data.update(dict.fromkeys(dict(taken), b""))
+        return taken
 
     def text(self, text: str) -> str:
         """A path keeps only its last name, and the file comes along."""
@@ -87,6 +96,7 @@ class Literals:
                     self.is_ours(name) or name.partition(".")[0] in ("builtins", "numpy")
                 ):
                     self.paths[id(value)] = value, f"{name}.{qualified}".removeprefix("builtins.")
+                    self.modules.add(name)
                     break
             else:
                 raise InexpressibleError("a class or function of the program's own")

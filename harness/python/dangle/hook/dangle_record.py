@@ -52,6 +52,11 @@ class Recorder:
         self.flushes = 0
         os.register_at_fork(after_in_child=self.start_counting_anew)
 
+    @staticmethod
+    def wants(module: str) -> bool:
+        """Unless it is asked for, NumPy only supplies data, which is written as literals."""
+        return bool(setting("PACKAGE")) or module.partition(".")[0] != "numpy"
+
     def start_counting_anew(self) -> None:
         self.programs.clear()
         self.reasons.clear()
@@ -144,11 +149,9 @@ class Recorder:
         }
         try:
             os.makedirs(os.path.join(folder, "files"), exist_ok=True)
-            data = self.calls.literals.data
-            for name in [name for name in data if data[name]]:
+            for name, data in self.calls.literals.take_data():
                 with open(os.path.join(folder, "files", name), "wb") as file:
-                    file.write(data[name])
-                data[name] = b""
+                    file.write(data)
             for name, content in ((f"{self.flushes}.programs", programs), ("counts", counts)):
                 with open(
                     os.path.join(folder, f"{os.getpid()}.{name}"), "w", encoding="ascii"

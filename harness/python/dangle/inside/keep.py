@@ -97,7 +97,7 @@ def _text_of(program: list[list[Any]]) -> str:
 def main(recorded: str, kept: str) -> None:
     source, out = Path(recorded), Path(kept)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    summary: dict[str, Any] = {"calls": 0, "replayed": 0, "left_out": Counter()}
+    summary: dict[str, Any] = {"calls": 0, "replayed": 0, "surplus": 0, "left_out": Counter()}
     seen: dict[str, set[int]] = {}
     for counts_file in sorted(source.glob("*.counts")):
         works = set()
@@ -111,6 +111,7 @@ def main(recorded: str, kept: str) -> None:
                         if alike:
                             text = _text_of([each for each in program if each[0] in alike]).encode()
                             (out / f"{hashlib.sha1(text).hexdigest()[:16]}.py").write_bytes(text)
+                    summary["surplus"] += whole not in seen
                     works |= {str(program[at][4]) for at in seen.get(whole, ())}
         with contextlib.suppress(ValueError):
             counts = json.loads(counts_file.read_bytes())
