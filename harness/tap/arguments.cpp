@@ -2,9 +2,9 @@
 
 namespace tap {
 
-// The length's top bit is a flag of the caller's.
+// The length's top bits are flags: one is CPython's, and nanobind adds its own.
 void Arguments::take_array(const void* array, const void* length, const void* names) {
-  positional_ = {static_cast<const Object*>(array), reinterpret_cast<size_t>(length) << 1 >> 1};
+  positional_ = {static_cast<const Object*>(array), reinterpret_cast<size_t>(length) & UINT32_MAX};
   if (names) names_ = items_of(static_cast<Object>(names));
 }
 
