@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from builds import ROOT, dangle, environment, stock
+from suites import Project
 
 PRELUDE = """\
 import ctypes, os, pytest, subprocess, sys, warnings
@@ -44,6 +45,7 @@ def suite(tmp_path):
         **environment(),
         "PYTHONPATH": f"{ROOT / 'build/release/python'}:{borrowed}",
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "XDG_CACHE_HOME": str(tmp_path / "cache"),
     }
     env = {name: value for name, value in env.items() if not name.startswith("PYTEST_XDIST")}
 
@@ -190,3 +192,30 @@ def test_bad_options_are_usage_errors(tmp_path):
     )
     assert done.returncode == 4
     assert b"absent.toml" in done.stderr
+
+
+def test_says_what_it_checked_and_fails_on_only_some_classes(tmp_path):
+    project = Project(tmp_path, "jukebox", ["cover-after-replace"])
+    project.write(
+        test_it="""
+        import jukebox
+        def test_cover():
+            playlist = jukebox.Playlist("road trip")
+            cover = playlist.cover
+            playlist.cover = jukebox.Cover("sunset")
+            cover.caption
+        """
+    )
+    done = project.with_plugin("--dangle", "--dangle-fence=native", "--dangle-fail-on=lifetime")
+    assert (done.returncode, "1 failed" in done.stdout) == (1, True), done.stdout
+    assert "dangle: checked the extension modules of jukebox" in done.stdout
+    assert "nothing was checked" not in done.stdout
+    done = project.with_plugin("--dangle", "--dangle-fail-on=constructor")
+    assert (done.returncode, "1 xfailed" in done.stdout) == (0, True), done.stdout
+
+
+def test_does_not_pass_if_its_package_was_never_imported(tmp_path):
+    project = Project(tmp_path, "jukebox")
+    project.write(test_it="def test_idle(): pass")
+    done = project.with_plugin("--dangle", "--dangle-package=jukebox")
+    assert (done.returncode, "nothing was checked" in done.stdout) == (2, True), done.stdout

@@ -113,7 +113,9 @@ BUGS = {
 
 
 @pytest.fixture
-def stress(tmp_path):
+def stress(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
     def run(body, *options, build=JAX, through=(), **more):
         target = stock(build)
         script = tmp_path / "résumé 例.py"
@@ -168,7 +170,11 @@ def test_correct_code_runs_unchanged(stress, build):
     """
     done = stress(body, "--switch", build=build, input="typed\n")
     assert (done.returncode, done.stdout, done.findings) == (0, "typed 0 []\n", [])
-    assert done.stderr == "dangle: no findings\n"
+    first, *others, last = done.stderr.splitlines()
+    package = stock(build).package.partition(".")[0]
+    assert first.startswith(f"dangle: checked the extension modules of {package}")
+    assert all(line.startswith("dangle: to keep its speed") for line in others)
+    assert last == "dangle: no findings"
 
 
 def test_a_commands_own_failure_is_not_a_finding(stress):

@@ -19,7 +19,18 @@ from dangle.__main__ import COMMAND
 from dangle.pytest_schedulers import mend
 
 
-OPTIONS = ("package", "gc", "fence", "reuse", "switch", "release", "known", "fail-on", "out", "record")
+OPTIONS = (
+    "package",
+    "gc",
+    "fence",
+    "reuse",
+    "switch",
+    "release",
+    "known",
+    "fail-on",
+    "out",
+    "record",
+)
 
 
 def is_checking(config: pytest.Config) -> bool:

@@ -87,6 +87,7 @@ class Hook:
         asan = "asan" if "asan" in os.path.basename(setting("LIBRARY")) else ""
         version = sys.version.split()[0]
         leave_note(f"{name}.checked", f"{sys.executable}\n{version}\n{file}\n{asan}\n")
+        self.fence.dangle_hook_importing()
         if not self.has_adopted:
             self.has_adopted = True
             self.raise_pressure()

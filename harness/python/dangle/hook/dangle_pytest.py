@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 from collections.abc import Iterator
@@ -42,7 +43,8 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 _may_release = [bool(setting("RELEASE"))]
 
 
-def _hold_back() -> Iterator[None]:
+@contextlib.contextmanager
+def _holding_back() -> Iterator[None]:
     _may_release.append(False)
     allow_releases(False)
     try:
@@ -55,7 +57,8 @@ def _hold_back() -> Iterator[None]:
 @pytest.hookimpl(hookwrapper=True)
 def pytest_fixture_setup(fixturedef: Any) -> Iterator[None]:
     """A wider fixture that a release had spoiled would spoil a test's second run too."""
-    yield from [None] if fixturedef.scope == "function" else _hold_back()
+    with contextlib.nullcontext() if fixturedef.scope == "function" else _holding_back():
+        yield
 
 
 def _run_again(item: Any, nextitem: pytest.Item | None) -> list[pytest.TestReport]:
@@ -64,7 +67,7 @@ def _run_again(item: Any, nextitem: pytest.Item | None) -> list[pytest.TestRepor
     if isinstance(item, pytest.Function):  # So that a method gets a new object of its class.
         vars(item).pop("_instance", None)
         vars(item)["_obj"] = None
-    for _ in _hold_back():
+    with _holding_back():
         reports: list[pytest.TestReport] = runtestprotocol(item, log=False, nextitem=nextitem)
     return reports
 

@@ -47,7 +47,9 @@ def _blocks(statement: ast.stmt) -> Iterator[tuple[ast.AST, str]]:
             *getattr(statement, "handlers", ()),
             *getattr(statement, "cases", ()),
         ):
-            yield from ((owner, f) for f in ("body", "orelse", "finalbody") if getattr(owner, f, ()))
+            yield from (
+                (owner, f) for f in ("body", "orelse", "finalbody") if getattr(owner, f, ())
+            )
 
 
 def _header(statement: ast.stmt) -> list[ast.AST]:
@@ -64,7 +66,9 @@ def _live_before(statement: ast.stmt, after: set[str]) -> set[str]:
             inside = _live_before(each, inside)
         if isinstance(statement, ast.For):
             inside -= _names(_in_scope(statement.target), ast.Store)
-        return after.union(inside, *map(_reads, _header(statement) + vars(statement).get("orelse", [])))
+        return after.union(
+            inside, *map(_reads, _header(statement) + vars(statement).get("orelse", []))
+        )
     return after | _reads(statement)
 
 
@@ -110,7 +114,9 @@ class _Scope:
         """An assignment, since `del` would raise for a name that is not bound."""
         if not (dropped := sorted(names & self.names)):
             return []
-        [statement] = ast.parse(f"if {SWITCH}: " * self.is_switched + " = ".join([*dropped, "None"])).body
+        [statement] = ast.parse(
+            f"if {SWITCH}: " * self.is_switched + " = ".join([*dropped, "None"])
+        ).body
         return [ast.increment_lineno(statement, line - 1)]
 
     def block(
@@ -130,9 +136,14 @@ class _Scope:
                 around = _live_before(type(statement)(**turn), live)
             elif hasattr(statement, "handlers"):
                 parts = vars(statement)
-                around = live.union(*map(_reads, parts["handlers"] + parts["orelse"] + parts["finalbody"]))
+                around = live.union(
+                    *map(_reads, parts["handlers"] + parts["orelse"] + parts["finalbody"])
+                )
             for owner, field in list(_blocks(statement)):
-                setattr(owner, field, self.block(getattr(owner, field), around, statement))
+                ahead = around
+                if isinstance(owner, ast.ExceptHandler):  # It leads to no other handler.
+                    ahead = live.union(*map(_reads, vars(statement)["finalbody"]))
+                setattr(owner, field, self.block(getattr(owner, field), ahead, statement))
             if not isinstance(statement, (*JUMPS, ast.Delete)):
                 line = statement.end_lineno if any(_blocks(statement)) else statement.lineno
                 result += self.release(used - live, line or statement.lineno)

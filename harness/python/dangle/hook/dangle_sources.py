@@ -24,7 +24,10 @@ NOT_THE_USERS = (os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(_
 
 def is_the_users(name: str, path: str) -> bool:
     """A binding's own Python is not, though its tests are, wherever they are installed."""
-    if path.startswith(tuple(folder + os.sep for folder in NOT_THE_USERS)) and "-packages" not in path:
+    if (
+        path.startswith(tuple(folder + os.sep for folder in NOT_THE_USERS))
+        and "-packages" not in path
+    ):
         return False
     if any(word.startswith("test_") or word == "tests" for word in name.split(".")):
         return True

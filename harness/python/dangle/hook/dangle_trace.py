@@ -54,7 +54,9 @@ class Tracer:
         if len(literals.modules) > self.modules:
             self.modules = len(literals.modules)
             self.write("modules", sorted(literals.modules))
-        operands, blocks = ([it.number for it in each] for each in (statement.operands, statement.blocks))
+        operands, blocks = (
+            [it.number for it in each] for each in (statement.operands, statement.blocks)
+        )
         self.write(kind, statement.number, statement.before, statement.expression, operands, blocks)
         statement.operands = statement.blocks = ()  # The file has its history.
 
@@ -63,7 +65,9 @@ class Tracer:
 
     def ended(self, statement: Statement, form: tuple[object, ...]) -> None:
         if self.written <= MOST_BYTES:
-            self.write("ended", statement.number, statement.gives, statement.raised, statement.is_view)
+            self.write(
+                "ended", statement.number, statement.gives, statement.raised, statement.is_view
+            )
 
     def bound(self, statement: Statement) -> None:
         self.write_call("item", statement)

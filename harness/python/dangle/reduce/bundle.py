@@ -89,7 +89,8 @@ class _Joiner:
         self.files, self.releases = files, releases
         # The words of pytest's "a/b.py::Class::test[1]", or of unittest's "b.Class.test".
         self.tests = [
-            set(test.partition("[")[0].replace("::", ".").replace("/", ".").split(".")) for test in tests
+            set(test.partition("[")[0].replace("::", ".").replace("/", ".").split("."))
+            for test in tests
         ]
         self.modules: dict[str, _Module] = {}
         self.taken: set[str] = set()
@@ -142,4 +143,6 @@ def bundle(files: dict[str, str], tests: list[str], releases: bool) -> str:
                 joiner.include(name)
     except (OSError, SyntaxError):
         return ""
-    return ast.unparse(ast.fix_missing_locations(ast.Module(joiner.futures + joiner.body, []))) + "\n"
+    return (
+        ast.unparse(ast.fix_missing_locations(ast.Module(joiner.futures + joiner.body, []))) + "\n"
+    )

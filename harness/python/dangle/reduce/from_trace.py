@@ -162,7 +162,11 @@ def main(reports: Path, pid: str, releases: bool) -> None:
     trace = Trace(reports / f"{pid}.trace")
     tests = list(trace.tests)
     source = bundle(trace.files, tests, releases)
-    print(json.dumps({"python": trace.python, "tests": tests, "calls": trace.scripts(), "source": source}))
+    print(
+        json.dumps(
+            {"python": trace.python, "tests": tests, "calls": trace.scripts(), "source": source}
+        )
+    )
 
 
 if __name__ == "__main__":
