@@ -1,9 +1,12 @@
 // dangle serve: answers dangle.machine, one line of JSON for each line that it sends.
 //
-//   first     {"format", "actions", "running_total", "written", "discovered"}: what may be drawn,
-//             the summed weights, and the actions in focus of each origin
-//   request   {"moves": [{"action" or "handle", "variant", "try_out"}...], "thorough"}
+//   first     {"format", "actions", "running_total", "written", "discovered", "probes"}: what may
+//   be
+//             drawn, the summed weights, the actions in focus of each origin, and a count
+//   request   {"moves": [{"start", "action" or "handle", "variant", "try_out"}...], "thorough"}
 //   answer    {"handles", "cause", "excused"}
+//   request   {"probe": NUMBER}
+//   answer    {"cause", "excused"}
 //   request   {"report": CAUSE}
 //   answer    finding.json, with {"script", "program", "description"}
 //   request   {"name": PROGRAM}, whose unreadable lines are left out
@@ -34,7 +37,8 @@ void send(const Json& message) {
   std::cout << message.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n' << std::flush;
 }
 
-Json greeting(const Catalogue& catalogue, const Menus& menus) {
+Json greeting(const Catalogue& catalogue, const HypothesisBackend& backend) {
+  const Menus& menus = backend.menus();
   const auto names_of = [&](const std::vector<ActionId>& actions) {
     Json names = Json::array();
     for (const ActionId action : actions) names.push_back(catalogue.actions[action].name);
@@ -44,7 +48,8 @@ Json greeting(const Catalogue& catalogue, const Menus& menus) {
           {"actions", names_of(menus.all.actions())},
           {"running_total", menus.all.running_total()},
           {"written", names_of(menus.written)},
-          {"discovered", names_of(menus.discovered)}};
+          {"discovered", names_of(menus.discovered)},
+          {"probes", backend.probes()}};
 }
 
 Json tally_of(const Catalogue& catalogue, const Tally& tally) {
@@ -60,7 +65,8 @@ Json tally_of(const Catalogue& catalogue, const Tally& tally) {
 Move read_move(const Catalogue& catalogue, const Json& json) {
   Move move{.subject = json.value("handle", kNoVar),
             .variant = json.at("variant"),
-            .tries_out = json.value("try_out", false)};
+            .tries_out = json.value("try_out", false),
+            .starts = json.value("start", false)};
   if (!json.contains("action")) return move;
   const std::string name = json.at("action");
   move.action = catalogue.find(name);
@@ -91,6 +97,8 @@ Json report(const Finding& finding) {
 Json answer(const Catalogue& catalogue, HypothesisBackend& backend, const Json& request) {
   if (request.contains("tally")) return tally_of(catalogue, backend.tally());
   if (request.contains("report")) return report(backend.report(request["report"]));
+  if (request.contains("probe"))
+    return {{"cause", backend.sweep(request["probe"]).cause}, {"excused", false}};
   if (request.contains("name"))
     return {
         {"cause", backend.name(salvage_program(catalogue, request["name"].get<std::string>()))}};
@@ -117,7 +125,7 @@ class Serve {
         .out = out_};
     if (!known_.empty()) options.known = load_known(known_);
     HypothesisBackend backend(binding, std::move(options));
-    send(greeting(binding.catalogue, backend.menus()));
+    send(greeting(binding.catalogue, backend));
     for (std::string line; std::getline(std::cin, line);)
       send(answer(binding.catalogue, backend, Json::parse(line)));
     return 0;

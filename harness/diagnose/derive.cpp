@@ -259,6 +259,10 @@ class Derivation {
     if (!handle && failing_ && freed.allocated_in == freed.call) return false;
     cause_.ended_by = freed.entry;
     if (handle) cause_.given_by = name_of_giver(*handle, giver_of(facts_, *handle));
+    if (handle && freed.allocated_in == freed.call && handle != result_.owner &&
+        (handle->made_in == freed.call || handle->given_in == freed.call) &&
+        !(call && call->purpose == SeenCall::Purpose::kInit))
+      return conclude(Hazard::kCallReturned, BugClass::kLifetime, handle);
     const bool grew = call && freed.size && call->largest > freed.size;
     const bool replaces = call && (call->purpose == SeenCall::Purpose::kSet ||
                                    call->purpose == SeenCall::Purpose::kInit || owners.size() > 1);
@@ -274,6 +278,11 @@ class Derivation {
     const std::vector<const SeenObject*> handles = suspects();
     if (facts_.freed->call || handles.empty()) return false;
     const SeenObject* handle = handles[0];
+    // Python keeps a dead list or tuple for reuse, so only what it held is seen to be freed.
+    if (handle->giver.empty() && !handle->returned_by.empty()) {
+      cause_.ended_by = handle->returned_by;
+      return conclude(Hazard::kReferenceTooFew, BugClass::kRefcount, handle);
+    }
     while (handle->given_in > facts_.freed->tick && !handle->sources.empty() &&
            facts_.object(handle->sources[0]))
       handle = facts_.object(handle->sources[0]);

@@ -17,6 +17,8 @@ std::string ending_of(const Cause& cause) {
       return cause.ended_by + " had replaced it";
     case Hazard::kErased:
       return cause.ended_by + " had erased it";
+    case Hazard::kCallReturned:
+      return cause.ended_by + " had freed it on returning";
     case Hazard::kFreedInsideCall:
       return "it had been freed during the same call";
     case Hazard::kReferenceTooFew:

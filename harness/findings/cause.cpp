@@ -16,6 +16,7 @@ std::string Cause::signature() const {
     case Hazard::kMemberReplaced:
     case Hazard::kErased:
       return fmt::format("{} after {}", handle.empty() ? "object" : handle, ended_by);
+    case Hazard::kCallReturned:
     case Hazard::kReferenceTooFew:
     case Hazard::kAllocationRefused:
       return fmt::format("{} {}", ended_by, name_of(hazard));
@@ -42,7 +43,11 @@ std::string Cause::title() const {
       return fmt::format("{}: argument of {} dropped", type, given_by);
     case Hazard::kStorageMoved:
       return fmt::format("{}: storage moved by {}", subject, ended_by);
+    case Hazard::kCallReturned:
+      return fmt::format("{}: freed as that call returned", subject);
     case Hazard::kMemberReplaced:
+      if (given_by == ended_by && given_by == handle + ".__init__")
+        return fmt::format("{}: constructor ran twice", type);
       return fmt::format("{}: member replaced by {}", subject, ended_by);
     case Hazard::kErased:
       return fmt::format("{}: erased by {}", subject, ended_by);

@@ -13,6 +13,7 @@ enum class Hazard {
   kStorageMoved,     // A call on its owner ended the handle's object, in one of three ways.
   kMemberReplaced,
   kErased,
+  kCallReturned,  // The handle is to what lasted only as long as the call that gave it.
   kFreedInsideCall,
   kReferenceTooFew,
   kNeverConstructed,
@@ -26,6 +27,7 @@ inline constexpr std::array kHazardNames = {"owner-dropped",
                                             "storage-moved",
                                             "member-replaced",
                                             "erased",
+                                            "call-returned",
                                             "freed-inside-call",
                                             "reference-too-few",
                                             "never-constructed",

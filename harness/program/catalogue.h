@@ -103,6 +103,7 @@ struct Action {
   bool is_private = false;  // It breaks the rule of a private entry point.
   bool slow = false;        // It takes as long as many whole programs.
   bool reusable = false;    // Its result is costly to make, and may serve later programs too.
+  bool starts = false;      // A Hypothesis example begins with it.
   bool changes = false;     // It was seen to change what its first operand holds.
   bool forgets = false;     // It makes the binding forget which handles exist.
   bool frees = false;       // It was seen to free what its first operand held.

@@ -11,6 +11,7 @@ namespace dangle {
 namespace {
 
 constexpr size_t kFewestMembers = 5;
+constexpr std::string_view kDriftIn = "reference count drift in ", kLeakIn = "leak in ";
 constexpr double kLeastShared = 0.7;
 
 std::string_view owner_of(std::string_view entry) { return entry.substr(0, entry.rfind('.')); }
@@ -54,6 +55,11 @@ std::string Groups::pattern_of_entry(std::string_view entry) const {
 }
 
 uint64_t Groups::of(const Cause& cause) const {
+  // A miscount shows as a count that drifts, as a leak, or as an object that dies too soon.
+  for (const std::string_view prefix : {kDriftIn, kLeakIn})
+    if (cause.folded.starts_with(prefix))
+      return of(
+          {.hazard = Hazard::kReferenceTooFew, .ended_by = cause.folded.substr(prefix.size())});
   if (!cause.folded.empty()) return 0;
   const auto with = [&](const std::string& text) {
     return hash_cause(text, hash_cause(name_of(cause.hazard)));
@@ -71,6 +77,7 @@ uint64_t Groups::of(const Cause& cause) const {
     case Hazard::kNeverConstructed:
     case Hazard::kConstructorRaised:
       return hash_cause(pattern_of(cause.handle) + " unbuilt");
+    case Hazard::kCallReturned:
     case Hazard::kReferenceTooFew:
     case Hazard::kAllocationRefused:
       return with(pattern_of_entry(cause.ended_by));

@@ -3,16 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "diagnose/confirm.h"
 #include "program/teardown.h"
 #include "program/text.h"
+#include "search/probes.h"
 
 namespace dangle {
 namespace {
 
 // Shrinking meets a hang hundreds of times. A new cause is always checked with full patience.
 constexpr double kPatienceAfterHang = 0.1;
+constexpr size_t kProbesOneIn = 6;
 
 std::vector<uint64_t> hashes_of(const std::vector<KnownBug>& known) {
   std::vector<uint64_t> hashes;
@@ -46,16 +49,58 @@ Program HypothesisBackend::build(std::span<const Move> moves) {
   for (const Move& move : moves) {
     // A move has a generator of its own, so that removing one leaves the others much as they were.
     random_ = Random(scramble(move.variant) + move.action.value_or(-1));
-    if (move.action && move.tries_out && binding_.catalogue.actions[*move.action].discovered)
+    if (move.starts)
+      start(builder);
+    else if (move.action && move.tries_out && binding_.catalogue.actions[*move.action].discovered)
       builder.add_in_turn(*move.action);
     else if (move.action && move.tries_out)
       builder.try_out(*move.action);
     else if (move.action)
       builder.add(*move.action);
+    else if (random_.one_in(kProbesOneIn))
+      add_probe(builder);
     else
       builder.add_random(move.subject);
   }
   return builder.finish();
+}
+
+void HypothesisBackend::start(Builder& builder) {
+  const Catalogue& catalogue = binding_.catalogue;
+  const auto starter = std::ranges::find_if(
+      catalogue.actions, [](const Action& it) { return it.starts && it.enabled(); });
+  if (starter != catalogue.actions.end())
+    builder.add(starter - catalogue.actions.begin());
+  else if (!catalogue.specimens.empty())
+    builder.add_example(catalogue.specimens[random_.below(catalogue.specimens.size())].example);
+}
+
+void HypothesisBackend::add_probe(Builder& builder) {
+  const Program so_far = Builder(builder).finish();
+  const Program longer = with_any_probe(repertoire_, so_far, random_);
+  std::vector<Var> renamed(so_far.size() - std::ranges::count(so_far, kNoVar, &Step::result));
+  std::iota(renamed.begin(), renamed.end(), 0);
+  builder.copy(std::span(longer).subspan(so_far.size()), renamed);
+}
+
+Trial HypothesisBackend::run_probe(const Program& program, RunOptions options) {
+  if (!of_probe_.cause.empty()) return {Trial::Ending::kHazard};
+  const RunResult result = minimizer_.guarded().run(with_teardown(binding_.catalogue, program),
+                                                    options_for_probe(program, options), patience_);
+  const bool matters = result.failure && !is_fair_answer(binding_.catalogue, program, result);
+  if (const Ruling* ruling = matters ? attribute(program, result) : nullptr;
+      ruling && !ruling->excused)
+    of_probe_ = *ruling;
+  return trial_of(result, binding_.target);
+}
+
+Ruling HypothesisBackend::sweep(size_t probe) {
+  if (probe >= probes()) throw Error(fmt::format("there is no probe {}", probe));
+  if (!swept_.contains(probe)) {
+    sweeps_.run_probe(probe);
+    swept_[probe] = std::exchange(of_probe_, {});
+  }
+  return swept_[probe];
 }
 
 RunResult HypothesisBackend::run(const Program& program, bool thorough) {

@@ -10,6 +10,7 @@
 #include "diagnose/minimizer.h"
 #include "findings/known.h"
 #include "ownership/advisor.h"
+#include "search/sweeps.h"
 
 namespace dangle {
 
@@ -19,6 +20,7 @@ struct Move {
   Var subject = kNoVar;
   uint64_t variant = 0;    // Decides whatever else is open.
   bool tries_out = false;  // As a tour does, or a sweep if the action was discovered.
+  bool starts = false;     // It asks for a first object with something in it, and for no action.
 };
 
 struct HypothesisBackendOptions {
@@ -45,6 +47,10 @@ class HypothesisBackend {
   // Runs the program and its teardown. `thorough` uses the slow detectors instead of the quick one.
   Ruling examine(const Program& program, bool thorough);
 
+  // Runs one probe of the sweeps, and gives its first failure that is not excused.
+  Ruling sweep(size_t probe);
+  size_t probes() const { return sweeps_.own_size(); }
+
   // Minimises a program, whatever has been seen before, and gives its cause. Empty if it passes.
   std::string name(const Program& program);
 
@@ -55,6 +61,9 @@ class HypothesisBackend {
   const Tally& tally() { return minimizer_.guarded().channel().tally; }  // Of thorough runs.
 
  private:
+  void start(Builder& builder);
+  void add_probe(Builder& builder);
+  Trial run_probe(const Program& program, RunOptions options);
   RunResult run(const Program& program, bool thorough);
   const Ruling* attribute(const Program& program, const RunResult& result);
 
@@ -65,6 +74,10 @@ class HypothesisBackend {
   Random random_{0};
   ModelAdvisor advisor_;
   Minimizer minimizer_;
+  Repertoire repertoire_{binding_.catalogue};
+  Sweeps sweeps_{repertoire_, std::bind_front(&HypothesisBackend::run_probe, this)};
+  std::map<size_t, Ruling> swept_;  // By probe.
+  Ruling of_probe_;
   double patience_ = 1;
   KnownBugs known_{options_.known};
   struct Established {

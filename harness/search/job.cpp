@@ -10,6 +10,7 @@
 #include "program/text.h"
 #include "search/budget.h"
 #include "search/coverage.h"
+#include "search/probes.h"
 #include "search/runner.h"
 #include "search/sample.h"
 #include "search/sweeps.h"
@@ -98,24 +99,13 @@ class Job {
     }
   }
 
-  // It avoids nothing: a new bug may need the very steps of a known one.
   Trial run_probe(const Program& program, RunOptions options) {
     if (ledger_.stop) return {Trial::Ending::kHazard};
-    options.page_for_each = true;
-    options.avoid = false;
-    options.counted = program.size();
     Worker& worker = minimizer_.guarded();
-    const Runner::Ran ran = runner_.run(worker, program, options);
+    const RunResult result = runner_.run(worker, program, options_for_probe(program, options));
     worker.channel().coverage = {};
     if (now() - published_ > kPublishSeconds) publish();
-    return {.ending = !ran.result.failure ? Trial::Ending::kPassed
-                      : ran.is_hazard     ? Trial::Ending::kHazard
-                                          : Trial::Ending::kOther,
-            .step = static_cast<size_t>(ran.result.step),
-            .outcomes = ran.result.outcomes,
-            .dangling = ran.result.dangling,
-            .is_blind = !setting_.binding.target.asan_runtime.empty(),
-            .body_ran_in = ran.result.body_ran_in};
+    return trial_of(result, setting_.binding.target);
   }
 
   int run_input(const Program& program) {
@@ -131,8 +121,7 @@ class Job {
                              .relay = !random_.one_in(64),
                              .counted = static_cast<uint32_t>(program.size())};
     Worker& worker = reuse ? *minimizer_.reusing() : minimizer_.guarded();
-    const Runner::Ran ran = runner_.run(worker, program, options);
-    const RunResult& result = ran.result;
+    const RunResult result = runner_.run(worker, program, options);
     const double triage = runner_.triage_seconds() - triage_before,
                  seconds = now() - began - triage;
     for (Budget* budget : {&known_causes_, &slow_programs_, &exact_programs_, &measured_programs_})

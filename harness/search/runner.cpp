@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "program/teardown.h"
+#include "search/probes.h"
 
 namespace dangle {
 namespace {
@@ -10,17 +11,9 @@ namespace {
 constexpr double kPatience = 0.5;
 constexpr size_t kMostPutOff = 2000;
 
-// Giving up on a failed allocation is no bug, and neither is a leak on the way out.
-bool is_fair_answer_to_refusal(const Catalogue& catalogue, const Program& program, Kind kind) {
-  return kind > Kind::kRefcount && std::ranges::any_of(program, [&](const Step& step) {
-           return catalogue.actions[step.action].probe == Probe::kRefuse;
-         });
-}
-
 // A call that crashes or hangs by itself is worth a finding, but not the time of the search.
-bool is_by_the_way(const Finding& seen, bool is_hazard) {
-  return seen.bug_class == BugClass::kArgument ||
-         (seen.bug_class == BugClass::kOther && !is_hazard && !seen.failure.is_check);
+bool is_lone_call(const Finding& seen) {
+  return seen.diagnosis->hazard == Hazard::kFailedCall && seen.bug_class >= BugClass::kOther;
 }
 
 }  // namespace
@@ -44,18 +37,16 @@ void Runner::investigate(const PutOff& failing) {
   triage_cpu_seconds_ += cpu_seconds() - cpu_before;
 }
 
-Runner::Ran Runner::run(Worker& worker, const Program& program, const RunOptions& options) {
+RunResult Runner::run(Worker& worker, const Program& program, const RunOptions& options) {
   ++programs_;
-  Ran ran{worker.run(with_teardown(catalogue_, program), options, kPatience)};
-  if (!ran.result.failure) return ran;
+  RunResult result = worker.run(with_teardown(catalogue_, program), options, kPatience);
+  if (!result.failure) return result;
   ++crashes_;
-  if (is_fair_answer_to_refusal(catalogue_, program, ran.result.failure->kind)) return ran;
-  const Finding seen = diagnose(ran.result);
-  ran.is_hazard = seen.diagnosis->hazard < Hazard::kFailedCall;
-  ran.is_known = triage_.recognise(ran.result, seen);
-  if (ran.is_known || !triage_.is_due(ran.result, seen)) return ran;
-  PutOff failing{program, ran.result, options};
-  std::deque<PutOff>* queue = is_by_the_way(seen, ran.is_hazard)  ? &arguments_
+  if (is_fair_answer(catalogue_, program, result)) return result;
+  const Finding seen = diagnose(result);
+  if (triage_.recognise(result, seen) || !triage_.is_due(result, seen)) return result;
+  PutOff failing{program, result, options};
+  std::deque<PutOff>* queue = is_lone_call(seen)                  ? &lone_calls_
                               : seen.origin == Origin::kInherited ? &inherited_
                                                                   : nullptr;
   if (!queue) {
@@ -63,23 +54,23 @@ Runner::Ran Runner::run(Worker& worker, const Program& program, const RunOptions
   } else if (queue->size() < kMostPutOff) {
     // By its turn, the search has learned to leave out the very step that fails.
     failing.options.avoid = false;
-    triage_.avoid(ran.result.suspects.front());
+    triage_.avoid(result.suspects.front());
     queue->push_back(std::move(failing));
   }
-  return ran;
+  return result;
 }
 
 void Runner::catch_up(bool is_pressed) {
   const bool takes_inherited = !inherited_.empty() && !(is_pressed && inherited_share_.is_spent());
-  if (!takes_inherited && (arguments_.empty() || arguments_share_.is_spent())) return;
-  std::deque<PutOff>& queue = takes_inherited ? inherited_ : arguments_;
+  if (!takes_inherited && (lone_calls_.empty() || lone_calls_share_.is_spent())) return;
+  std::deque<PutOff>& queue = takes_inherited ? inherited_ : lone_calls_;
   const PutOff failing = std::move(queue.front());
   queue.pop_front();
   const double began = now();
   const Finding seen = diagnose(failing.result);
   if (seen.diagnosis->hazard >= Hazard::kFailedCall || !triage_.recognise(failing.result, seen))
     investigate(failing);
-  (takes_inherited ? inherited_share_ : arguments_share_).spend(now() - began);
+  (takes_inherited ? inherited_share_ : lone_calls_share_).spend(now() - began);
 }
 
 }  // namespace dangle

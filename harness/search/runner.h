@@ -14,16 +14,12 @@ class Runner {
 
   Minimizer& minimizer() { return minimizer_; }
 
-  struct Ran {
-    RunResult result;
-    bool is_hazard = false;  // It touched what was freed or never built.
-    bool is_known = false;
-  };
   // Adds the teardown. A failure is counted, looked into at once, or put off.
-  Ran run(Worker& worker, const Program& program, const RunOptions& options);
+  RunResult run(Worker& worker, const Program& program, const RunOptions& options);
 
-  // Unchecked arguments are many, and so are bugs that the package only inherited. They get a share
-  // of the time, the latter only while `is_pressed`. Looks into one, if its share allows.
+  // Calls that fail by themselves are many, and so are bugs that the package only inherited. They
+  // get a share of the time, the latter only while `is_pressed`. Looks into one, if its share
+  // allows.
   void catch_up(bool is_pressed);
 
   double cpu_seconds();  // Of the job and all its processes.
@@ -44,8 +40,8 @@ class Runner {
   const Catalogue& catalogue_;
   Minimizer minimizer_;
   Triage triage_;
-  std::deque<PutOff> arguments_, inherited_;
-  Budget arguments_share_{0.15}, inherited_share_{0.25};
+  std::deque<PutOff> lone_calls_, inherited_;
+  Budget lone_calls_share_{0.15}, inherited_share_{0.25};
   uint64_t programs_ = 0, crashes_ = 0;
   double triage_cpu_seconds_ = 0, triage_seconds_ = 0;
 };

@@ -36,7 +36,7 @@ void Triage::avoid(const Suspicion& suspect) {
 
 bool Triage::count_as_known(const Finding& seen) {
   Ledger::Entry* entry = ledger_.find(seen.cause);
-  const bool is_sure = seen.diagnosis->hazard < Hazard::kFailedCall;
+  const bool is_sure = seen.diagnosis->hazard != Hazard::kFailedCall;
   Ledger::Entry* head = entry     ? entry
                         : is_sure ? ledger_.head_of(groups_.of(*seen.diagnosis))
                                   : nullptr;

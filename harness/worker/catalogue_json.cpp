@@ -40,6 +40,7 @@ Action decode_action(const Json& entry) {
                                    {"private", &Action::is_private},
                                    {"slow", &Action::slow},
                                    {"reusable", &Action::reusable},
+                                   {"starts", &Action::starts},
                                    {"changes", &Action::changes},
                                    {"forgets", &Action::forgets},
                                    {"frees", &Action::frees},

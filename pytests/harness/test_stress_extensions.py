@@ -19,8 +19,7 @@ HAZARDS = {
     "one reference too few": "reference-too-few",
     "constructor never ran": "never-constructed",
     "constructor raised": "constructor-raised",
-    # These two have no hazard of their own. The call that freed the storage is named.
-    "callback returned": "member-replaced",
+    "callback returned": "call-returned",
     "constructor ran twice": "member-replaced",
 }
 

@@ -10,7 +10,7 @@ import zlib
 from dangle.inside.entries import Action, Param, choices
 from dangle.inside.resolver import Resolver
 
-from . import hostile
+from . import hostile, instances
 from .knowledge import Example, Knowledge
 from .scenes import Call, Scene
 from .trials import has_asan
@@ -173,10 +173,10 @@ class Writer:
                     self.add_variant(variant)
             if call.result not in varied and example.attempt and example.attempt.entry.builds:
                 varied.add(call.result)
-                for variant in hostile.overrides_of(example, self.known):
+                for variant in instances.overrides_of(example, self.known):
                     self.add_variant(variant)
         for described in self.known.types.values():
-            for variant in hostile.constructions_of(described, self.known):
+            for variant in instances.constructions_of(described, self.known):
                 self.add_variant(variant)
         for call in hostile.changes_of_plain_values():
             self.resolver.actions[self.number(call)].traits += ["changes", "frees"]

@@ -9,12 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .caller import STATEMENT, spelled
-from .knowledge import Attempt, Example, Knowledge
-from .members import Described
+from .knowledge import Attempt, Example
 from .scenes import Call, Scene, Step, types_in
 from .values import LONG, unheard
 
-# A value that the program can drop or resize, by the kind of argument: its type, and how it is made.
+# By the kind of argument: the type of a value that the program can drop or resize, and its making.
 FRESH = {
     "text": [("str", '"".join({})')],
     "bytes": [("bytes", "bytes(bytearray({}))"), ("bytearray", "bytearray({})")],
@@ -84,6 +83,12 @@ ILL_TYPED = {
 }
 LARGER = {"int": "40", "float": "500.0", "any": "500"}
 TIMES = 40
+YIELDING = """\
+def items(listed):
+    for item in listed:
+        yield item
+        $body
+"""
 REFUSING = """\
 refuse = ctypes.CDLL(None).dangle_refuse_allocation  # Only under dangle.
 for number in range(1, $refused + 1):
@@ -123,12 +128,16 @@ class Varier:
         for at, (text, (_, option)) in enumerate(zip(self.texts, self.attempt.arguments)):
             yield at, option.kind, re.sub(r"^\w+=", "", text)
 
-    def with_value(self, at: int, value: str, others_fresh: bool = False) -> str:
+    def with_value(self, at: int, value: str) -> str:
         keyword = re.match(r"\w+=", self.texts[at])
         texts = [*self.texts[:at], (keyword[0] if keyword else "") + value, *self.texts[at + 1 :]]
-        if others_fresh:  # A constant has references to spare, and hides a miscount.
-            texts = [re.sub(f'(?<![b(])"{LONG}"', f'"".join("{LONG}")', it) for it in texts]
         return spelled(self.attempt.entry, texts)
+
+    def without_constants(self, python: str) -> str:
+        """A constant has references to spare, and would hide a miscount."""
+        if self.converts_first and all(kind != "any" for _, kind, _ in self.arguments()):
+            return python
+        return re.sub(f'(?<!b)"{LONG}"', f'"".join("{LONG}")', python)
 
     def ending_in(
         self,
@@ -233,10 +242,9 @@ class Varier:
             if kind == "list" and not (
                 self.converts_first and "Iter" not in str(self.attempt.entry.signatures)
             ):
-                python = "def items(listed):\n    for item in listed:\n        yield item\n        $body\n"
                 yield Variant(
                     self.ending_in(
-                        python + self.before + self.with_value(at, f"items({value} * 2)")
+                        YIELDING + self.before + self.with_value(at, f"items({value} * 2)")
                     ),
                     "re-enter",
                     (),
@@ -277,7 +285,7 @@ class Varier:
             if not forms:
                 continue
             choices = (("wrong", tuple(dict.fromkeys(form.format(value) for form in forms))),)
-            call = self.with_value(at, "$wrong", not self.converts_first or kind == "any")
+            call = self.without_constants(self.with_value(at, "$wrong"))
             yield Variant(self.ending_in(self.before + call, also=value), "fail", (), choices)
             if (
                 self.attempt.entry.builds
@@ -300,7 +308,9 @@ class Varier:
         if self.example.outcome.reaches_binding and (
             self.call.result or self.example.changes or self.texts
         ):
-            python = self.before + REFUSING.format(textwrap.indent(self.expression, " " * 8))
+            python = self.before + REFUSING.format(
+                textwrap.indent(self.without_constants(self.expression), " " * 8)
+            )
             yield Variant(
                 self.ending_in(python),
                 "refuse",
@@ -319,60 +329,3 @@ def variants_of(example: Example) -> Iterator[Variant]:
 def changes_of_plain_values() -> Iterator[Call]:
     for key, statements in CHANGES.items():
         yield from (Call(f"{key}.change", python, (("self", key),)) for python in statements)
-
-
-def constructions_of(described: Described, known: Knowledge) -> Iterator[Variant]:
-    """The ways to an instance that its constructor did not build, or that was copied."""
-    path, key = described.path, described.key
-    if not described.is_native or described.family == "exception":
-        return
-    if path:
-        skipping = f"class Sub({path}):\n    def __init__(self):\n        pass\n$out = Sub()"
-        for python in (skipping, f"$out = {path}.__new__({path})"):
-            yield Variant((Step(Call(f"{path}.__init__", python, (), key)),), "construct")
-    for specimen in known.specimens.get(key, [])[:1]:
-        names = {entry.name for entry in described.entries}
-        copies = {"__copy__": "copy.copy($self)", "__reduce__": "pickle.loads(pickle.dumps($self))"}
-        methods = [
-            e
-            for e in described.entries
-            if e.python == f"$self.{e.name}({{}})" and not any(s.parameters for s in e.signatures)
-        ]
-        for name, python in copies.items():
-            if name not in names and "__getstate__" not in names:
-                call = Call(f"{path or key}.{name}", f"$out = {python}", (("self", key),), key)
-                yield Variant((*specimen.scene, Step(call, (specimen.variable,))), "")
-        if described.has_weak_references:
-            call = Call(
-                f"{path or key}.__weakref__",
-                "$out = weakref.ref($self)",
-                (("self", key),),
-                "weakref",
-            )
-            yield Variant((*specimen.scene, Step(call, (specimen.variable,))), "")
-        for entry in methods[:1]:
-            call = Call(entry.api, f"$out = $self.{entry.name}", (("self", key),), "method")
-            yield Variant((*specimen.scene, Step(call, (specimen.variable,))), "")
-
-
-def overrides_of(example: Example, known: Knowledge) -> Iterator[Variant]:
-    """A subclass whose methods run steps, for a class whose methods the binding calls itself."""
-    attempt = example.attempt
-    if not attempt or not attempt.entry.builds or not example.scene[-1].call.result:
-        return
-    described, call = known.types[attempt.entry.builds], example.scene[-1].call
-    names = [
-        e.name
-        for e in described.entries
-        if e.python == f"$self.{e.name}({{}})" and e.name[0] != "_"
-    ]
-    if not names or not described.is_native:
-        return
-    python = (
-        f"def override(name):\n    def method(self, *given):\n        hook()\n"
-        f"        return getattr({described.path}, name)(self, *given)\n    return method\n"
-        "def hook():\n    $body\n"
-        f'Sub = type("Sub", ({described.path},), {{name: override(name) for name in {tuple(names[:12])}}})\n'
-    ) + call.python.replace(f"= {described.path}(", "= Sub(")
-    step = Step(call._replace(python=python), example.scene[-1].operands)
-    yield Variant((*example.scene[:-1], step), "override", ("deferred",))

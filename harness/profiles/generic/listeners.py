@@ -66,7 +66,7 @@ class Listeners:
         first, (*scene, step) = storing.attempt, storing.scene
         assert first
         builds = bool(first.entry.builds)
-        # The later call's other operands are made before both, so they cannot be parts of a new one.
+        # The later call's other operands come before both, so a new holder allows none.
         holder = None if builds else Specimen(tuple(scene), step.operands[0])
         stand_in = Specimen(storing.scene, last_variable(storing.scene))
         second = self.caller.compose(later.entry, holder or stand_in, later.given)

@@ -35,7 +35,8 @@ OPERATORS = {
 EXHAUSTING = "list(itertools.islice($self, 50))"
 # They wait, or end or reconfigure the process, and no lifetime is at stake in them.
 LEFT_OUT = re.compile(
-    r"^(main|test|exit|quit|abort|sleep|pause|wait\w*|breakpoint|run_forever|serve\w*)$|^swig|^this(own)?$"
+    r"^(main|test|exit|quit|abort|sleep|pause|wait\w*|breakpoint|run_forever|serve\w*)$"
+    r"|^swig|^this(own)?$"
 )
 ROOTS = ("builtins", "pybind11_builtins", "Boost.Python", "typing", "abc", "numpy")
 

@@ -23,6 +23,14 @@ DOCUMENTS = (
     "a + b * (1 - c)",
     "(a+)b",
 )
+CONTAINERS = {
+    "[1, 2, 3]": "list",
+    '{"a": "b", "c": "d"}': "dict",
+    '["a", "b"]': "list",
+    '[("a", "b"), ("c", "d")]': "list",
+    "(1, 2)": "tuple",
+    "[1.5, 2.5]": "list",
+}
 INDEX = re.compile(
     r"^(arg\d*|[ijkuvw]|.*(index|idx|pos|position|offset|start|row|col|column|axis|dim|id))$"
 )
@@ -213,10 +221,9 @@ class Supply:
         nearby = self.nearby()
         handles = self.handles(nearby)
         containers = [
-            Option("[1, 2, 3]", "list"), Option('{"a": "b", "c": "d"}', "dict"), Option('["a", "b"]', "list"),
-            Option('[("a", "b"), ("c", "d")]', "list"), Option("(1, 2)", "tuple"), Option("[1.5, 2.5]", "list"),
+            *(Option(text, kind) for text, kind in CONTAINERS.items()),
             *(Option(f"[{HANDLE}]", "list", key) for key in nearby[:3]),
-        ]  # fmt: skip
+        ]
         files = [Option(f"io.BytesIO({each.text})", "file") for each in data[:2]]
         rest = [
             *self.callbacks()[:1],

@@ -35,6 +35,7 @@ class Folding {
       case Hazard::kStorageMoved:
       case Hazard::kMemberReplaced:
       case Hazard::kErased:
+      case Hazard::kCallReturned:
         return destroyed();
       case Hazard::kFreedInsideCall:
         return first_of(inside_callback(), damage());

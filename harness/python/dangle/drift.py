@@ -7,40 +7,52 @@ import sys
 from array import array
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import Any
+from types import ModuleType
+
+from .hook.dangle_extensions import is_wanted
+from .paste.profiles import parts_named
 
 _SINGLETONS = (None, True, False, NotImplemented)
 
 
-def _binding_classes() -> Iterator[tuple[str, type]]:
-    for name, ir in list(sys.modules.items()):
-        if name.endswith(".ir") and hasattr(ir, "Context") and hasattr(ir, "InsertionPoint"):
-            package = name[: -len("ir")]
-            for part in ("ir", "passmanager", "execution_engine"):
-                for label, value in vars(sys.modules.get(package + part, ir)).items():
-                    if isinstance(value, type) and value.__module__.startswith(package):
-                        yield label, value
-                        if label == "OpView":
-                            ops: list[type] = value.__subclasses__()
-                            yield from ((op.__name__, op) for op in ops)
+def _classes_in(module: ModuleType, seen: set[ModuleType]) -> Iterator[type]:
+    seen.add(module)
+    for value in list(vars(module).values()):
+        if issubclass(type(value), type) and value.__module__ != "builtins":
+            yield value
+        elif type(value) is ModuleType and value.__spec__ is None and value not in seen:
+            yield from _classes_in(value, seen)
+
+
+def _binding_classes() -> set[type]:
+    """Those of the extension modules, with the classes that their packages derive from them."""
+    classes: set[type] = set()
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if isinstance(file, str) and file.endswith(".so") and is_wanted(name, file, ""):
+            package = name.partition(".")[0]
+            waiting = list(_classes_in(module, set()))
+            for cls in waiting:
+                if cls not in classes and package.lstrip("_") in str(cls.__module__):
+                    classes.add(cls)
+                    waiting += type.__subclasses__(cls)
+    return classes
 
 
 def handles_in(namespace: Mapping[str, object]) -> dict[str, object]:
     """The variables that hold an object of a binding."""
-    classes = {cls for _, cls in _binding_classes()}
+    classes = _binding_classes()
     return {name: it for name, it in namespace.items() if classes.intersection(type(it).__mro__)}
 
 
 def _gauges(watched: Mapping[str, object]) -> dict[str, Callable[[], int]]:
     gauges: dict[str, Callable[[], int]] = {}
-    classes: dict[Any, str] = {cls: label for label, cls in _binding_classes()}
-    for cls, label in classes.items():
+    for cls in _binding_classes():
         # Each instance holds a reference to its class, even one that the collector cannot see.
-        gauges[f"{cls.__module__}.{label}: instances and references"] = partial(
-            sys.getrefcount, cls
-        )
-        if label == "Context" and hasattr(cls, "_get_live_count"):
-            gauges["live contexts"] = cls._get_live_count
+        label = f"{cls.__module__}.{cls.__name__}: instances and references"
+        gauges[label] = partial(sys.getrefcount, cls)
+    for profile in parts_named("gauges", ()):
+        gauges.update(profile.gauges())
     for name, value in {**{repr(one): one for one in _SINGLETONS}, **watched}.items():
         if not isinstance(value, int) or isinstance(value, bool):  # Small numbers are shared.
             gauges[f"references to {name}"] = partial(sys.getrefcount, value)

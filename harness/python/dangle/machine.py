@@ -1,4 +1,4 @@
-"""A Hypothesis state machine over dangle's catalogue of actions, for any MLIR Python binding.
+"""A Hypothesis state machine over dangle's catalogue of actions, for any extension module.
 
     class Jaxlib(BindingMachine):
         package = "jaxlib.mlir"
@@ -15,7 +15,7 @@ import functools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Union
+from typing import Any, ClassVar, TypeVar, Union
 
 from hypothesis import strategies as st
 from hypothesis.control import current_build_context, currently_in_test_context
@@ -33,11 +33,12 @@ from .client import SetupError
 
 __all__ = ["BindingFailure", "BindingMachine", "SetupError", "Statistics"]
 
+_T = TypeVar("_T")
 _Path = Union[str, "os.PathLike[str]"]
 
 _TICKETS = 1 << 20
 _STRIDE = 648_055  # Odd, and near the golden section: it spreads any run of tickets evenly.
-_TOURS, _SWEEPS, _SWEEP_LENGTH = 24, 10, 8  # After each example.
+_TOURS, _SWEEPS, _SWEEP_LENGTH, _PROBES = 24, 10, 8, 40  # After each example.
 
 
 class BindingFailure(AssertionError):
@@ -89,7 +90,7 @@ def _action_for(machine: BindingMachine, ticket: int) -> str:
     return name
 
 
-def _in_turn(names: list[str], ticket: int, count: int) -> list[str]:
+def _in_turn(names: list[_T], ticket: int, count: int) -> list[_T]:
     """Draws evenly, and takes the following names too."""
     first = ticket * _STRIDE % _TICKETS * len(names) // _TICKETS
     return (names[first:] + names[:first])[:count]
@@ -146,9 +147,9 @@ class BindingMachine(RuleBasedStateMachine):
 
     @initialize(target=handles, variant=st.integers(0, 255))
     def start(self, variant: int) -> MultipleResults[int]:
-        """Parses one of the catalogue's modules."""
+        """Makes a first object with something in it."""
         self._variant = variant
-        return self._play(action="module.parse", variant=variant)
+        return self._play(start=True, variant=variant)
 
     @rule(target=handles, action=_actions, variant=st.integers(0, 255))
     def call(self, action: str, variant: int) -> MultipleResults[int]:
@@ -163,12 +164,12 @@ class BindingMachine(RuleBasedStateMachine):
     def teardown(self) -> None:
         """Runs the whole example under the slow detectors: address reuse, and drift on repeats."""
         if not self._has_stopped:
-            self._examine(self._moves, thorough=True)
+            self._examine(moves=self._moves, thorough=True)
             if self._variant is not None:
                 self._try_out(self._variant)
 
     def _try_out(self, variant: int) -> None:
-        """Gives some actions, however light, short programs of their own.
+        """Gives some actions, however light, short programs of their own, and runs some probes.
 
         As a rule it would make shrinking slow, since every new draw would run them all.
         """
@@ -178,10 +179,13 @@ class BindingMachine(RuleBasedStateMachine):
         programs += [swept[at : at + _SWEEP_LENGTH] for at in range(0, len(swept), _SWEEP_LENGTH)]
         for names in programs:
             moves = [{"action": name, "variant": variant, "try_out": True} for name in names]
-            self._examine(moves, thorough=True)
+            self._examine(moves=moves, thorough=True)
+        probes = [] if self.focus else list(range(menu["probes"]))
+        for probe in _in_turn(probes, variant, _PROBES):
+            self._examine(probe=probe)
 
     def _play(self, **move: object) -> MultipleResults[int]:
-        answer = self._examine([*self._moves, move], thorough=False)
+        answer = self._examine(moves=[*self._moves, move], thorough=False)
         if answer["excused"]:
             return multiple()  # The example goes on as if this move had not been drawn.
         self._moves.append(move)
@@ -189,9 +193,9 @@ class BindingMachine(RuleBasedStateMachine):
         self._bundled.update(made)
         return multiple(*made)
 
-    def _examine(self, moves: list[dict[str, object]], thorough: bool) -> dict[str, Any]:
+    def _examine(self, **request: object) -> dict[str, Any]:
         self._has_stopped = True  # Unless this returns.
-        answer = self._server.ask(moves=moves, thorough=thorough)
+        answer = self._server.ask(**request)
         if (cause := answer["cause"]) and not answer["excused"]:
             finding = self._server.ask(report=cause) if _will_be_shown() else None
             raise _failure_class(cause)(cause, finding)

@@ -18,6 +18,7 @@ TRAITS = {
     "private",
     "slow",
     "reusable",
+    "starts",
     "forgets",
     "counts",
 }

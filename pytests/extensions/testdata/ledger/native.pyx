@@ -149,7 +149,8 @@ cdef class Account:
             view.format = "i"
         view.ndim = 1
         view.shape = &self.size
-        view.strides = view.suboffsets = view.internal = NULL
+        view.strides = &view.itemsize
+        view.suboffsets = view.internal = NULL
         self.views += 1
 
     def __releasebuffer__(self, Py_buffer* view):

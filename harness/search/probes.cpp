@@ -1,0 +1,35 @@
+#include "search/probes.h"
+
+#include <algorithm>
+
+#include "diagnose/minimizer.h"
+
+namespace dangle {
+
+RunOptions options_for_probe(const Program& program, RunOptions options) {
+  options.page_for_each = true;
+  options.avoid = false;
+  options.counted = program.size();
+  return options;
+}
+
+Trial trial_of(const RunResult& result, const Target& target) {
+  using enum Trial::Ending;
+  return {.ending = !result.failure                                            ? kPassed
+                    : diagnose(result).diagnosis->hazard < Hazard::kFailedCall ? kHazard
+                                                                               : kOther,
+          .step = static_cast<size_t>(result.step),
+          .outcomes = result.outcomes,
+          .dangling = result.dangling,
+          .is_blind = !target.asan_runtime.empty(),
+          .body_ran_in = result.body_ran_in};
+}
+
+bool is_fair_answer(const Catalogue& catalogue, const Program& program, const RunResult& result) {
+  return result.failure->kind > Kind::kRefcount &&
+         std::ranges::any_of(program, [&](const Step& step) {
+           return catalogue.actions[step.action].probe == Probe::kRefuse;
+         });
+}
+
+}  // namespace dangle
