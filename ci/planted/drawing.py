@@ -43,9 +43,9 @@ def main() -> None:
             if self.clock - Machine.apart >= float(limit):
                 finish()
 
-        def _examine(self, moves: list[dict[str, object]], thorough: bool) -> dict[str, Any]:
+        def _examine(self, **request: object) -> dict[str, Any]:
             try:
-                return super()._examine(moves, thorough)
+                return super()._examine(**request)
             except BindingFailure as failure:
                 found = confirmed.get(failure.cause) or self._server.ask(report=failure.cause)
                 before, self.clock = self.clock, cpu_seconds()

@@ -18,6 +18,12 @@ std::string_view owner_of(std::string_view entry) { return entry.substr(0, entry
 
 using Members = std::set<std::string_view>;
 
+// As those of a template's instances are.
+bool differ_only_at_the_end(std::string_view one, std::string_view other) {
+  const auto shared = std::ranges::mismatch(one, other).in1 - one.begin();
+  return shared >= kLeastShared * std::max(one.size(), other.size());
+}
+
 bool are_alike(const Members& one, const Members& other) {
   std::vector<std::string_view> shared;
   std::ranges::set_intersection(one, other, std::back_inserter(shared));
@@ -35,8 +41,10 @@ Groups::Groups(const Catalogue& catalogue) {
     classes[last_word(owner_of(entry))].insert(last_word(entry));
   std::vector<std::string_view> firsts;
   for (const auto& [name, members] : classes) {
-    const auto first =
-        std::ranges::find_if(firsts, [&](auto each) { return are_alike(classes[each], members); });
+    const auto first = std::ranges::find_if(firsts, [&](auto each) {
+      return are_alike(classes[each], members) ||
+             (classes[each] == members && differ_only_at_the_end(each, name));
+    });
     patterns_.emplace(name, first == firsts.end() ? firsts.emplace_back(name) : *first);
   }
 }

@@ -11,6 +11,7 @@ using Ending = Trial::Ending;
 constexpr size_t kMostUses = 90, kMostChanges = 48, kMostParts = 20, kPartsOfAPart = 2;
 constexpr size_t kChangesOfArgument = 6, kChangesInBody = 8, kMostTriggers = 6;
 constexpr size_t kBriefUses = 3, kMostDetours = 4, kMostAliases = 3, kMostHandovers = 4;
+constexpr size_t kFullUses = 12000;  // For each type, divided by the number of actions.
 constexpr int kFailuresToLeaveOut = 3;
 
 template <typename T>
@@ -28,7 +29,8 @@ Sweeps::Sweeps(const Repertoire& repertoire, Run run)
     : repertoire_(repertoire),
       catalogue_(repertoire.catalogue()),
       run_(std::move(run)),
-      own_failures_(catalogue_.actions.size()) {
+      own_failures_(catalogue_.actions.size()),
+      full_uses_(catalogue_.types.size()) {
   std::vector<std::tuple<int, int, size_t>> order;
   std::vector<Task> all;
   int stage = 0;
@@ -135,6 +137,19 @@ bool Sweeps::use_in_every_way(const Scenario& start, Var subject, RunOptions opt
   return false;
 }
 
+// In a large API, most handles are of a few types, and own what they point to. Once a type has had
+// its share, a handle gets every use only if it can be seen to point into freed memory.
+bool Sweeps::use_if_suspect(const Scenario& start, Var subject, RunOptions options) const {
+  if (full_uses_[start.type_of(subject)]++ * catalogue_.actions.size() < kFullUses)
+    return use_in_every_way(start, subject, options);
+  Scenario scenario = start;
+  scenario.use_briefly(subject, kBriefUses);
+  const Trial trial = run_(scenario.program(), options);
+  if (trial.ending == Ending::kHazard) return true;
+  return (trial.is_blind || std::ranges::count(trial.dangling, subject)) &&
+         use_in_every_way(start, subject, options);
+}
+
 // The example alone, again and again: it fails, or a count drifts.
 void Sweeps::control(ActionId action) const {
   Scenario scenario = example_of(action);
@@ -174,7 +189,7 @@ void Sweeps::orphan(ActionId action) const {
   const Var kept = scenario.last().result;
   const Scenario whole = scenario;
   scenario.drop_all_but({&kept, 1});
-  if (use_in_every_way(scenario, kept, watching_last(whole))) return;
+  if (use_if_suspect(scenario, kept, watching_last(whole))) return;
   // The other way round: the result may have been given a reference that its source needs.
   const std::vector<Var> operands = whole.operands_of(whole.last());
   if (operands.empty()) return;
@@ -201,7 +216,7 @@ void Sweeps::argument(ActionId action) const {
       kept.push_back(var);
     Scenario scenario = example;
     scenario.drop_all_but(kept);
-    if (use_in_every_way(scenario, holder, watching_last(example))) continue;
+    if (use_if_suspect(scenario, holder, watching_last(example))) continue;
     for (const Var given : std::span(operands).subspan(has_receiver)) {
       for (const ActionId change :
            first(repertoire_.changes_of(example.type_of(given)), kChangesOfArgument)) {
@@ -217,7 +232,7 @@ void Sweeps::argument(ActionId action) const {
   if (!has_receiver || !call.changes || operands.size() < 2 || operands[1] == operands[0]) return;
   Scenario scenario = example;
   scenario.drop_all_but({&operands[1], 1});
-  if (use_in_every_way(scenario, operands[1])) return;
+  if (use_if_suspect(scenario, operands[1], watching_last(example))) return;
   for (const ActionId change :
        first(repertoire_.changes_of(example.type_of(operands[0])), kChangesOfArgument)) {
     scenario = example;
@@ -258,18 +273,19 @@ void Sweeps::invalidate(int specimen) const {
     if (catalogue_.actions[taker].changes && handovers++ < kMostHandovers)
       changes.emplace_back(taker, true);
   for (const auto& [change, hands_over] : changes) {
+    RunOptions options;
     const auto make_change = [&](Scenario& it) {
       const std::vector<Var> before = it.held();
       if (!it.apply(change, owner, hands_over)) return false;
+      options = watching_last(it);
       if (hands_over) it.drop_all_but(before);
       return true;
     };
     Scenario scenario = start;
     if (catalogue_.actions[change].frees && make_change(scenario))
-      use_in_every_way(scenario, owner, watching_last(scenario));
+      use_if_suspect(scenario, owner, options);
     scenario = held;
     if (parts.empty() || !make_change(scenario)) continue;
-    const RunOptions options = watching_last(scenario);
     for (const Part& part : parts) scenario.use_briefly(part.var, 2);
     const Trial trial = run_(scenario.program(), options);
     std::set<TypeId> tried;
@@ -401,7 +417,7 @@ void Sweeps::fail(ActionId action) const {
     if (trial.ending != Ending::kPassed || operands.empty()) continue;
     // A call that raised may have left its receiver half changed.
     const bool has_raised = trial.outcomes[call] == StepState::kRaised;
-    if (has_raised && use_in_every_way(scenario, operands[0], options)) return;
+    if (has_raised && use_if_suspect(scenario, operands[0], options)) return;
     if (has_raised && operands.size() == 1) continue;
     for (const Var operand : operands) scenario.use_briefly(operand, 2 * kBriefUses);
     run_(scenario.program(), options);

@@ -18,7 +18,7 @@ struct Trial {
   Ending ending = Ending::kPassed;
   size_t step = 0;                  // That failed.
   std::vector<StepState> outcomes;  // Of the steps that were reached.
-  std::vector<Var> dangling;        // After RunOptions::watched_step.
+  std::vector<Var> dangling;        // Into what RunOptions::watched_step or a later one freed.
   bool is_blind = false;            // The detector cannot tell which those are.
   int body_ran_in = -1;             // The step during which a body last ran.
 };
@@ -57,6 +57,7 @@ class Sweeps {
   int16_t choices_of(ActionId action) const;
   // True if that showed a hazard.
   bool use_in_every_way(const Scenario& start, Var subject, RunOptions options = {}) const;
+  bool use_if_suspect(const Scenario& start, Var subject, RunOptions options) const;
   std::vector<Scenario> with_each_body(const Scenario& start) const;
   void reenter_later(const Scenario& start,
                      const std::vector<std::function<void(Scenario&)>>& triggers) const;
@@ -66,6 +67,7 @@ class Sweeps {
   Run run_;
   // By action: how often it failed as a use, with nothing freed or unbuilt to blame.
   mutable std::vector<int> own_failures_;
+  mutable std::vector<size_t> full_uses_;  // By type.
   std::vector<Task> probes_;
   size_t own_size_ = 0;
 };

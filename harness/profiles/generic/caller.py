@@ -45,6 +45,7 @@ class Caller:
         self.wasted: dict[Entry, float] = defaultdict(float)
         self.hopeless: set[Entry] = set()
         self.wrong_counts: set[tuple[Entry, int]] = set()
+        self.blocked: dict[Entry, tuple[Attempt, Outcome]] = {}  # The first refusal of each.
         self.failed: set[int] = set()  # Hashes of scenes.
         self.offered_words: dict[str, dict[str, None]] = defaultdict(dict)
         self.asked_types: dict[str, dict[str, None]] = defaultdict(dict)
@@ -158,6 +159,13 @@ class Caller:
             self.mishaps[trial.api] += 1
             add(before + expression)
         elif outcome.ending == "raised":
+            # It may work in a state that only a sweep brings about.
+            if (
+                attempt.entry.is_native
+                and step.operands
+                and complaints.is_about_state(outcome.message)
+            ):
+                self.blocked.setdefault(attempt.entry, (attempt, outcome))
             for found in outcome.handles if assigns else ():
                 caught = f"except Exception as error:\n    $out = {found.route.format('error')}"
                 whole = add(f"{before}try:\n    {expression}\n{caught}", found.key)

@@ -118,6 +118,9 @@ class Writer:
             action.weight = 0.0 if outcome.ending == "hung" else PROBE_WEIGHT
 
     def add_variant(self, variant: hostile.Variant) -> None:
+        call = variant.scene[-1].call
+        if ("$out" in call.python) != bool(call.result):
+            return
         if len(self.resolver.actions) < MOST_ACTIONS and (
             variant.probe != "refuse" or not has_asan()
         ):

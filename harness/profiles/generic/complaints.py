@@ -23,6 +23,12 @@ def wants_another_count(message: str) -> bool:
     return message.startswith("TypeError") and bool(WRONG_COUNT.search(message))
 
 
+def is_about_state(message: str) -> bool:
+    return not message.startswith(("TypeError", "NotImplementedError")) and not NO_USE.search(
+        message
+    )
+
+
 def words_offered(message: str) -> list[str]:
     """An error often lists the words that would have been right."""
     is_about_value = message.startswith(("ValueError", "KeyError", "RuntimeError"))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import random
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from dangle.inside.signatures import Parameter, Signature
@@ -14,15 +15,15 @@ from .filling import Filler
 from .knowledge import Attempt
 from .listeners import Listeners
 from .members import Entry
-from .scenes import Specimen
+from .scenes import Specimen, Step
 from .surface import Surface
-from .values import READS, Option
+from .values import READS, Option, unheard
 from .variations import Variations
 
 # Of each round: the combinations of arguments that it tries. The first is shallow, so that objects
 # are filled early, and a time limit cuts off only the unlikely calls.
 DEPTHS = (6, 24, 80, 80, 80, 80)
-FILLINGS, MOST_RESULTS, MOST_RECEIVERS = 4, 8, 3
+FILLINGS, MOST_RESULTS, MOST_RECEIVERS, MOST_PREPARATIONS = 4, 8, 3, 8
 
 
 def combinations(options: list[list[Option]], seed: str, most: int) -> Iterator[tuple[Option, ...]]:
@@ -58,7 +59,9 @@ class Explorer(Caller):
         self.classes_taken: dict[Entry, list[str]] = {}
         self.returned: set[tuple[Entry, Signature]] = set()
 
-    def call(self, entry: Entry, signature: Signature, receiver: Specimen | None) -> Attempt | None:
+    def call(
+        self, entry: Entry, signature: Signature, receiver: Specimen | None, depth: int
+    ) -> Attempt | None:
         wanted = [
             p for p in signature.parameters if not p.optional or p.variadic or self.is_owner(p)
         ]
@@ -72,7 +75,7 @@ class Explorer(Caller):
         is_open = (not entry.owner and READS.search(entry.name)) or (
             entry.builds and any(len({option.handle for option in each}) > 1 for each in options)
         )
-        most = self.depth if entry.is_native or entry.builds else self.depth * 2 // 3
+        most = depth if entry.is_native or entry.builds else depth * 2 // 3
         givens = (list(zip(keywords, each)) for each in combinations(options, entry.api, most))
         worked = (
             self.try_in_turn(entry, receiver, givens, MOST_RESULTS if is_open else 1)
@@ -81,7 +84,7 @@ class Explorer(Caller):
         )
         if worked is None and any(p.variadic for p in wanted):
             fixed = tuple(p for p in signature.parameters if not p.variadic)
-            return self.call(entry, Signature(fixed, ""), receiver)
+            return self.call(entry, Signature(fixed, ""), receiver, depth)
         if worked:
             self.returned.add((entry, signature))
             if signature.parameters and (entry.builds or self.depth > DEPTHS[0]):
@@ -137,15 +140,47 @@ class Explorer(Caller):
             ):
                 break
             for number, receiver in enumerate(receivers, 1):
-                worked = bool(self.call(entry, signature, receiver))
+                worked = bool(self.call(entry, signature, receiver, self.depth))
                 has_worked = has_worked or worked
                 # One class may stand for many kinds of object, whose parts differ.
                 is_last = number >= MOST_RECEIVERS
                 if (worked or is_last) if signature.parameters else (worked and is_last):
                     break
 
+    def still_blocked(self) -> list[Entry]:
+        worked = {entry for entry, _ in self.returned}
+        return [entry for entry in self.blocked if entry not in worked]
+
+    def unblock(self) -> None:
+        """A method that always raises may need another to have been called first."""
+        changes = defaultdict(list)
+        for example in self.known.examples.values():
+            if example.attempt and example.changes and example.attempt.entry.name != "__init__":
+                changes[example.attempt.entry.owner].append(example)
+        for entry in self.still_blocked():
+            earlier = [it for key in self.known.lineage(entry.owner) for it in changes[key]]
+            earlier.sort(key=lambda it: " = " in it.scene[-1].call.python.replace("$out = ", ""))
+            for example in earlier[:MOST_PREPARATIONS]:
+                receiver = Specimen(example.scene, example.scene[-1].operands[0])
+                if self.has_time() and self.call(
+                    entry, entry.signatures[0], receiver, DEPTHS[0] // 2
+                ):
+                    break
+
+    def note_blocked(self) -> None:
+        for entry in self.still_blocked():
+            attempt, outcome = self.blocked[entry]
+            *scene, step = attempt.scene
+            call = step.call._replace(python=unheard(step.call.python).replace("$out = ", ""))
+            self.known.learn((*scene, Step(call, step.operands)), outcome)
+
     def run(self) -> bool:
         """Whether it came to its end in time."""
+        self.run_rounds()
+        self.note_blocked()
+        return self.has_time()
+
+    def run_rounds(self) -> None:
         inherited, new = self.surface.advice.inherited, self.surface.advice.new
         filler, listeners = Filler(self), Listeners(self)
 
@@ -165,11 +200,12 @@ class Explorer(Caller):
                 done.update(entries)
                 for entry in sorted(entries, key=urgency):
                     if not self.has_time():
-                        return False
+                        return
                     self.explore(entry)
             for _ in range(FILLINGS):
                 filler.fill_all()
             listeners.find_all()
+            if self.depth == DEPTHS[1]:
+                self.unblock()
             if len(self.known.examples) == before and self.depth == DEPTHS[-1]:
                 break
-        return self.has_time()

@@ -11,10 +11,16 @@ from .scenes import Scene, Specimen, Step, last_variable, types_in
 MOST_FILLERS, LONGEST_FILLING = 4, 12
 
 
-def _likeliest_first(example: Example) -> tuple[bool, bool, int]:
+def _may_store(example: Example) -> bool:
+    """A bare pointer to an argument is stored without a trace."""
+    takes_handle = len(example.scene[-1].operands) > 1
+    return example.outcome.grows or (example.changes and takes_handle and not example.outcome.frees)
+
+
+def _likeliest_first(example: Example) -> tuple[bool, bool, bool, int]:
     step = example.scene[-1]
     replaces = example.outcome.frees and " = " in step.call.python.replace("$out = ", "")
-    return replaces, len(step.operands) < 2, -example.outcome.size
+    return not example.outcome.grows, replaces, len(step.operands) < 2, -example.outcome.size
 
 
 class Filler:
@@ -32,7 +38,7 @@ class Filler:
             entry = example.attempt.entry
             if entry.builds:
                 built[call.result].append(example.scene)
-            elif entry.owner and example.outcome.grows and entry.name != "__init__":
+            elif entry.owner and entry.name != "__init__" and _may_store(example):
                 fillers[entry.owner].append(example)
         for key in list(self.known.types):
             examples = [it for base in self.known.lineage(key) for it in fillers.get(base, [])]

@@ -29,7 +29,7 @@ CHANGES = {
     "bytearray": ["$self.extend(bytes(100000))", "$self.clear()"],
     "list": ["$self.clear()"],
     "dict": ["$self.clear()"],
-    "ndarray": ["$self.resize(100000, refcheck=False)"],
+    "ndarray": ["$self.resize(100000)"],
     "BytesIO": ["$self.close()"],
 }
 # The base, the method and the answer of an object that runs steps when it is looked at.
@@ -289,6 +289,7 @@ class Varier:
             yield Variant(self.ending_in(self.before + call, also=value), "fail", (), choices)
             if (
                 self.attempt.entry.builds
+                and self.call.result
                 and not self.attempt.entry.converts_first
                 and call.endswith(")")
             ):

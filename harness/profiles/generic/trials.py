@@ -170,7 +170,8 @@ class _Fork:
         for _ in range(RUNS_IN_A_FORK):
             shared, candidates, api = pickle.load(requests)
             self.library.dangle_fence_begin(2)
-            start, variables, outcomes = self.library.dangle_fence_held_bytes(), [], []
+            start, outcomes = self.library.dangle_fence_held_bytes(), []
+            variables: list[Any] = []
             progress[0] = 0
             _start_clocks()
             is_ready = self.run(shared, variables)

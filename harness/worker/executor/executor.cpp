@@ -81,6 +81,11 @@ PyObject* Executor::function_for(const Step& step) {
   const Action& action = catalogue_.actions[step.action];
   Reference& function = functions_[hash_call(catalogue_, step)];
   if (!function) function = evaluate_(render_function(action, step));
+  // A library can name a member or a keyword so that no Python can spell it.
+  if (!function && action.discovered) {
+    PyErr_Clear();
+    function = evaluate_("lambda *given: 1 / 0");
+  }
   if (!function) throw Error("the Python of action " + action.name + " does not compile");
   return function.get();
 }
@@ -194,13 +199,14 @@ void Executor::announce(size_t at, const Forecast& forecast) {
 void Executor::note_dangling(size_t at) {
   const RunOptions& options = channel_.options;
   const Action& action = catalogue_.actions[program_[at].action];
-  const bool is_watched = std::cmp_equal(at, options.watched_step);
+  const bool is_watched = options.watched_step >= 0 && at + 1 == options.counted && !is_repeat_;
+  const int since = is_watched ? options.watched_step : static_cast<int>(at);
   if (!is_watched && !(options.page_for_each && options.avoid && at < options.counted &&
                        (action.frees || is_drop(action)) && !is_repeat_))
     return;
   for (const Step& step : program_.first(at + 1)) {
     if (step.result == kNoVar || !model_->exists(step.result) ||
-        !fence_.dangles(PyList_GetItem(variables_.get(), step.result), static_cast<int>(at)))
+        !fence_.dangles(PyList_GetItem(variables_.get(), step.result), since))
       continue;
     if (is_watched) *channel_.trace.dangling.add() = step.result;
     Features features;
