@@ -122,8 +122,9 @@ class Fuzz {
                  reached + summary.api_not_reached.size());
     if (const fs::path doubts = run_.out / "unconfirmed";
         fs::exists(doubts) && !fs::is_empty(doubts))
-      fmt::print("Programs that failed in a worker but not as a script are in {}.\n",
-                 doubts.string());
+      fmt::print(
+          "Programs that failed in a worker, but were not confirmed as scripts, are in {}.\n",
+          doubts.string());
   }
 
   TargetOptions target_;

@@ -1,6 +1,7 @@
 #include "program/minimize.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace dangle {
 namespace {
@@ -109,6 +110,29 @@ class Shrinking {
     return false;
   }
 
+  // Puts a discovered call that needs no operand in the place of one that has some, or is longer.
+  bool make_plainly(size_t at) {
+    constexpr size_t kMostTried = 2;
+    const auto cost = [](const Action& it) {
+      return std::pair(it.params.size(), it.python.size());
+    };
+    const Action& replaced = catalogue_.actions[best_[at].action];
+    if (!replaced.discovered || replaced.has_body || replaced.result == kNoType) return false;
+    std::vector<const Action*> plainer;
+    for (const Action& it : catalogue_.actions)
+      if (it.result == replaced.result && it.discovered && it.params.empty() && !it.has_body &&
+          it.probe == Probe::kNone && cost(it) < cost(replaced))
+        plainer.push_back(&it);
+    std::ranges::sort(plainer, {}, [&](const Action* it) { return std::pair(cost(*it), it); });
+    for (const Action* action : plainer | std::views::take(kMostTried)) {
+      Program candidate = best_;
+      candidate[at].action = action - catalogue_.actions.data();
+      candidate[at].args = {};
+      if (attempt(std::move(candidate))) return true;
+    }
+    return false;
+  }
+
   bool hoist(size_t at) {
     if (!best_[at].inside) return false;
     Program candidate = best_;
@@ -121,7 +145,7 @@ class Shrinking {
     for (size_t at = best_.size(); at-- > 0;) {
       if (replace_by_a_look(at)) return true;
       changed |= hoist(at);
-      changed |= bypass(at) || lower_choices(at);
+      changed |= bypass(at) || lower_choices(at) || (at + 1 < best_.size() && make_plainly(at));
     }
     return changed;
   }

@@ -50,6 +50,23 @@ void draw_only(Catalogue& catalogue, const std::vector<std::string>& patterns) {
     throw Error("no program can start with the actions of --only; add --only context.new");
 }
 
+void require_calls(const Catalogue& catalogue) {
+  const auto is_call = [](const Action& it) {
+    return it.enabled() && it.role == Role::kCall && it.probe == Probe::kNone &&
+           std::ranges::none_of(it.params, &Param::is_handle);
+  };
+  if (catalogue.technology.empty() && catalogue.profiles.size() == 1)
+    throw Error(
+        fmt::format("{} loaded no extension module, so there is nothing to fuzz; name the "
+                    "package that has the native code",
+                    catalogue.package));
+  if (std::ranges::none_of(catalogue.actions, is_call))
+    throw Error(
+        fmt::format("no call of {} could be made, so there is nothing to fuzz; show dangle "
+                    "some with 'dangle record' or --actions",
+                    catalogue.package));
+}
+
 // The forked jobs. None outlives this object, or this process.
 class Jobs {
  public:
@@ -107,6 +124,7 @@ class Campaign {
     for (const fs::path& folder : {options.out / "corpus", options.out / "findings", new_inputs_})
       make_folders(folder);
     binding_ = probe_binding(options.target, options.action_files, discovery());
+    require_calls(binding_.catalogue);
     draw_only(binding_.catalogue, options.only);
     options_.strict = options.strict.value_or(binding_.catalogue.promises.guarded);
     introduce();

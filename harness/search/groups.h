@@ -15,12 +15,13 @@ class Groups {
 
   uint64_t of(const Cause& cause) const;  // 0 if it stands alone.
 
- private:
   std::string pattern_of(std::string_view type) const;
   std::string pattern_of_entry(std::string_view entry) const;
 
   // Classes that have nearly the same members are taken to come from one template. Each is mapped
   // to the first of its kind, by its last name.
+
+ private:
   std::map<std::string, std::string, std::less<>> patterns_;
 };
 

@@ -62,6 +62,11 @@ class Job {
     return ledger_.stop ? kReject : run_input(salvage_program(catalogue_, text));
   }
 
+  void finish() {
+    if (ledger_.error.size == 0) runner_.finish();
+    publish();
+  }
+
   void publish() {
     published_ = now();
     JobFigures& figures = ledger_.jobs[setting_.number];
@@ -214,7 +219,7 @@ Ledger* ledger = nullptr;
 int run_input(const uint8_t* data, size_t size) {
   try {
     if (!ledger->stop) return job->run(as_text(data, size));
-    job->publish();
+    job->finish();
   } catch (const std::exception& error) {
     give_up(error);
   }

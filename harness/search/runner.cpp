@@ -10,6 +10,8 @@ namespace {
 
 constexpr double kPatience = 0.5;
 constexpr size_t kMostPutOff = 2000;
+constexpr double kPressedCost = 3;  // Of a second spent on lone calls while sweeps are waiting.
+constexpr double kFinishSeconds = 2, kFinishSecondsWithoutFinding = 30;
 
 // A call that crashes or hangs by itself is worth a finding, but not the time of the search.
 bool is_lone_call(const Finding& seen) {
@@ -20,6 +22,7 @@ bool is_lone_call(const Finding& seen) {
 
 Runner::Runner(const JobSetting& setting)
     : catalogue_(setting.binding.catalogue),
+      ledger_(setting.ledger),
       minimizer_(setting.binding),
       triage_(setting, minimizer_) {}
 
@@ -46,7 +49,8 @@ RunResult Runner::run(Worker& worker, const Program& program, const RunOptions& 
   const Finding seen = diagnose(result);
   if (triage_.recognise(result, seen) || !triage_.is_due(result, seen)) return result;
   PutOff failing{program, result, options};
-  std::deque<PutOff>* queue = is_lone_call(seen)                  ? &lone_calls_
+  std::deque<PutOff>* queue = is_lone_call(seen) && result.failure->kind == Kind::kHang ? &hangs_
+                              : is_lone_call(seen)                ? &lone_calls_
                               : seen.origin == Origin::kInherited ? &inherited_
                                                                   : nullptr;
   if (!queue) {
@@ -60,17 +64,37 @@ RunResult Runner::run(Worker& worker, const Program& program, const RunOptions& 
   return result;
 }
 
-void Runner::catch_up(bool is_pressed) {
-  const bool takes_inherited = !inherited_.empty() && !(is_pressed && inherited_share_.is_spent());
-  if (!takes_inherited && (lone_calls_.empty() || lone_calls_share_.is_spent())) return;
-  std::deque<PutOff>& queue = takes_inherited ? inherited_ : lone_calls_;
+void Runner::take_next(std::deque<PutOff>& queue) {
   const PutOff failing = std::move(queue.front());
   queue.pop_front();
-  const double began = now();
   const Finding seen = diagnose(failing.result);
   if (seen.diagnosis->hazard >= Hazard::kFailedCall || !triage_.recognise(failing.result, seen))
     investigate(failing);
-  (takes_inherited ? inherited_share_ : lone_calls_share_).spend(now() - began);
+}
+
+void Runner::catch_up(bool is_pressed) {
+  const double began = now();
+  if (!inherited_.empty() && !(is_pressed && inherited_share_.is_spent())) {
+    take_next(inherited_);
+    return inherited_share_.spend(now() - began);
+  }
+  std::deque<PutOff>& queue = lone_calls_.empty() && !is_pressed ? hangs_ : lone_calls_;
+  if (queue.empty() || lone_calls_share_.is_spent()) return;
+  take_next(queue);
+  lone_calls_share_.spend((now() - began) * (is_pressed ? kPressedCost : 1));
+}
+
+void Runner::finish() {
+  const double began = now();
+  const auto has_time = [&] {
+    const bool has_finding = std::ranges::any_of(
+        ledger_.entries(), [](auto& it) { return it.state == Ledger::State::kFound; });
+    return now() - began < (has_finding ? kFinishSeconds : kFinishSecondsWithoutFinding);
+  };
+  for (std::deque<PutOff>* queue : {&inherited_, &lone_calls_, &hangs_}) {
+    while (!queue->empty() && has_time()) take_next(*queue);
+    for (const PutOff& failing : *queue) triage_.leave({failing.program, failing.result});
+  }
 }
 
 }  // namespace dangle

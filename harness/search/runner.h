@@ -21,6 +21,8 @@ class Runner {
   // get a share of the time, the latter only while `is_pressed`. Looks into one, if its share
   // allows.
   void catch_up(bool is_pressed);
+  // At the end of the search, so that no failure that was put off goes unmentioned.
+  void finish();
 
   double cpu_seconds();  // Of the job and all its processes.
   double triage_cpu_seconds() const { return triage_cpu_seconds_; }
@@ -36,11 +38,13 @@ class Runner {
   };
 
   void investigate(const PutOff& failing);
+  void take_next(std::deque<PutOff>& queue);
 
   const Catalogue& catalogue_;
+  Ledger& ledger_;
   Minimizer minimizer_;
   Triage triage_;
-  std::deque<PutOff> lone_calls_, inherited_;
+  std::deque<PutOff> lone_calls_, inherited_, hangs_;
   Budget lone_calls_share_{0.15}, inherited_share_{0.25};
   uint64_t programs_ = 0, crashes_ = 0;
   double triage_cpu_seconds_ = 0, triage_seconds_ = 0;

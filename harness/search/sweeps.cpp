@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "search/groups.h"
+#include "search/schedule.h"
+
 namespace dangle {
 namespace {
 
@@ -31,20 +34,21 @@ Sweeps::Sweeps(const Repertoire& repertoire, Run run)
       run_(std::move(run)),
       own_failures_(catalogue_.actions.size()),
       full_uses_(catalogue_.types.size()) {
-  std::vector<std::tuple<int, int, size_t>> order;
+  const Groups groups(catalogue_);
+  Schedule schedule;
   std::vector<Task> all;
-  int stage = 0;
-  const auto add = [&](Sweep sweep, int subject, const Action& about) {
-    order.emplace_back(about.is_new ? 0 : about.inherited ? 2 : 1, stage, all.size());
+  const auto add = [&](Sweep sweep, int subject, const Action& about, const std::string& likeness) {
+    schedule.add(about.is_new ? 0 : about.inherited ? 2 : 1, likeness);
     all.push_back({sweep, subject});
     own_size_ += about.is_new || !about.inherited;
   };
-  const auto add_actions = [&](Sweep sweep, const auto& applies) {
-    ++stage;
+  const auto add_actions = [&](Sweep sweep, double delay, const auto& applies) {
+    schedule.begin_sweep(delay);
     for (ActionId id = 0; id < std::ssize(catalogue_.actions); ++id) {
       const Action& action = catalogue_.actions[id];
       if (action.example != kNoExample && action.enabled() && applies(action))
-        add(sweep, id, action);
+        add(sweep, id, action,
+            action.api.empty() ? action.name : groups.pattern_of_entry(action.api[0]));
     }
   };
   const auto of_kind = [](Probe probe) {
@@ -55,14 +59,14 @@ Sweeps::Sweeps(const Repertoire& repertoire, Run run)
     return std::ranges::count_if(it.params, &Param::is_handle);
   };
 
-  add_actions(&Sweeps::orphan, [&](const Action& it) {
+  add_actions(&Sweeps::orphan, 0, [&](const Action& it) {
     return is_plain(it) && it.result != kNoType && (handles(it) > 0 || it.lends || it.discovered);
   });
-  add_actions(&Sweeps::argument, [&](const Action& it) {
+  add_actions(&Sweeps::argument, 0, [&](const Action& it) {
     return is_plain(it) && handles(it) > (it.result == kNoType) &&
            (it.changes || it.result != kNoType);
   });
-  ++stage;
+  schedule.begin_sweep(0);
   for (int at = 0; at < std::ssize(catalogue_.specimens); ++at) {
     const Scenario scene(repertoire_,
                          example_program(catalogue_, catalogue_.specimens[at].example));
@@ -71,19 +75,20 @@ Sweeps::Sweeps(const Repertoire& repertoire, Run run)
     const auto most_pressing = std::ranges::min_element(changes, {}, [&](ActionId id) {
       return std::pair(!catalogue_.actions[id].is_new, catalogue_.actions[id].inherited);
     });
-    if (!changes.empty()) add(&Sweeps::invalidate, at, catalogue_.actions[*most_pressing]);
+    if (!changes.empty())
+      add(&Sweeps::invalidate, at, catalogue_.actions[*most_pressing],
+          groups.pattern_of(catalogue_.types[scene.type_of(catalogue_.specimens[at].var)].name));
   }
-  add_actions(&Sweeps::construct, of_kind(Probe::kConstruct));
-  add_actions(&Sweeps::reenter,
+  add_actions(&Sweeps::construct, 0.5, of_kind(Probe::kConstruct));
+  add_actions(&Sweeps::reenter, 0.5,
               [](const Action& it) { return it.has_body && it.probe != Probe::kOverride; });
-  add_actions(&Sweeps::alias,
+  add_actions(&Sweeps::alias, 0.5,
               [&](const Action& it) { return is_plain(it) && it.changes && handles(it) == 2; });
-  add_actions(&Sweeps::override_methods, of_kind(Probe::kOverride));
-  add_actions(&Sweeps::control, [](const Action& it) { return it.probe == Probe::kNone; });
-  add_actions(&Sweeps::fail, of_kind(Probe::kFail));
-  add_actions(&Sweeps::refuse, of_kind(Probe::kRefuse));
-  std::ranges::sort(order);
-  for (const auto& each : order) probes_.push_back(all[std::get<2>(each)]);
+  add_actions(&Sweeps::override_methods, 1, of_kind(Probe::kOverride));
+  add_actions(&Sweeps::control, 1, [](const Action& it) { return it.probe == Probe::kNone; });
+  add_actions(&Sweeps::fail, 1.5, of_kind(Probe::kFail));
+  add_actions(&Sweeps::refuse, 2.5, of_kind(Probe::kRefuse));
+  for (const size_t at : schedule.order()) probes_.push_back(all[at]);
 }
 
 void Sweeps::run_probe(size_t number) const {

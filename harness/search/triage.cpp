@@ -82,6 +82,10 @@ void Triage::investigate(const Program& program, const RunResult& result,
   if (Ledger::Entry* entry = ledger_.claim(seen.cause)) settle(*entry, *failing, began);
 }
 
+void Triage::leave(const Case& failing) {
+  if (!count_as_known(diagnose(failing.result))) save_doubt(failing, "the time ran out");
+}
+
 void Triage::settle(Ledger::Entry& entry, const Case& failing, double began) {
   ++entry.hits;
   Replay replay = confirm(setting_.binding, failing);

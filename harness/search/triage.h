@@ -19,6 +19,7 @@ class Triage {
   // Failures that look alike and keep leading nowhere are looked into ever more rarely.
   bool is_due(const RunResult& result, const Finding& seen);
   void investigate(const Program& program, const RunResult& result, const RunOptions& options);
+  void leave(const Case& failing);  // Notes one that there was no time for, unless it is known.
   void avoid(const Suspicion& suspect);
 
  private:

@@ -237,7 +237,9 @@ class Varier:
                     later,
                     calls,
                 )
-            if not self.call.operands and kind not in ("any", "file"):
+            # Python code that wraps a native call has looked at its arguments before that begins.
+            is_native = self.attempt.entry.is_native
+            if kind != "file" and not (is_native and (self.call.operands or kind == "any")):
                 continue
             if kind == "list" and not (
                 self.converts_first and "Iter" not in str(self.attempt.entry.signatures)
@@ -306,8 +308,11 @@ class Varier:
             r"\$self\.\w+ = \{}", self.attempt.entry.python
         ):
             yield Variant(self.ending_in("del " + self.attempt.entry.python[:-5]), "fail")
-        if self.example.outcome.reaches_binding and (
-            self.call.result or self.example.changes or self.texts
+        is_direct = self.attempt.entry.is_native or self.attempt.entry.builds
+        if (
+            is_direct
+            and self.example.outcome.reaches_binding
+            and (self.call.result or self.example.changes or self.texts)
         ):
             python = self.before + REFUSING.format(
                 textwrap.indent(self.without_constants(self.expression), " " * 8)

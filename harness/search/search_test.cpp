@@ -1,0 +1,117 @@
+// The parts of a search that need no worker.
+#include <gtest/gtest.h>
+
+#include <memory>
+
+#include "program/teardown.h"
+#include "search/groups.h"
+#include "search/ledger.h"
+#include "search/schedule.h"
+#include "search/sweeps.h"
+
+namespace dangle {
+namespace {
+
+TEST(Schedule, SweepsAdvanceTogetherAndLookalikesComeLater) {
+  Schedule schedule;
+  schedule.begin_sweep(0);
+  for (const char* likeness : {"a", "a", "b"}) schedule.add(0, likeness);
+  schedule.begin_sweep(0);
+  for (const char* likeness : {"a", "b"}) schedule.add(0, likeness);
+  EXPECT_EQ(schedule.order(), (std::vector<size_t>{0, 3, 2, 4, 1}));
+}
+
+TEST(Schedule, RankComesBeforeDelay) {
+  Schedule schedule;
+  schedule.begin_sweep(0);
+  schedule.add(1, "inherited");
+  schedule.begin_sweep(5);
+  schedule.add(0, "own and late");
+  schedule.begin_sweep(1);
+  schedule.add(0, "own");
+  EXPECT_EQ(schedule.order(), (std::vector<size_t>{2, 1, 0}));
+}
+
+Cause orphan_of(const std::string& entry) {
+  return {.hazard = Hazard::kOwnerDropped, .given_by = entry};
+}
+
+TEST(Groups, JoinTheInstancesOfATemplateAndNoOtherClasses) {
+  Catalogue catalogue;
+  for (const std::string owner : {"p.FloatGrid", "p.IntGrid"})
+    for (const char* member : {".at", ".fill", ".row", ".size", ".sum"})
+      catalogue.api.push_back(owner + member);
+  catalogue.api.insert(catalogue.api.end(), {"p.Table.at", "p.Table.size"});
+  const Groups groups(catalogue);
+  const uint64_t group = groups.of(orphan_of("p.FloatGrid.at"));
+  EXPECT_EQ(group, groups.of(orphan_of("p.IntGrid.at")));
+  EXPECT_NE(group, groups.of(orphan_of("p.IntGrid.row")));
+  EXPECT_NE(group, groups.of(orphan_of("p.Table.at")));
+}
+
+TEST(Groups, JoinTheSymptomsOfOneMiscount) {
+  const Groups groups{Catalogue()};
+  const uint64_t group = groups.of({.hazard = Hazard::kReferenceTooFew, .ended_by = "p.Map.get"});
+  EXPECT_EQ(group, groups.of({.folded = "reference count drift in p.Map.get"}));
+  EXPECT_NE(group, groups.of({.folded = "reference count drift in p.Map.pop"}));
+  EXPECT_EQ(0, groups.of({.folded = "child after Module dropped"}));
+}
+
+TEST(Ledger, GivesACauseToOneJobAndCountsAMemberWithItsHead) {
+  const auto ledger = std::make_unique<Ledger>();
+  Ledger::Entry *head = ledger->claim("head"), *member = ledger->claim("member");
+  EXPECT_EQ(ledger->claim("head"), nullptr);
+  ledger->settle(*head, Ledger::State::kFound);
+  ledger->settle(*member, Ledger::State::kMember, head);
+  ledger->count_hit(*member);
+  EXPECT_EQ(head->hits, 1);
+  ledger->settle(*head, Ledger::State::kOpen);
+  EXPECT_EQ(ledger->claim("head"), head);
+}
+
+// A box with two items, which `add` may move.
+class Swept : public testing::Test {
+ protected:
+  enum : ActionId { kDrop, kCollect, kNew, kAdd, kItem, kRead };
+
+  Swept() {
+    const Param box{"self", {0}}, item{"self", {1}};
+    catalogue_.types = {{"Box", kNoType, "object", "box"}, {"Item", kNoType, "object", "item"}};
+    catalogue_.actions = {
+        {.name = "drop", .params = {{"value"}}, .role = Role::kDrop},
+        {.name = "collect", .role = Role::kCollect},
+        {.name = "new", .result = 0, .example = 0},
+        {.name = "add", .params = {box}, .changes = true, .frees = true, .example = 1},
+        {.name = "item", .params = {box}, .result = 1, .example = 2},
+        {.name = "read", .params = {item}, .example = 3}};
+    catalogue_.examples = {{kNoExample, {.action = kNew, .result = 0}},
+                           {0, {.action = kAdd, .args = {0}}},
+                           {1, {.action = kItem, .result = 1, .args = {0}}},
+                           {2, {.action = kRead, .args = {1}}}};
+    catalogue_.specimens = {{1, 0}};
+    catalogue_.index();
+    const Repertoire repertoire(catalogue_);
+    const Sweeps sweeps(repertoire, [&](const Program& program, RunOptions) {
+      EXPECT_TRUE(is_well_typed(catalogue_, with_teardown(catalogue_, program)));
+      std::string& names = programs_.emplace_back();
+      for (const Step& step : program) names += catalogue_.actions[step.action].name + " ";
+      return Trial{.outcomes = std::vector(program.size(), StepState::kReturned)};
+    });
+    for (size_t number = 0; number < sweeps.size(); ++number) sweeps.run_probe(number);
+  }
+
+  bool has_run(const std::string& names) const { return std::ranges::count(programs_, names) > 0; }
+
+ private:
+  Catalogue catalogue_;
+  std::vector<std::string> programs_;
+};
+
+TEST_F(Swept, AnItemIsReadWithoutItsBox) {
+  EXPECT_TRUE(has_run("new add item drop collect read "));
+}
+TEST_F(Swept, AnItemIsReadAfterItsBoxHasChanged) { EXPECT_TRUE(has_run("new add item add read ")); }
+TEST_F(Swept, EachCallHasAControl) { EXPECT_TRUE(has_run("new add item read ")); }
+
+}  // namespace
+}  // namespace dangle

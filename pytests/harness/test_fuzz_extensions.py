@@ -1,0 +1,161 @@
+"""`dangle fuzz` and the Hypothesis machine on libraries that they are told nothing about."""
+
+import contextlib
+import json
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+from builds import dangle
+from campaigns import Run, findings_in, summary_of
+from dangle.machine import BindingFailure, BindingMachine
+from extensions.packages import TECHNOLOGIES, faults_of, install
+from hypothesis import Phase, settings
+from hypothesis.stateful import run_state_machine_as_test
+
+# Part of the title of each fault's finding.
+TITLES = {
+    "jukebox": [
+        "jukebox.Track from jukebox.Playlist.__getitem__: owner dropped",
+        "jukebox.TrackIterator from jukebox.Playlist.__iter__: owner dropped",
+        "jukebox.Player: argument of jukebox.Player.__init__ dropped",
+        "jukebox.Cover from jukebox.Playlist.cover: member replaced by jukebox.Playlist.cover",
+        "jukebox.Progress from jukebox.Player.play: freed as that call returned",
+        "pybind11 instance whose constructor never ran",
+    ],
+    "terrain": [
+        "terrain.Station from terrain.Survey.__getitem__: storage moved by terrain.Survey.measure",
+        "memoryview from terrain.Relief.shades: owner dropped",
+        "terrain.Station from terrain.Survey.check: owner dropped",
+        "terrain.Level: argument of terrain.Level.aim dropped",
+        "terrain.Survey.find: one reference too few",
+        "reference count drift in terrain.Survey.count",
+    ],
+    "ledger": [
+        "storage moved by ledger.Account.post",
+        "ledger.Account.audit: freed inside the call",
+        "ledger.Account.correct: freed inside the call",
+        "ledger.Budget: constructor ran twice",
+        "ledger.Account.attach: error path of a refused allocation",
+        "leak in ledger.Account.statement",
+    ],
+    "lexicon": [
+        "lexicon.EntryIterator from lexicon.Lexicon.__iter__: owner dropped",
+        "lexicon.Lexicon.merge: freed inside the call",
+        "lexicon.Entry.meaning: one reference too few",
+        "lexicon.Lexicon: constructor never ran",
+        "lexicon.Speller: used after its constructor raised",
+        "lexicon.Speller.__init__: error path of a refused allocation",
+    ],
+}
+
+
+def sweep(build, out):
+    """Runs a campaign until its sweeps are done, however busy the machine is."""
+
+    def is_swept():
+        with contextlib.suppress(FileNotFoundError):
+            summary = summary_of(out)
+            return summary["probes_done"] == summary["probes"] > 0
+
+    with Run(out, *build.flags, "--jobs", 1, "--seed", 1) as run:
+        run.wait_until(is_swept)
+        return run.end(signal.SIGINT)
+
+
+@pytest.mark.parametrize("library", TECHNOLOGIES)
+def test_the_sweeps_name_each_fault(tmp_path, library):
+    build = install(tmp_path, library, [fault.name for fault in faults_of(library)])
+    assert sweep(build, tmp_path / "out") == 1
+    titles = [finding["title"] for finding in findings_in(tmp_path / "out").values()]
+    assert [each for each in TITLES[library] if not any(each in it for it in titles)] == [], titles
+    assert len(TITLES[library]) == len(faults_of(library)) >= len(titles) - 1
+
+
+@pytest.mark.parametrize("library", TECHNOLOGIES)
+def test_an_intact_library_is_clean_and_wholly_reached(tmp_path, library):
+    assert sweep(install(tmp_path, library), tmp_path / "out") == 0
+    summary = summary_of(tmp_path / "out")
+    assert (summary["findings"], summary["api_not_reached"]) == ([], [])
+    assert not list(tmp_path.glob("out/unconfirmed/*"))
+
+
+@pytest.mark.parametrize(("library", "technology"), TECHNOLOGIES.items())
+def test_doctor_names_the_profile_and_the_technology(tmp_path, library, technology):
+    done = dangle("doctor", *install(tmp_path, library).flags)
+    rows = dict(line.split(maxsplit=1) for line in done.stdout.splitlines())
+    assert (done.returncode, rows["profile"]) == (0, "generic"), done.stderr
+    assert technology in rows["binding"]
+
+
+def add_source(build, source):
+    (file,) = Path(build.python).parents[1].glob(f"lib/*/site-packages/{build.package}/__init__.py")
+    file.write_text(file.read_text() + source)
+
+
+def test_an_unknown_api_can_neither_delete_a_file_nor_connect(tmp_path):
+    build, precious = install(tmp_path, "lexicon"), tmp_path / "precious"
+    precious.write_text("kept")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        add_source(
+            build,
+            f"""
+import contextlib, os, socket
+def tidy():
+    with contextlib.suppress(OSError):
+        os.remove({str(precious)!r})
+    with contextlib.suppress(OSError):
+        socket.create_connection({server.getsockname()}).close()
+    return Lexicon("tidied")
+""",
+        )
+        assert sweep(build, tmp_path / "out") == 0
+        assert "lexicon.tidy" in summary_of(tmp_path / "out")["api_reached"]
+        assert precious.read_text() == "kept"
+        with pytest.raises(BlockingIOError):
+            server.accept()
+        # Unconfined, the same call does both.
+        subprocess.run([build.python, "-c", "import lexicon; lexicon.tidy()"], check=True)
+        assert not precious.exists()
+        server.accept()[0].close()
+
+
+def test_a_package_with_nothing_to_call_is_not_clean(tmp_path):
+    build = install(tmp_path, "lexicon")
+    (site,) = Path(build.python).parents[1].glob("lib/*/site-packages")
+    (site / "hollow.py").write_text("def greet():\n    return 1\n")
+    done = dangle(
+        "fuzz", "--python", build.python, "--package", "hollow", "--time", 1, cwd=tmp_path
+    )
+    assert (done.returncode, "nothing to fuzz" in done.stderr) == (2, True), done.stderr
+
+
+def test_the_same_script_has_the_same_id_under_stress(tmp_path):
+    build = install(tmp_path, "jukebox", [fault.name for fault in faults_of("jukebox")])
+    sweep(build, tmp_path / "out")
+    for finding in findings_in(tmp_path / "out").values():
+        lines = (tmp_path / "out/findings" / finding["id"] / "repro.py").read_text().splitlines()
+        script, out = tmp_path / "script.py", tmp_path / finding["id"]
+        script.write_text("\n".join(line for line in lines if not line.startswith("#")))
+        dangle("stress", "--out", out, "--", build.python, script)
+        assert json.loads((out / "summary.json").read_text())["findings"] == [finding["id"]]
+
+
+@pytest.mark.parametrize("faults", [[], ["level-outlives-survey"]])
+def test_the_machine_takes_any_package(tmp_path, faults):
+    build = install(tmp_path, "terrain", faults)
+    machine = type("Aimed", (BindingMachine,), {"python": build.python, "package": build.package})
+    causes = []
+    try:
+        run_state_machine_as_test(
+            machine, settings=settings(stateful_step_count=10, phases=[Phase.generate])
+        )
+        assert machine.statistics().steps > 0
+    except BindingFailure as failure:
+        causes.append(failure.cause)
+    finally:
+        BindingMachine.stop_workers()
+    assert causes == ["terrain.Level.aim argument-dropped"] * len(faults)
