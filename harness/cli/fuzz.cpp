@@ -94,7 +94,9 @@ class Fuzz {
       run_campaign(run_);
     const Results results = load_results(run_.out);
     print(results);
-    return results.count(Standing::kFailing) > 0 ? 1 : 0;
+    if (results.count(Standing::kFailing) > 0) return 1;
+    if (!results.started()) throw Error("the run ended before its first program");
+    return 0;
   }
 
  private:

@@ -57,6 +57,25 @@ void add_finding(Finding& kept, Finding other) {
   if (kept.plain_run.empty() && kept.script == other.script) kept.plain_run = other.plain_run;
 }
 
+// A finding of release 0.1 joins the one that a later run made of its script. Returns their ids.
+std::vector<std::string> fold_renamed(std::map<std::string, Finding>& findings) {
+  std::vector<std::string> folded;
+  for (auto& [id, finding] : findings) {
+    for (const std::string& alias : std::vector(finding.aliases)) {
+      const auto found = findings.find(alias);
+      if (!finding.diagnosis || found == findings.end() || found->second.diagnosis ||
+          found->second.script != finding.script)
+        continue;
+      finding.hits += found->second.hits;
+      finding.found_at = std::min(finding.found_at, found->second.found_at);
+      if (finding.known.empty()) finding.known = found->second.known;
+      folded.push_back(alias);
+      findings.erase(found);
+    }
+  }
+  return folded;
+}
+
 // Runs are laid end to end, as if each had resumed the one before.
 void add_summary(Summary& total, const Summary& more) {
   for (Sample sample : more.timeline) {
@@ -157,6 +176,7 @@ Merged merge_results(const std::vector<fs::path>& inputs, const fs::path& out) {
                     (fs::exists(out / "findings") && !fs::is_empty(out / "findings"))))
     throw Error(fmt::format("{} already holds results; name it as an input too, to add to them",
                             out.string()));
+  const std::vector<std::string> renamed = fold_renamed(findings);
   merged.folders = folders.size();
   merged.findings = findings.size();
   if (all_fail) total.fail_on.clear();
@@ -175,6 +195,8 @@ Merged merge_results(const std::vector<fs::path>& inputs, const fs::path& out) {
     total.findings.push_back(id);
     times.push_back(finding.found_at);
   }
+  for (const std::string& id : renamed)
+    if (stored_finding(out, id)) fs::remove_all(out / "findings" / id);
   for (const Damage& each : damage) carry_over(each, out);
   std::ranges::sort(times);
   for (Sample& sample : total.timeline)

@@ -34,17 +34,17 @@ def test_{name}(tmp_path):
         assert result.returncode == 0, result.stdout + result.stderr
         return
     # Without dangle's detectors, glibc's filling of freed memory makes most such errors crash.
-    detector = {{"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}}
-    result = subprocess.run(
-        [sys.executable, script],
-        env={{**os.environ, **detector}},
-        capture_output=True,
-        text=True,
-        errors="replace",
-        timeout=60,
-    )
-    refused = result.returncode == 1 and REFUSAL.search(result.stderr)
-    assert result.returncode == 0 or refused, result.stderr
+    detector = {{
+        "MALLOC_PERTURB_": "165",
+        "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",
+        "PYTHONMALLOC": "malloc",
+    }}
+    options = {{"capture_output": True, "text": True, "errors": "replace", "timeout": 60}}
+    plain = subprocess.run([sys.executable, script], **options)
+    filled = subprocess.run([sys.executable, script], env={{**os.environ, **detector}}, **options)
+    # An exception that only the filling brings about is no refusal.
+    refused = all(run.returncode == 1 and REFUSAL.search(run.stderr) for run in (plain, filled))
+    assert plain.returncode == filled.returncode == 0 or refused, plain.stderr + filled.stderr
 )py";
 
 // For the inside of a string in triple double quotes, where no quote follows it.

@@ -50,6 +50,20 @@ void draw_only(Catalogue& catalogue, const std::vector<std::string>& patterns) {
     throw Error("no program can start with the actions of --only; add --only context.new");
 }
 
+// Such a campaign would pass, having checked nothing.
+void refuse_if_idle(const Catalogue& catalogue, const CampaignOptions& options) {
+  if (catalogue.technology.empty() && options.action_files.empty())
+    throw Error(fmt::format("{} imports no extension module; give --package one that does",
+                            options.target.package));
+  if (std::ranges::none_of(catalogue.actions, [](const Action& action) {
+        return action.enabled() && action.result != kNoType;
+      }))
+    throw Error(fmt::format("no action makes an object of {}; {}", options.target.package,
+                            options.discover && options.only.empty()
+                                ? "use dangle record on a program that does, or give --actions"
+                                : "give --actions, or leave out --no-discovery and --only"));
+}
+
 // The forked jobs. None outlives this object, or this process.
 class Jobs {
  public:
@@ -107,6 +121,7 @@ class Campaign {
     for (const fs::path& folder : {options.out / "corpus", options.out / "findings", new_inputs_})
       make_folders(folder);
     binding_ = probe_binding(options.target, options.action_files, discovery());
+    refuse_if_idle(binding_.catalogue, options);
     draw_only(binding_.catalogue, options.only);
     options_.strict = options.strict.value_or(binding_.catalogue.promises.guarded);
     introduce();
@@ -124,7 +139,8 @@ class Campaign {
     while (jobs.poll()) {
       std::this_thread::sleep_for(std::chrono::milliseconds(50));
       if (ledger_->started == 0) began_ = now();
-      const bool is_over = options_.seconds > 0 && now() - began_ >= options_.seconds;
+      const bool is_over = options_.seconds > 0 && now() - began_ >= options_.seconds &&
+                           total(&JobFigures::programs) > 0;
       if (is_over || jobs.one_failed() || InterruptTrap::interrupted()) ledger_->stop = true;
       if (InterruptTrap::insistent()) jobs.kill_all();
       pick_up_findings();

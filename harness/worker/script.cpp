@@ -59,9 +59,10 @@ ScriptResult run_script(const Target& target, const std::string& source,
     const std::string note = read_note(reports, "unimportable");
     throw Error(fmt::format("{} could not import {} under the detectors: {}", target.python,
                             target.package,
-                            !note.empty()    ? note
-                            : done.timed_out ? "it took too long"
-                                             : done.err.substr(0, 2000)));
+                            !note.empty()      ? note
+                            : done.timed_out   ? "it took too long"
+                            : done.err.empty() ? "the process exited without a word"
+                                               : done.err.substr(0, 2000)));
   }
 
   ScriptResult result;

@@ -83,9 +83,9 @@ def test_an_id_needs_no_source_lines(tmp_path):
 
 
 def test_an_id_outlasts_a_degraded_fence(tmp_path):
-    """The script holds more large blocks than the fence has room for."""
+    """The script holds more large blocks than the fence has room for, and never touches them."""
     build = build_named("jukebox", tmp_path)
-    ballast = 'covers = [jukebox.Cover("x" * 70_000) for _ in range(4200)]\ndel covers\n'
+    ballast = "import ctypes\n[ctypes.CDLL(None).calloc(1, 300_000) for _ in range(4200)]\n"
     script = tmp_path / "heavy.py"
     script.write_text(TRACK.read_text().replace("del playlist", ballast + "del playlist"))
     done = dangle("repro", script, *build.flags, "--runs", "1")

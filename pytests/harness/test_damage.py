@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -10,7 +11,8 @@ import subprocess
 import time
 
 import pytest
-from builds import SAFE_MLIR, command, dangle, environment
+from builds import SAFE_MLIR, command, dangle, environment, stock
+from extensions.packages import install
 from result_folders import write_finding, write_summary
 
 WAITS = "import safe_mlir.ir, time\nopen('started', 'w').close()\ntime.sleep(600)\n"
@@ -82,3 +84,31 @@ def test_a_full_temporary_folder_is_named(tmp_path, size):
         text=True,
     )
     assert (done.returncode, f"folder {tmp_path} is full" in done.stderr) == (2, True), done.stderr
+
+
+def test_a_shortage_while_a_build_is_imported_is_named():
+    done = dangle(
+        *("doctor", *stock("jaxlib-0.10.2").flags),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (200 << 20,) * 2),
+    )
+    assert (done.returncode, "Memory ran out" in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.parametrize("name", ["fuzz", "doctor", "repro"])
+@pytest.mark.parametrize(
+    ("line", "complaints"),
+    [
+        ("raise SystemExit(0)", ["exits as it is imported|SystemExit: 0"]),
+        ("import os; os._exit(0)", ["exited without a word"]),
+        ("raise OSError('no licence\\nfor this host')", ["OSError: no licence", "for this host"]),
+    ],
+    ids=["exits", "exits at once", "raises"],
+)
+def test_a_package_that_fails_on_import_says_how(tmp_path, name, line, complaints):
+    build = install(tmp_path, "lexicon")
+    (start,) = tmp_path.glob("*/lib/*/site-packages/lexicon/__init__.py")
+    start.write_text(f"{start.read_text()}{line}\n")
+    flags = ["-", *build.flags] if name == "repro" else build.flags
+    done = dangle(name, *flags, input="import lexicon\nlexicon.Lexicon('a')\n", cwd=tmp_path)
+    assert done.returncode == 2
+    assert all(re.search(it, done.stderr) for it in complaints), done.stderr

@@ -18,7 +18,10 @@ ITERATOR_CAUSE = "jukebox.Playlist.__iter__ owner-dropped"
 # One harmless action, so that a run does little but replay what its folder holds.
 IDLE = """\
 format = 1
-[types.Cover]
+
+[types]
+Cover = {}
+
 [[action]]
 name = "idle"
 gives = "Cover"
@@ -168,7 +171,7 @@ def test_a_search_that_cannot_confirm_what_it_finds_is_a_broken_set_up(gate, tmp
 def test_a_stored_script_is_mapped_to_the_build(tmp_path):
     """It imports jaxlib's MLIR, and the build has upstream's."""
     released = Path(__file__).parent / "testdata/released/0.1.0/results"
-    name = "findings/child-after-module-dropped-55439113"
+    name = "findings/erase-of-a-module-s-own-op-8fced6dc"
     shutil.copytree(released / name, tmp_path / name)
     idle = ["--time", "0.1", "--jobs", "1", "--no-discovery", "--no-seeds", "--only", "context.new"]
     done = dangle("fuzz", *stock("mlir-19.1.7").flags, *idle, "--out", tmp_path)
@@ -180,3 +183,15 @@ def test_a_stored_script_is_mapped_to_the_build(tmp_path):
 def test_the_default_package_is_refused_beside_another_binding(tmp_path, command):
     done = dangle(command, "--python", stock("jaxlib-0.10.2").python, cwd=tmp_path)
     assert (done.returncode, "give --package jaxlib.mlir" in done.stderr) == (2, True), done.stderr
+
+
+def test_a_search_with_nothing_to_call_does_not_pass(intact, tmp_path):
+    (package_of(intact).parent / "pure.py").write_text("def twice(x: int): return 2 * x\n")
+    for flags, complaint in [
+        (["--package", "pure"], "pure imports no extension module"),
+        (["--package", "jukebox", "--no-discovery"], "no action makes an object of jukebox"),
+    ]:
+        out = tmp_path / flags[1]
+        done = dangle("fuzz", "--python", intact.python, *flags, "--time", "1", "--out", out)
+        assert (done.returncode, complaint in done.stderr) == (2, True), done.stderr
+        assert dangle("report", out, "--check").returncode == 2

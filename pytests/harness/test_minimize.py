@@ -32,11 +32,11 @@ def test_a_long_script_shrinks_with_its_ir_and_keeps_its_cause(tmp_path):
 
 
 def test_the_regression_test_fails_until_the_bug_is_gone(tmp_path):
-    build = install(tmp_path, "jukebox", ["iterator-outlives-playlist"])
+    build = install(tmp_path, "jukebox", ["track-outlives-playlist"])
     (faults,) = Path(build.python).parent.parent.glob("lib/*/site-packages/jukebox/faults.txt")
     script = (
         'import gc, jukebox\ngc.collect()\nplaylist = jukebox.Playlist("""\\\\ \n \' x""")\n'
-        "tracks = iter(playlist)\ndel playlist\nnext(tracks, None)\n"
+        "playlist.add('a', 1)\ntrack = playlist[0]\ndel playlist\ntrack.title\n"
     )
     test = tmp_path / "test_crash.py"
     flags = ["--python", build.python, "--runs", "1"]

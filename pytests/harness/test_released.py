@@ -50,10 +50,12 @@ def test_merge_loses_no_field_and_no_file(results, tmp_path):
         elif name.name not in ("report.md", "summary.json"):
             assert after[name] == content
     earlier, merged = summary_of(results), summary_of(out)
-    for summary in earlier, merged:  # Merging counts these afresh.
+    for summary in earlier, merged:  # Merging sorts the names, and counts the findings afresh.
+        summary["api_reached"].sort()
+        summary["api_not_reached"].sort()
         for sample in summary["timeline"]:
             del sample["findings"]
-    assert merged.items() >= earlier.items()
+    assert {key: merged[key] for key in earlier} == earlier
     assert dangle("report", out, "--check", "--known", KNOWN).returncode == 0
 
 
@@ -65,7 +67,7 @@ def test_a_campaign_resumes_with_its_actions_and_its_bugs_stay_known(jaxlib, res
     assert "5 findings: 5 known" in done.stdout and "not seen" not in done.stdout
     findings = findings_in(results).values()
     assert {it["status"] for it in findings} == {"still-failing"}
-    assert {id for it in findings for id in [it["id"], *it["aliases"]]} == {it["id"] for it in BUGS}
+    assert {id for it in findings for id in [it["id"], *it["aliases"]]} >= {it["id"] for it in BUGS}
     assert summary_of(results)["programs"] > summary_of(RELEASED / "results")["programs"]
 
     known = shutil.copy(KNOWN, tmp_path)

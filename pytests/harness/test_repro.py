@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from builds import SAFE_MLIR, dangle, stock
+from extensions.packages import install
 
 REPORTS = Path(__file__).parent / "testdata" / "reports"
 SETUP = """\
@@ -162,6 +163,44 @@ def test_endings_that_are_no_failure(tail, status, outcome, reason):
     (result,) = answer["results"]
     assert (code, result["outcome"], result["failed"]) == (status, outcome, False)
     assert reason in result["reason"]
+
+
+def test_a_script_that_never_calls_the_binding_does_not_pass(tmp_path):
+    defines = "class Builder:\n    def build(self):\n        return ir.Context()\n"
+    for number, text in enumerate([defines, "print(ir)\n"]):
+        script = tmp_path / f"idle{number}.py"
+        script.write_text("from safe_mlir import ir\n" + text)
+        status, answer = repro(script)
+        assert (status, answer["results"][0]["outcome"]) == (2, "cannot-run")
+
+
+def test_a_crash_that_the_fill_pattern_hides_is_found(tmp_path):
+    """The fence fills new memory with "*", and on that the script raises before it can crash."""
+    script = (
+        "import ctypes, lexicon\nlexicon.Lexicon('a')\nmalloc = ctypes.CDLL(None).malloc\n"
+        "malloc.restype = ctypes.c_void_p\n"
+        "if ctypes.string_at(malloc(64), 4) == b'****':\n    raise ValueError('garbage')\n"
+        "ctypes.string_at(8)\n"
+    )
+    status, answer = repro("-", *install(tmp_path, "lexicon").flags, input=script)
+    finding = answer["results"][0]["finding"]
+    assert (status, finding["kind"], finding["plain_run"]) == (1, "crash", "dies of SIGSEGV")
+    assert finding["detector"] == "reuse"
+
+
+@pytest.mark.parametrize(
+    ("tail", "status", "outcome"),
+    [
+        ("for _ in range(14):\n    time.sleep(0.05)\n    print(op)\n", 0, "passes"),
+        ("time.sleep(600)\n", 1, "fails"),
+    ],
+    ids=["slow", "stuck"],
+)
+def test_only_a_script_that_makes_no_progress_hangs(tail, status, outcome):
+    code, answer = repro("-", "--timeout", "0.6", input=f"import time\n{SETUP}{tail}")
+    (result,) = answer["results"]
+    assert (code, result["outcome"]) == (status, outcome), result["reason"]
+    assert not result["failed"] or result["finding"]["kind"] == "hang"
 
 
 def test_pressure_rises_to_forced_collection():
