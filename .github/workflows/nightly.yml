@@ -75,3 +75,23 @@ jobs:
         with:
           path: /var/cache/ccache
           key: ccache-${{ github.run_id }}-${{ github.run_attempt }}
+
+  # The action as its users run it. A wheel that is its own baseline must pass.
+  action:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    container:
+      image: debian:12
+      options: --init --privileged
+    steps:
+      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates python3-venv
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: python3 -m venv target && target/bin/pip install jaxlib==0.10.2
+      - uses: ./.github/actions/gate
+        with:
+          python: target/bin/python
+          package: jaxlib.mlir
+          baseline: target/bin/python
+          time: 60
