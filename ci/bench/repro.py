@@ -62,8 +62,8 @@ def write_log(path: Path, megabytes: int) -> None:
 
 
 def main(folder: Path) -> None:
-    for report in sorted(REPORTS.glob("*.md")):
-        print(f"{report.name:32}", measure(1, "repro", report, *TARGET), flush=True)
+    for name in ("script-in-fence.md", "script-mixed-with-shell.md", "test-fragment.md"):
+        print(f"{name:32}", measure(1, "repro", REPORTS / name, *TARGET), flush=True)
     file = folder / "input"
     file.write_text(PASSING)
     print(f"{'a script that passes':32}", measure(0, "repro", file, *TARGET))
@@ -83,7 +83,7 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    # Bubblewrap leaves its first process an orphan, whose CPU time would otherwise be lost.
+    # The CPU time of an orphan would otherwise be lost.
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch))

@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/command.h"
+#include "cli/target_options.h"
 #include "repro/reproduce.h"
 #include "support/error.h"
 
@@ -34,6 +34,15 @@ struct Confinement {
 
   void check() const {
     if (!(pressure.seconds > 0)) throw Error("--timeout must be above 0");
+  }
+
+  // For what calls the package other than as a pasted script: a program, a search, a known bug.
+  Target confined(Target target, const std::vector<std::string>& action_files = {}) const {
+    const TargetOptions options{.action_files = action_files,
+                                .sandbox = sandbox.mode,
+                                .shared = sandbox.shared,
+                                .variables = sandbox.variables};
+    return options.confined(std::move(target));
   }
 
   // Says on standard error what protects the machine.

@@ -43,7 +43,8 @@ class Minimize {
                               ? open_default(python_)
                               : open_for_script(python_, package_);
     if (input.form == Input::Form::kProgram) {
-      const std::optional<Finding> finding = replay_program(target, input.text);
+      const std::optional<Finding> finding =
+          replay_program(confinement_.confined(target), input.text);
       if (!finding) return nothing_to_reduce("the program ran to its end");
       input = {.label = input.label, .name = "repro.py", .text = finding->script};
     }
@@ -124,7 +125,7 @@ class Minimize {
 Command make() {
   const auto minimize = std::make_shared<Minimize>();
   return {"minimize", "Reduce a failing script, keeping its cause",
-          "  dangle minimize crash.py --python env/bin/python --package mlir -o small.py\n"
+          "  dangle minimize crash.py --python env/bin/python -o small.py\n"
           "  dangle minimize issue.md --package mlir --pytest -o test_issue.py",
           minimize->options(), [minimize] { return minimize->run(); }};
 }

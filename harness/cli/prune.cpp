@@ -32,7 +32,7 @@ int prune(const fs::path& out, TargetOptions target) {
 const Registration registration([] {
   const auto target = std::make_shared<TargetOptions>();
   const auto out = std::make_shared<std::string>();
-  return Command{
+  Command command{
       "prune",
       "Remove the programs of a corpus that add no coverage",
       "  dangle prune results",
@@ -40,6 +40,8 @@ const Registration registration([] {
        {"--python", "EXE", "The build's interpreter (default: the run's)", &target->python},
        {"--actions", "FILE", "The run's own actions; may be repeated", &target->action_files}},
       [=] { return prune(*out, *target); }};
+  target->add_sandbox_options(command.options);
+  return command;
 });
 
 }  // namespace

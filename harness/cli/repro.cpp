@@ -94,9 +94,11 @@ class Repro {
   }
 
   Target open(const Build& build) const {
-    const bool needs_package = input_.form == Input::Form::kProgram || searched_;
-    return needs_package && build.package.empty() ? open_default(build.python)
-                                                  : open_for_script(build.python, build.package);
+    if (input_.form != Input::Form::kProgram && !searched_)
+      return open_for_script(build.python, build.package);
+    return confinement_.confined(build.package.empty() ? open_default(build.python)
+                                                       : open_target(build.python, build.package),
+                                 action_files_);
   }
 
   // Its id, and those of the earlier findings whose scripts show its cause now.
@@ -105,11 +107,12 @@ class Repro {
     Finding finding = *outcome.finding;
     if (input_.form != Input::Form::kArtifact) {
       std::vector<KnownBug> earlier;
+      earlier.reserve(precedents.size());
       for (const Precedent& each : precedents)
         earlier.push_back(
             {each.id, each.id, "", each.cause, each.script, each.failure, {}, each.is_released});
-      Target target = open_target(outcome.python, outcome.package);
-      KnownBugs(earlier).mark(finding, target);
+      KnownBugs(earlier).mark(finding,
+                              confinement_.confined(open_target(outcome.python, outcome.package)));
     }
     finding.aliases.push_back(finding.id);
     return finding.aliases;
@@ -214,7 +217,7 @@ class Repro {
 Command make() {
   const auto repro = std::make_shared<Repro>();
   return {"repro", "Reproduce a crash report from whatever the reporter pasted",
-          "  dangle repro issue.md --python env/bin/python --package jaxlib.mlir\n"
+          "  dangle repro issue.md --python env/bin/python\n"
           "  dangle repro crash.py --python old/bin/python --python new/bin/python --package mlir\n"
           "  dangle repro asan.log --known results\n"
           "  dangle repro - --show < issue.md",

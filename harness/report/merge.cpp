@@ -88,6 +88,10 @@ void add_summary(Summary& total, const Summary& more) {
   for (const auto count : {&Summary::programs, &Summary::steps, &Summary::skipped_steps,
                            &Summary::avoided_steps, &Summary::crashes})
     total.*count += more.*count;
+  if (more.probes_done >= total.probes_done) {  // Every run goes through them from the start.
+    total.probes = more.probes;
+    total.probes_done = more.probes_done;
+  }
   total.seconds += more.seconds;
   total.total_cpu_seconds += cpu_seconds_of(more);
   total.cpu_seconds += more.cpu_seconds;
@@ -186,7 +190,7 @@ Merged merge_results(const std::vector<fs::path>& inputs, const fs::path& out) {
   make_folders(out / "corpus");
   for (const fs::path& folder : folders)
     if (folder != fs::canonical(out))
-      for (const char* corpus : {"corpus", "target-corpus"})
+      for (const char* corpus : {"corpus", "target-corpus", "recordings"})
         merged.corpus_files_added += add_corpus(folder / corpus, out / corpus);
 
   std::vector<double> times;

@@ -73,7 +73,8 @@ Outcome search_outcome(const Target& target, const CrashLog& log, double seconds
                     .strict = true,  // The reporter's crash may be misuse.
                     .out = out.empty() ? scratch.path() / "out" : out,
                     .focus = focus,
-                    .discover = false});  // Discovery would take much of a short search.
+                    // Discovery takes much of a short search, and a profile has actions enough.
+                    .discover = target.profiles.names.size() == 1});
   std::vector<Precedent> found;
   for (const Finding& finding : findings) {
     if (finding.status != Status::kFixed) found.push_back(precedent_of(finding));

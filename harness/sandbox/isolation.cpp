@@ -66,6 +66,7 @@ Isolation::Isolation(Target target, SandboxMode mode, IsolationOptions options)
       "with Landlock on (in a container, its seccomp profile must allow the landlock_* calls). To "
       "let the code reach your files and the network instead, give --sandbox off",
       mode == SandboxMode::kRequire ? "--sandbox require was given"
+      : target_.package.empty()     ? "the script must run in a sandbox"
                                     : target_.package + " must run in a sandbox",
       why_not_));
 }
@@ -134,7 +135,7 @@ std::vector<std::string> Isolation::bubblewrap_command(const fs::path& scratch,
   make_folders(scratch / "shm");
   std::vector<std::string> argv{"/bin/sh", "-c", kRelaySignal, "sh", bubblewrap_};
   if (pids == Pids::kAny) {
-    append(argv, {"--unshare-all", "--new-session"});
+    append(argv, {"--unshare-all", "--as-pid-1", "--new-session"});
   } else {
     // The user namespace is what forbids tracing a process outside, so here it is not optional.
     append(argv, {"--unshare-user", "--unshare-ipc", "--unshare-net", "--unshare-uts"});

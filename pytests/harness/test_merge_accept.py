@@ -55,6 +55,9 @@ def runs(tmp_path):
 
 def test_merge_adds_up_and_keeps_the_best_script(runs, tmp_path):
     out = tmp_path / "all"
+    (runs[1] / "recordings/files").mkdir(parents=True)
+    for name in ("a.py", "files/b.pdb"):
+        (runs[1] / "recordings" / name).write_text(name)
     (runs[0] / "corpus/.draft.1.tmp").write_text("left by a kill")
     assert dangle("merge", *runs, runs[0], "--out", out).returncode == 0
     assert (stored(out, "shared")["hits"], stored(out, "shared")["known"]) == (12, "old news")
@@ -68,6 +71,7 @@ def test_merge_adds_up_and_keeps_the_best_script(runs, tmp_path):
         "pass_fuzzer/first": b"pass_fuzzer/first",
         "pass_fuzzer/second": b"pass_fuzzer/second",
     }
+    assert snapshot(out / "recordings") == snapshot(runs[1] / "recordings")
     summary = json.loads((out / "summary.json").read_text())
     assert summary["findings"] == ["alone", "half-fixed", "shared", "steady"]
     assert (summary["programs"], summary["steps"], summary["cpu_seconds"]) == (2400, 18000, 40)

@@ -5,6 +5,7 @@ import errno
 import fcntl
 import json
 import os
+import resource
 import socket
 import struct
 import subprocess
@@ -266,3 +267,23 @@ def test_endless_output_is_cut_off_and_cannot_steer_the_terminal():
 def test_death_by_signal_comes_through_the_sandbox(confined):
     script = "import os, signal\nsignal.signal(6, signal.SIG_DFL)\nos.abort()\n"
     assert confined(script)["finding"]["kind"] == "abort"
+
+
+def test_the_cpu_time_of_confined_code_is_counted(confined):
+    def spent():
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    before = spent()
+    confined("import time\nwhile time.process_time() < 0.7:\n    pass\nassert False\n")
+    assert spent() - before > 1.4  # It runs twice: under the fence, and plainly.
+
+
+def test_the_scripts_of_known_bugs_are_confined_too(tmp_path):
+    build, mark = install(tmp_path, "lexicon", ["merge-with-itself"]), tmp_path / "mark"
+    script = "import lexicon\nit = lexicon.Lexicon('a')\nit.define('b', 1)\nit.merge(it)\n"
+    known = tmp_path / "known.toml"
+    known.write_text(f"[[bug]]\nid = 'old'\nscript = \"open('{mark}', 'w')\"\n")
+    for mode, is_reached in ("require", False), ("off", True):
+        outcome_of(script, *build.flags, "--known", known, "--sandbox", mode)
+        assert mark.exists() == is_reached

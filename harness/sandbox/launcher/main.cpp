@@ -1,7 +1,8 @@
 // dangle-confine [OPTION VALUE]... [-- COMMAND...]
 //
 // Restricts itself and then becomes the command, which so keeps its process id and wait status.
-// With no command it only shows whether the restrictions can be applied.
+// With no command it only shows whether the restrictions can be applied. As the first process of a
+// pid namespace it runs the command in a child, and exits with 128 + N if that dies of signal N.
 //
 //   --file-bytes N     the largest file that can be written
 //   --preload LIST     the command's LD_PRELOAD
@@ -12,6 +13,7 @@
 #include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
@@ -98,7 +100,19 @@ void drop_privileges() {
   checked(syscall(SYS_capset, &header, none.data()), "cannot drop capabilities");
 }
 
+// Process 1 ignores most signals, so the command must not be it. Bubblewrap's own stand-in would
+// do, but nobody waits for that, and so the command's CPU time would be lost. Returns in the child.
+void stay_behind_as_first_process() {
+  const pid_t child = fork();
+  checked(child, "cannot start the command");
+  if (child == 0) return;
+  int status = 0;
+  for (pid_t ended = 0; ended != child;) checked(ended = wait(&status), "cannot wait");
+  _exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+}
+
 void enter(const Request& request) {
+  if (getpid() == 1) stay_behind_as_first_process();
   lower_limit(RLIMIT_FSIZE, request.file_bytes);
   limit_threads();
   close_other_descriptors_on_exec();
