@@ -246,12 +246,13 @@ class Derivation {
     const SeenCall* call = result_.blamed = facts_.call(freed.call);
     const std::vector<const SeenObject*> owners = operands_of(call), handles = suspects();
     const SeenObject* handle = nullptr;
-    for (const SeenObject* from : handles)
-      for (const SeenObject* owner : owners)
-        if (!handle &&
-            (handle =
-                 from == owner && from->reach != Reach::kNone ? from : child_of(*owner, *from)))
-          result_.owner = owner;
+    for (const SeenObject* from : handles) {
+      for (const SeenObject* owner : owners) {
+        if (handle) break;
+        handle = from == owner && from->reach != Reach::kNone ? from : child_of(*owner, *from);
+        if (handle) result_.owner = owner;
+      }
+    }
     if (!handle && !handles.empty() &&
         (handles[0]->reach != Reach::kNone || std::ranges::count(owners, handles[0])))
       handle = handles[0];
