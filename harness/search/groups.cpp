@@ -11,11 +11,18 @@ namespace dangle {
 namespace {
 
 constexpr size_t kFewestMembers = 5;
+constexpr std::string_view kDriftIn = "reference count drift in ", kLeakIn = "leak in ";
 constexpr double kLeastShared = 0.7;
 
 std::string_view owner_of(std::string_view entry) { return entry.substr(0, entry.rfind('.')); }
 
 using Members = std::set<std::string_view>;
+
+// As those of a template's instances are.
+bool differ_only_at_the_end(std::string_view one, std::string_view other) {
+  const auto shared = std::ranges::mismatch(one, other).in1 - one.begin();
+  return shared >= kLeastShared * std::max(one.size(), other.size());
+}
 
 bool are_alike(const Members& one, const Members& other) {
   std::vector<std::string_view> shared;
@@ -34,8 +41,10 @@ Groups::Groups(const Catalogue& catalogue) {
     classes[last_word(owner_of(entry))].insert(last_word(entry));
   std::vector<std::string_view> firsts;
   for (const auto& [name, members] : classes) {
-    const auto first =
-        std::ranges::find_if(firsts, [&](auto each) { return are_alike(classes[each], members); });
+    const auto first = std::ranges::find_if(firsts, [&](auto each) {
+      return are_alike(classes[each], members) ||
+             (classes[each] == members && differ_only_at_the_end(each, name));
+    });
     patterns_.emplace(name, first == firsts.end() ? firsts.emplace_back(name) : *first);
   }
 }
@@ -54,6 +63,11 @@ std::string Groups::pattern_of_entry(std::string_view entry) const {
 }
 
 uint64_t Groups::of(const Cause& cause) const {
+  // A miscount shows as a count that drifts, as a leak, or as an object that dies too soon.
+  for (const std::string_view prefix : {kDriftIn, kLeakIn})
+    if (cause.folded.starts_with(prefix))
+      return of(
+          {.hazard = Hazard::kReferenceTooFew, .ended_by = cause.folded.substr(prefix.size())});
   if (!cause.folded.empty()) return 0;
   const auto with = [&](const std::string& text) {
     return hash_cause(text, hash_cause(name_of(cause.hazard)));
@@ -71,6 +85,7 @@ uint64_t Groups::of(const Cause& cause) const {
     case Hazard::kNeverConstructed:
     case Hazard::kConstructorRaised:
       return hash_cause(pattern_of(cause.handle) + " unbuilt");
+    case Hazard::kCallReturned:
     case Hazard::kReferenceTooFew:
     case Hazard::kAllocationRefused:
       return with(pattern_of_entry(cause.ended_by));
