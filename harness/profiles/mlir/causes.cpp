@@ -88,6 +88,11 @@ class Folding {
   std::string unbuilt() {
     if (!is_from_mlir(cause_.handle)) return "";
     diagnosis_.member = cause_.handle;
+    // The framework prints the instance in its complaint about the arguments.
+    const SeenCall* failing = facts_.failing_call();
+    if (const SeenCall* outer = failing ? facts_.call(failing->outer) : nullptr;
+        outer && last_word(outer->entry) == "__init__")
+      return "constructor given wrong arguments";
     return diagnosis_.handle->is_subclass ? "subclass instance used before super().__init__"
                                           : "instance made by __new__ alone";
   }
