@@ -110,10 +110,16 @@ def _fuzz_binding(trial: Trial) -> Search:
         found = any(map(trial.fault.is_named_by, _saved(trial)))
         return found or _fuzzing_seconds(trial) >= trial.limit
 
-    command = [trial.scratch.build / "bin" / "dangle", "fuzz", "--no-seeds", "--jobs=1", "--time=0"]
-    status, _ = _watch(trial, [*command, f"--seed={trial.seed}", f"--out={trial.out}"], is_done)
-    if status not in (0, 1):
-        raise trial.failed(f"dangle fuzz ended with status {status}")
+    # --time also sets how long the API is explored first, so it is the limit and not 0. It goes by
+    # the clock, so on a busy machine the run is resumed until it has had its CPU time.
+    command = [trial.scratch.build / "bin" / "dangle", "fuzz", "--no-seeds", "--jobs=1"]
+    command += [f"--time={trial.limit}", f"--seed={trial.seed}", f"--out={trial.out}"]
+    while not is_done(before := _fuzzing_seconds(trial)):
+        status, _ = _watch(trial, command, is_done)
+        if status not in (0, 1):
+            raise trial.failed(f"dangle fuzz ended with status {status}")
+        if not is_done(before) and _fuzzing_seconds(trial) == before:
+            raise trial.failed("dangle fuzz made no progress")
     return Search(_fuzzing_seconds(trial), _saved(trial))
 
 
