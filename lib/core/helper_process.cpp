@@ -130,6 +130,10 @@ std::optional<Verdict> awaitReply(double seconds, std::string& answer) {
   usage.cpuSeconds += reply.cpuSeconds - std::exchange(connection.cpuSeconds, reply.cpuSeconds);
   answer.resize(reply.answerSize);
   if (!receiveAll(connection.socket, answer.data(), answer.size())) return std::nullopt;
+  // A program that adopts orphans, as the first process of a container does, would keep a zombie.
+  if (reply.verdict >= Verdict::Crashed) {
+    llvm::sys::RetryAfterSignal(-1, waitpid, reply.process, nullptr, 0);
+  }
   return reply.verdict;
 }
 

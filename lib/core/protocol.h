@@ -61,6 +61,7 @@ enum class Verdict : uint8_t {
 // The helper also sends one when it has started.
 struct Reply {
   Verdict verdict;
+  pid_t process;
   double cpuSeconds;    // Of the helper's whole life.
   uint64_t answerSize;  // That many bytes follow: see answer.h.
 };

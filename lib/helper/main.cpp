@@ -44,7 +44,7 @@ long peakMemoryKiB() {
 }
 
 void reply(Verdict verdict, std::string_view answer = {}) {
-  const core::Reply head{verdict, cpuSeconds(), answer.size()};
+  const core::Reply head{verdict, getpid(), cpuSeconds(), answer.size()};
   if (!core::sendAll(kHelperSocket, core::bytesOf(head)) || !core::sendAll(kHelperSocket, answer)) {
     _exit(0);
   }

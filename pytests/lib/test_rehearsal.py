@@ -272,6 +272,19 @@ print(sys.modules["safe_mlir._mlir_libs._mlir"].ir._helper_usage()[0], "start")
     assert alone(script) == "True True\n1 start\n"
 
 
+def test_a_program_that_adopts_orphans_keeps_no_crashed_helper():
+    script = """
+import ctypes
+SET_CHILD_SUBREAPER = 36
+assert ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+try: ir.Type.parse("!xegpu.tensor_desc<8xnone>", ir.Context())
+except ir.MLIRError as error: print(error)
+try: os.wait()
+except ChildProcessError: print("no child")
+"""
+    assert alone(script) == "Unable to parse type: it crashes MLIR\nno child\n"
+
+
 def test_a_killed_helper_is_replaced_and_the_last_ends_with_the_program():
     script = """
 works()

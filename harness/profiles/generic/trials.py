@@ -20,6 +20,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Callable
 
+from dangle.inside.forks import wait_for
+
 from .members import Described
 from .results import Found, Results, size_of
 from .scenes import Scene, Step
@@ -251,7 +253,7 @@ class Trials:
         os.kill(child, signal.SIGKILL)
         self.requests.close()
         self.replies.close()
-        status = os.waitpid(child, 0)[1]
+        status = wait_for(child)
         return os.WTERMSIG(status) if os.WIFSIGNALED(status) else 0
 
     def seconds(self) -> float:

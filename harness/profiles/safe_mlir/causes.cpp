@@ -1,11 +1,24 @@
 // safe_mlir has MLIR's names, but none of its code.
 #include "profiles/causes.h"
 
+#include <algorithm>
+
 namespace dangle {
 
 void fold_safe_mlir(const Failure& failure, Diagnosis& diagnosis) {
-  for (const auto& [began, call] : failure.facts.calls)
-    if (call.entry.starts_with("safe_mlir.")) diagnosis.origin = Origin::kOwn;
+  if (std::ranges::none_of(failure.facts.calls,
+                           [](auto& each) { return each.second.entry.starts_with("safe_mlir."); }))
+    return;
+  // All handles to an object share one node, which is older than most of them. So an operand that
+  // leads to freed memory through older memory is itself the handle that dangles.
+  if (const SeenCall* failing = failure.facts.failing_call()) {
+    Failure nearer = failure;
+    for (auto& [id, object] : nearer.facts.objects)
+      if (object.reach == SeenObject::Reach::kIndirect && std::ranges::count(failing->operands, id))
+        object.reach = SeenObject::Reach::kDirect;
+    fold_mlir(nearer, diagnosis);
+  }
+  diagnosis.origin = Origin::kOwn;
 }
 
 }  // namespace dangle

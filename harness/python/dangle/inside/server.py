@@ -14,6 +14,7 @@ from typing import Any, Callable
 
 from . import namespace as namespaces
 from . import tapping
+from .forks import wait_for
 
 # The descriptors and the message that worker/channel.h defines.
 SPAWN_REQUESTS, REPLIES = 4, 6
@@ -65,4 +66,4 @@ def main(catalogue_file: str) -> None:
             # Only a program that exits the interpreter returns, with the variables it still has.
             sys.modules["__main__"].__dict__["variables"] = executor.serve()
             return
-        os.write(REPLIES, struct.pack("ii", DIED, os.waitpid(worker, 0)[1]))
+        os.write(REPLIES, struct.pack("ii", DIED, wait_for(worker)))
