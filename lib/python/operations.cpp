@@ -54,7 +54,7 @@ void print(Self self, std::optional<int64_t> largeElementsLimit, bool debugInfo,
 }
 
 void writeBytecode(Self self, py::handle file, std::optional<int64_t> version) {
-  const NodeRef op = self.node();
+  const NodeRef& op = self.node();
   std::string bytes;
   diagnosed(op->context(), [&] { bytes = core::writeBytecode(*op, version); });
   file.attr("write")(py::bytes(bytes));

@@ -1,7 +1,6 @@
 // The ways to create an operation, and the classes and casters that Python code registers.
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <tuple>
 
 #include "core/infer.h"
@@ -73,7 +72,7 @@ NodeRef valueOf(py::handle object) {
 std::vector<py::object> flatten(py::handle groups, py::handle layout, const char* name,
                                 const char* noun, core::Context& context,
                                 core::OperationSpec& spec) {
-  const std::vector<py::object> given = itemsOf(groups);
+  std::vector<py::object> given = itemsOf(groups);
   if (layout.is_none()) return given;
   const auto kinds = convertEach(layout, toInteger);
   if (given.size() != kinds.size()) {
@@ -361,7 +360,8 @@ void bindViews(py::module_& ir) {
   view.attr("_ODS_OPERAND_SEGMENTS") = none;
   view.attr("_ODS_RESULT_SEGMENTS") = none;
   static PyMethodDef init{
-      "__init__", std::bit_cast<PyCFunction>(&initView), METH_FASTCALL | METH_KEYWORDS,
+      "__init__", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(initView)),
+      METH_FASTCALL | METH_KEYWORDS,
       "__init__(self, operation: Operation) -> None\n\nViews an operation. Given a name and the "
       "layouts of a generated class, it builds one as build_generic does."};
   view.attr("__init__") = owned(PyDescr_NewMethod(asType(view), &init));
@@ -378,7 +378,7 @@ void bindViews(py::module_& ir) {
                             shapes ? native::Inference::Shapes : native::Inference::Types);
   });
   ir.def("_fill_region", [](const PyOperationBase& op) {
-    const NodeRef node = op.node();
+    const NodeRef& node = op.node();
     diagnosed(node->context(), [&] { core::fillRegion(*node); });
   });
 }
