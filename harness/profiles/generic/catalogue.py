@@ -10,7 +10,7 @@ import zlib
 from dangle.inside.entries import Action, Param, choices
 from dangle.inside.resolver import Resolver
 
-from . import hostile
+from . import hostile, instances
 from .knowledge import Example, Knowledge
 from .scenes import Call, Scene
 from .trials import has_asan
@@ -118,6 +118,9 @@ class Writer:
             action.weight = 0.0 if outcome.ending == "hung" else PROBE_WEIGHT
 
     def add_variant(self, variant: hostile.Variant) -> None:
+        call = variant.scene[-1].call
+        if ("$out" in call.python) != bool(call.result):
+            return
         if len(self.resolver.actions) < MOST_ACTIONS and (
             variant.probe != "refuse" or not has_asan()
         ):
@@ -173,10 +176,10 @@ class Writer:
                     self.add_variant(variant)
             if call.result not in varied and example.attempt and example.attempt.entry.builds:
                 varied.add(call.result)
-                for variant in hostile.overrides_of(example, self.known):
+                for variant in instances.overrides_of(example, self.known):
                     self.add_variant(variant)
         for described in self.known.types.values():
-            for variant in hostile.constructions_of(described, self.known):
+            for variant in instances.constructions_of(described, self.known):
                 self.add_variant(variant)
         for call in hostile.changes_of_plain_values():
             self.resolver.actions[self.number(call)].traits += ["changes", "frees"]
