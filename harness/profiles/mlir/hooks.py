@@ -18,7 +18,7 @@ def prepare(namespace: Namespace) -> None:
 
 def study_choices(parameter: str, choices: list[Choice], namespace: Namespace) -> None:
     if parameter == "source" and "ir" in namespace:  # Otherwise resolve() says why it is not.
-        shapes.read_shapes(choices, namespace)
+        shapes.read_shapes(shapes.survivable(choices, namespace), namespace)
 
 
 def warm_up(catalogue: dict[str, Any], namespace: Namespace) -> None:

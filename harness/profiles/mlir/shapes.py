@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 from typing import Any
 
 from dangle.inside.entries import Choice
+from dangle.inside.forks import in_fork
 from dangle.inside.namespace import Namespace
 
 from .contexts import new_context
@@ -59,3 +62,21 @@ def read_shapes(sources: list[Choice], namespace: Namespace) -> None:
             source["enabled"] = False
         else:
             source["shape"] = shape_of(module)
+
+
+def survivable(sources: list[Choice], namespace: Namespace) -> list[Choice]:
+    """Those that can be read without a crash. The rest get no shape, and the search meets them."""
+    safe: list[Choice] = []
+    waiting = list(sources)
+
+    def try_each(pipe: int) -> None:
+        for source in waiting:
+            with contextlib.suppress(Exception):
+                read_shapes([source], namespace)
+            os.write(pipe, b".")
+
+    while waiting:
+        survived = len(in_fork(try_each))
+        safe += waiting[:survived]
+        del waiting[: survived + 1]
+    return safe
