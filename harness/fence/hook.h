@@ -21,9 +21,6 @@ void dangle_hook_degraded(const char* reason);
 // more than its share of the time. Call it again to resume.
 void dangle_hook_collect(int always);
 
-// An import is under way. The time until the next line of rank 0 does not count as collection's.
-void dangle_hook_importing();
-
 // Reports this process's faults from now on.
 void dangle_hook_watch();
 

@@ -106,6 +106,7 @@ class Reducer {
                   .folder = options_.folder,
                   .descriptors = {{0, nothing.get()}, {1, nothing.get()}, {2, nothing.get()}}};
     launch.environment["DANGLE_TRACE"] = "1";
+    launch.environment["DANGLE_TRACED"] = original_.package;
     if (!tests.empty())
       write_file(reports.path() / "only-tests", fmt::format("{}", fmt::join(tests, "\n")));
     Process process(launch);

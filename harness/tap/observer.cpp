@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "fence/basics.h"
+#include "tap/objects.h"
 #include "tap/tap.h"
 
 namespace tap {
@@ -85,6 +86,12 @@ unsigned long dangle_tap_next_death() {
   --dangle_tap_deaths_waiting;
   return reinterpret_cast<uintptr_t>(
       deaths[std::exchange(first_death, (first_death + 1) % deaths.size())]);
+}
+
+void dangle_tap_follow(const char* object) {
+  const Sighting seen(object, false);
+  const fence::Locked locked;
+  record_of(seen);
 }
 
 void dangle_tap_observe(const char* observer, int also_before) {

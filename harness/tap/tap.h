@@ -33,6 +33,9 @@ void dangle_tap_observe(const char* observer, int also_before);
 unsigned long dangle_tap_next_death();
 extern unsigned dangle_tap_deaths_waiting;
 
+// Makes an object known that no entry point has seen, so that its death is told too.
+void dangle_tap_follow(const char* object);
+
 const char* dangle_tap_entry_name(int entry);
 int dangle_tap_entry_purpose(int entry);
 int dangle_tap_entry_has_owner(int entry);

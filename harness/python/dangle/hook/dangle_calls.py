@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import sys
+from _thread import _local
+from itertools import islice
+from keyword import iskeyword
+from types import MemberDescriptorType
 
 TYPE_CHECKING = False  # Importing typing would slow every start.
 if TYPE_CHECKING:
-    from typing import Any, Protocol
+    from typing import Any, Optional, Protocol
 
     from dangle.hook.dangle_literals import InexpressibleError, Literals
+    from dangle.hook.dangle_notes import setting
+
+    Named = Optional[dict[str, Any]]
 
     class Listener(Protocol):
         def began(self, statement: Statement) -> None: ...
@@ -19,9 +27,11 @@ if TYPE_CHECKING:
         def left_out(self, reason: str) -> None: ...
 else:
     from dangle_literals import InexpressibleError, Literals
+    from dangle_notes import setting
 
 CALL, GET, SET, INIT, NEW = range(5)  # Purpose in tap/entries.h
-PLAIN = frozenset((type(None), bool, int, float, complex, str, bytes))
+PLAIN = frozenset((type(None), bool, int, float, complex, str, bytes, type(NotImplemented)))
+CONTAINERS = frozenset((list, tuple, dict))
 COMPARISONS = ("<", "<=", "==", "!=", ">", ">=")
 BUILTINS = {"__len__": "len", "__iter__": "iter", "__next__": "next", "__repr__": "repr", "__str__": "str", "__hash__": "hash", "__bool__": "bool", "__buffer__": "memoryview"}  # fmt: skip
 MOST_RESULTS = 512  # Handles that are followed in one list.
@@ -31,6 +41,7 @@ class Statement:
     """`v{number} = {expression}`, where the expression is inside any `with` block of `blocks`."""
 
     __slots__ = (
+        "awaits_init",
         "before",
         "blocks",
         "changes",
@@ -39,6 +50,7 @@ class Statement:
         "form",
         "gives",
         "is_view",
+        "kind",
         "number",
         "operands",
         "raised",
@@ -49,7 +61,8 @@ class Statement:
         self.number, self.expression, self.operands = number, expression, operands
         self.before: tuple[str, ...] = ()
         self.blocks: tuple[Statement, ...] = ()
-        self.gives = self.raised = False
+        self.gives = self.raised = self.awaits_init = False
+        self.kind = 0  # The address of its object's type, in case a death was missed.
         self.is_view = False  # It gives memory that is read without a call of the binding.
         self.died = 0  # The number of the first statement after its object's death.
         # These are the listener's.
@@ -63,19 +76,36 @@ class Statement:
         return "\n".join((*self.before, text))
 
 
+class Entry:
+    __slots__ = ("has_owner", "is_suppliers", "member", "name", "purpose")
+
+    def __init__(self, name: str, purpose: int, has_owner: bool) -> None:
+        self.name, self.purpose, self.has_owner = name, purpose, has_owner
+        self.member = name.rpartition(".")[2]
+        self.is_suppliers = False  # It is another package's, and matters only for what it gives.
+
+
+class _Thread(_local):
+    def __init__(self) -> None:
+        self.is_in_layer = False
+        self.running: list[Statement | None] = []
+
+
 class Calls:
     """Knows objects by their address alone, and so keeps none alive."""
 
     def __init__(
-        self, library: Any, packages: set[str], listener: Listener, also_before: bool
+        self, library: Any, packages: set[str], suppliers: set[str], listener: Listener, also_before: bool
     ) -> None:
         self.library, self.listener, self.also_before = library, listener, also_before
-        self.literals = Literals(lambda name: name.partition(".")[0] in packages, self.variable_for)
+        self.packages, self.suppliers = packages, suppliers
+        self.literals = Literals(self.is_ours, self.variable_for)
         self.living: dict[int, list[Statement]] = {}  # All that gave the object, the first first.
-        self.entries: dict[int, tuple[str, int, bool]] = {}
+        self.entries: dict[int, Entry | None] = {}
+        self.slots: dict[type, list[MemberDescriptorType]] = {}
         self.callees: dict[str, str] = {}
         self.entered: list[tuple[str, Statement]] = []
-        self.running: list[Statement | None] = []
+        self.thread = _Thread()
         self.operands: list[Statement] = []
         self.count = 0
         self.deaths = ctypes.c_uint.in_dll(library, "dangle_tap_deaths_waiting")
@@ -83,12 +113,18 @@ class Calls:
         library.dangle_tap_entry_name.restype = ctypes.c_char_p
         library.dangle_tap_observe(ctypes.py_object(self.observe), also_before)
 
-    def variable_for(self, value: object) -> str:
+    def is_ours(self, name: str) -> bool:
+        top = name.partition(".")[0]
+        return top == setting("PACKAGE").partition(".")[0] or (top in self.packages and top != "numpy")
+
+    def giver_of(self, value: object) -> Statement | None:
         givers = self.living.get(id(value))
-        if not givers:
-            return ""
-        self.operands.append(givers[0])
-        return f"v{givers[0].number}"
+        return givers[0] if givers and givers[0].kind == id(type(value)) else None
+
+    def variable_for(self, value: object) -> str:
+        if giver := self.giver_of(value):
+            self.operands.append(giver)
+        return f"v{giver.number}" if giver else ""
 
     def bury(self) -> None:
         while address := self.library.dangle_tap_next_death():
@@ -120,19 +156,20 @@ class Calls:
             )
         return self.callees[name]
 
-    def expression(
-        self,
-        name: str,
-        purpose: int,
-        has_owner: bool,
-        given: tuple[Any, ...],
-        named: dict[str, Any] | None,
-    ) -> str:
-        of = self.literals.of
-        owner, _, member = name.rpartition(".")
-        builds = purpose == NEW or (
-            purpose == INIT and member == "__init__" and id(given[0]) not in self.living
-        )
+    def class_built(self, entry: Entry, first: Any) -> str:
+        """A subclass that the package names, unless that has a constructor of its own."""
+        owner = entry.name.rpartition(".")[0]
+        cls = first if entry.purpose == NEW and isinstance(first, type) else type(first)
+        definer = next(base for base in cls.__mro__ if entry.member in vars(base))
+        if owner.endswith("." + definer.__qualname__):
+            with contextlib.suppress(InexpressibleError):
+                return self.literals.path_of_class(cls)
+        return self.callee(owner)
+
+    def expression(self, entry: Entry, given: tuple[Any, ...], named: Named) -> str:
+        of, name, member = self.literals.of, entry.name, entry.member
+        purpose, has_owner = entry.purpose, entry.has_owner
+        builds = purpose == NEW or (member == "__init__" and not self.giver_of(given[0]))
         is_bound = (
             member[0] != "_"
             and bool(given)
@@ -142,12 +179,15 @@ class Calls:
         )
         texts = [of(each) for each in given[builds:]]
         if named:
-            texts += [f"{key}={of(each)}" for key, each in named.items()]
+            texts += [
+                f"{key}={of(each)}" if key.isidentifier() and not iskeyword(key) else f"**{{{key!a}: {of(each)}}}"
+                for key, each in named.items()
+            ]
         if builds:
-            return f"{self.callee(owner)}({', '.join(texts)})"
+            return f"{self.class_built(entry, given[0])}({', '.join(texts)})"
         if not (
             is_bound
-            or (has_owner and given and (member in BUILTINS or hasattr(type(given[0]), member)))
+            or (has_owner and given and (purpose != CALL or member in BUILTINS or hasattr(type(given[0]), member)))
         ):
             return f"{self.callee(name)}({', '.join(texts)})"
         receiver, rest = (
@@ -160,6 +200,8 @@ class Calls:
             return f"{receiver}.{member} = {rest}" if rest else f"del {receiver}.{member}"
         if member in BUILTINS and not rest:
             return f"{BUILTINS[member]}({texts[0]})"
+        if member == "__setitem__" and len(texts) == 3:
+            return f"{receiver}[{texts[1]}] = {texts[2]}"
         if member == "__getitem__" or (
             member in ("__setitem__", "__delitem__") and len(texts) == 2
         ):
@@ -168,113 +210,178 @@ class Calls:
             return f"{receiver} {COMPARISONS[given[2]]} {texts[1]}"
         return f"{receiver}({rest})" if member == "__call__" else f"{receiver}.{member}({rest})"
 
-    def statement(
-        self, entry: int, given: tuple[Any, ...], named: dict[str, Any] | None
-    ) -> Statement | None:
-        name, purpose, has_owner = self.entries[entry]
+    def begin(self, entry: Entry, given: tuple[Any, ...], named: Named) -> Statement:
         self.operands, self.literals.before = [], []
         try:
-            expression = self.expression(name, purpose, has_owner, given, named)
-        except InexpressibleError as error:
-            self.listener.left_out(str(error))
-            return None
+            expression = self.expression(entry, given, named)
+        except InexpressibleError:
+            raise
         except Exception as error:  # The program must run on, whatever its objects do.
-            self.listener.left_out(
+            raise InexpressibleError(
                 f"an argument that raised {type(error).__name__} when it was read"
-            )
-            return None
+            ) from None
         self.count += 1
         statement = Statement(self.count, expression, tuple(self.operands))
         statement.before = tuple(self.literals.before)
-        if self.entered and (purpose in (INIT, NEW) or not has_owner or len(given) > 1 or named):
+        if self.entered and (entry.purpose in (INIT, NEW) or not entry.has_owner or len(given) > 1 or named):
             statement.blocks = tuple(dict(self.entered).values())  # The innermost of each kind.
+        self.listener.began(statement)
         return statement
 
     def bind(self, statement: Statement, value: object) -> None:
-        statement.gives = True
+        statement.gives, statement.kind = True, id(type(value))
         statement.is_view = type(value).__name__ in ("ndarray", "memoryview")
-        givers = self.living.setdefault(id(value), [])
-        if self.also_before or not givers:
-            givers.append(statement)
+        if not self.giver_of(value):
+            self.living[id(value)] = [statement]
+            self.library.dangle_tap_follow(ctypes.py_object(value))
+        elif self.also_before:
+            self.living[id(value)].append(statement)
 
-    def bind_items(self, statement: Statement, items: Any, route: str) -> None:
-        for at, item in enumerate(items[:MOST_RESULTS]):
-            if type(item) in (list, tuple) and route.count("[") < 2:
-                self.bind_items(statement, item, f"{route}[{at}]")
-            elif type(item) not in PLAIN and id(item) not in self.living:
-                self.count += 1
-                part = Statement(
-                    self.count, f"{statement.expression}{route}[{at}]", statement.operands
-                )
-                part.before, part.blocks, part.size = (
-                    statement.before,
-                    statement.blocks,
-                    statement.size,
-                )
-                self.bind(part, item)
-                self.listener.bound(part)
+    def bind_part(self, part: object, expression: str, like: Statement, whole: Statement) -> Statement:
+        """A statement for an object that a program reaches with no call of the binding."""
+        self.count += 1
+        statement = Statement(self.count, expression, (whole,) if whole.gives else like.operands)
+        if not whole.gives:
+            statement.before, statement.blocks = like.before, like.blocks
+        statement.size = like.size
+        self.bind(statement, part)
+        self.listener.bound(statement)
+        return statement
+
+    def bind_items(self, statement: Statement, items: Any, route: str, whole: Statement) -> None:
+        pairs = items.items() if type(items) is dict else enumerate(tuple.__iter__(items) if isinstance(items, tuple) else items)
+        for key, item in islice(pairs, MOST_RESULTS):
+            if type(item) in PLAIN or type(key) not in (int, str):
+                continue
+            if type(item) not in CONTAINERS:
+                if not self.giver_of(item):
+                    self.bind_part(item, f"{route}[{key!a}]", statement, whole)
+            elif route.count("[") < whole.expression.count("[") + 2:
+                self.bind_items(statement, item, f"{route}[{key!a}]", whole)
+
+    def bind_fields(self, whole: Statement, value: object, depth: int = 0) -> None:
+        """The public attributes of an object that the package's Python made, and a tuple's items."""
+        cls = type(value)
+        if isinstance(value, tuple):
+            self.bind_items(whole, value, f"v{whole.number}", whole)
+        if cls not in self.slots:
+            self.slots[cls] = [
+                each
+                for base in cls.__mro__
+                if "__slots__" in vars(base)
+                for each in vars(base).values()
+                if type(each) is MemberDescriptorType
+            ]
+        fields = dict(vars(value)) if cls.__dictoffset__ else {}
+        for slot in self.slots[cls]:
+            with contextlib.suppress(AttributeError):
+                fields[slot.__name__] = slot.__get__(value)
+        for name, part in fields.items():
+            if type(part) in PLAIN or not str(name).isidentifier() or name[0] == "_":
+                continue
+            if self.is_ours(type(part).__module__ or "") and not self.giver_of(part):
+                statement = self.bind_part(part, f"v{whole.number}.{name}", whole, whole)
+                if depth == 0:
+                    self.bind_fields(statement, part, 1)
 
     def follow_blocks(self, member: str, manager: Any) -> bool:
         """A class with a `current` is ambient: calls inside its block depend on it unseen."""
-        givers = self.living.get(id(manager))
-        if not givers or not any("current" in vars(base) for base in type(manager).__mro__):
+        giver = self.giver_of(manager)
+        if not giver or not any("current" in vars(base) for base in type(manager).__mro__):
             return False
-        block = type(manager).__name__, givers[0]
+        block = type(manager).__name__, giver
         if member == "__enter__":
             self.entered.append(block)
         elif member == "__exit__" and block in self.entered:
             del self.entered[len(self.entered) - 1 - self.entered[::-1].index(block)]
         return True
 
-    def observe(
-        self,
-        entry: int,
-        given: tuple[Any, ...],
-        named: dict[str, Any] | None,
-        result: Any,
-        raised: bool | None,
-    ) -> None:
+    def native_entry(self, number: int) -> Entry | None:
+        """None for NumPy's, unless it is asked for: its arrays are written as literals."""
+        library = self.library
+        name = library.dangle_tap_entry_name(number).decode(errors="replace")
+        if not self.is_ours(name):
+            return None
+        purpose = NEW if name.endswith(".__new__") else library.dangle_tap_entry_purpose(number)
+        entry = Entry(name, purpose, bool(library.dangle_tap_entry_has_owner(number)))
+        entry.is_suppliers = name.partition(".")[0] in self.suppliers
+        return entry
+
+    def is_passed_over(self, entry: Entry, given: tuple[Any, ...], raised: bool | None) -> bool:
+        if not given:
+            return False
+        if entry.member in ("__enter__", "__exit__"):
+            return self.follow_blocks(entry.member if raised is False else "", given[0])
+        # The statement that stands for its __new__ calls the class, and so does this too.
+        giver = self.giver_of(given[0]) if entry.member == "__init__" else None
+        if giver and giver.awaits_init:
+            giver.awaits_init = raised is None
+            return True
+        return False
+
+    def finish(self, entry: Entry, statement: Statement, given: tuple[Any, ...], named: Named, result: Any, raised: bool) -> None:
+        statement.raised = raised
+        if entry.purpose == INIT and not raised and not self.giver_of(given[0]):
+            self.bind(statement, given[0])
+        elif type(result) not in PLAIN and type(result) not in CONTAINERS:
+            self.bind(statement, result)
+            statement.awaits_init = entry.purpose == NEW and type(result).__init__ is not object.__init__
+        kinds = [type(each).__name__ for each in given]
+        form = () if entry.is_suppliers else (entry, raised, result is None, *kinds, *(named or ()))
+        self.listener.ended(statement, form)
+        if type(result) in CONTAINERS:
+            self.bind_items(statement, result, statement.expression, statement)
+
+    def observe(self, number: int, given: tuple[Any, ...], named: Named, result: Any, raised: bool | None) -> None:
+        """The tap calls this. Before a call, `raised` is None."""
+        if self.thread.is_in_layer:
+            return
         if self.deaths.value:
             self.bury()
-        if entry not in self.entries:
-            library = self.library
-            name = library.dangle_tap_entry_name(entry).decode(errors="replace")
-            self.entries[entry] = (
-                name,
-                library.dangle_tap_entry_purpose(entry),
-                bool(library.dangle_tap_entry_has_owner(entry)),
-            )
-        name, purpose, _ = self.entries[entry]
-        if (
-            name.endswith(("__enter__", "__exit__"))
-            and given
-            and self.follow_blocks(name.rpartition(".")[2] if raised is False else "", given[0])
-        ):
+        if number not in self.entries:
+            self.entries[number] = self.native_entry(number)
+        entry = self.entries[number]
+        if entry is None or self.is_passed_over(entry, given, raised):
             return
+        if entry.is_suppliers and (type(result) in PLAIN or not PLAIN.issuperset(map(type, given))):
+            return
+        if raised is not None and self.thread.running and not entry.is_suppliers:
+            statement = self.thread.running.pop()
+        else:
+            try:
+                statement = self.begin(entry, given, named)
+            except InexpressibleError as error:
+                statement = None
+                if not entry.is_suppliers:
+                    self.listener.left_out(str(error))
         if raised is None:
-            self.running.append(statement := self.statement(entry, given, named))
+            self.thread.running.append(statement)
+        elif statement:
+            self.finish(entry, statement, given, named, result, raised)
+
+    def call_layer(self, entry: Entry, function: Any, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        """Calls a function of the package's Python, which then stands for all that it calls."""
+        thread, statement, result = self.thread, None, None
+        thread.is_in_layer = raised = True
+        try:
+            if self.deaths.value:
+                self.bury()
+            if self.is_passed_over(entry, given, False):
+                thread.is_in_layer = entry.member == "__init__"
+            else:
+                try:
+                    statement = self.begin(entry, given, named)
+                except InexpressibleError:
+                    thread.is_in_layer = False  # The calls inside it may do better.
+            result = function(*given, **named)
+            raised = False
+            return result
+        finally:
             if statement:
-                self.listener.began(statement)
-            return
-        statement = (
-            self.running.pop()
-            if self.also_before and self.running
-            else self.statement(entry, given, named)
-        )
-        if statement is None:
-            return
-        statement.raised = raised
-        if purpose == INIT and not raised and id(given[0]) not in self.living:
-            self.bind(statement, given[0])
-        elif type(result) not in PLAIN and type(result) not in (list, tuple, dict):
-            self.bind(statement, result)
-        form = (
-            entry,
-            raised,
-            result is None,
-            *[type(each).__name__ for each in given],
-            *(named or ()),
-        )
-        self.listener.ended(statement, form)
-        if type(result) in (list, tuple):
-            self.bind_items(statement, result, "")
+                with contextlib.suppress(Exception):  # The program must run on.
+                    self.bury()
+                    self.finish(entry, statement, given, named, result, raised)
+                    for each in (result, *given[: entry.has_owner]):
+                        if giver := self.giver_of(each):
+                            self.bind_fields(giver, each)
+            thread.is_in_layer = False

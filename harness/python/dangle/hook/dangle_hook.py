@@ -74,11 +74,10 @@ class Hook:
         self.calls_of_imports = 0
         self.recorder: Any = None
         self.tracer: Any = None
+        self.suppliers: set[str] = set()
         self.chosen_tests = chosen_tests()
 
     def adopt(self, module: ModuleType, name: str, file: str) -> None:
-        if self.recorder and not self.recorder.wants(name):
-            return
         code = dangle_extensions.code_of(name, file)
         for path in code:
             self.fence.dangle_hook_check(os.fsencode(path))
@@ -87,10 +86,26 @@ class Hook:
         asan = "asan" if "asan" in os.path.basename(setting("LIBRARY")) else ""
         version = sys.version.split()[0]
         leave_note(f"{name}.checked", f"{sys.executable}\n{version}\n{file}\n{asan}\n")
-        self.fence.dangle_hook_importing()
         if not self.has_adopted:
             self.has_adopted = True
             self.raise_pressure()
+
+    def adopt_supplier(self, module: ModuleType, name: str, file: str) -> None:
+        """Another package may make what the recorded one takes, such as a capsule."""
+        if name.partition(".")[0] not in ("numpy", *TEST_RUNNERS):
+            if dangle_extensions.is_wanted(name, file, setting("PACKAGE")):
+                return
+            self.suppliers.add(name.partition(".")[0])
+            self.tap.adopt_extension(module, name)
+
+    def listen(self, listener: Callable[..., Any], package: str) -> Any:
+        """Makes the recorder or the tracer. Without a package, only native calls are seen."""
+        made = listener(self.fence, self.tap.packages, self.suppliers)
+        dangle_extensions.follow("", self.adopt_supplier)
+        if package:
+            layer = __import__("dangle_layer").Layer(package, made.calls)
+            sys.meta_path.insert(0, ImportWatcher(layer.action_for))
+        return made
 
     def degrade(self, reason: str) -> None:
         self.fence.dangle_hook_degraded(reason.encode(errors="replace"))
@@ -303,14 +318,14 @@ def install() -> None:
     hook.arm()
     actions = {"unittest.case": hook.follow_unittest}
     if setting("TRACE"):
-        hook.tracer = __import__("dangle_trace").Tracer(hook.fence, hook.tap.packages)
+        hook.tracer = hook.listen(__import__("dangle_trace").Tracer, setting("TRACED"))
     if setting("RELEASE") or hook.tracer or hook.chosen_tests:
         hook.follow_sources()
         actions["pytest"] = hook.plug_into_pytest
     sys.meta_path.insert(0, ImportWatcher(actions.get))
     hook.follow_pytest()
     if setting("RECORD"):
-        hook.recorder = __import__("dangle_record").Recorder(hook.fence, hook.tap.packages)
+        hook.recorder = hook.listen(__import__("dangle_record").Recorder, setting("PACKAGE"))
     dangle_extensions.follow(setting("PACKAGE"), hook.adopt)
     is_script = bool(setting("SCRIPT_SECONDS"))
     hook.follow_exceptions(os.path.abspath(sys.argv[0]) if is_script else "")

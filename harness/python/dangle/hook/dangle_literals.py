@@ -135,13 +135,13 @@ class Literals:
         return self.constants[cls][id(value)]
 
     def array(self, value: Any) -> str:
-        if value.dtype.hasobject or value.dtype.fields:
-            raise InexpressibleError("an array of objects or records")
+        if value.dtype.hasobject:
+            raise InexpressibleError("an array of objects")
         if value.size <= 32 and value.dtype.kind in "iufb":
             return f"numpy.array({self.of(value.tolist())}, {value.dtype.name!r})"
         if value.nbytes > LARGEST_DATA:
             raise InexpressibleError(f"a text, buffer or file of over {LARGEST_DATA >> 10} KiB")
-        return f"numpy.frombuffer({self.bytes_of(value.tobytes())}, {value.dtype.str!r}).reshape({value.shape}).copy()"
+        return f"numpy.frombuffer({self.bytes_of(value.tobytes())}, {value.dtype.descr if value.dtype.fields else value.dtype.str!r}).reshape({value.shape}).copy()"
 
     def items(self, values: Any, depth: int) -> str:
         if len(values) > MOST_ITEMS or depth == DEEPEST:
@@ -191,6 +191,8 @@ class Literals:
             return (
                 self.array(value) if cls.__name__ == "ndarray" else self.of(value.tolist(), depth)
             )
+        if cls.__module__ in ("numpy", "numpy.dtypes") and hasattr(value, "itemsize"):
+            return f"numpy.dtype({value.descr if value.fields else value.str!r})"
         if cls.__module__ in SELF_DESCRIBING:
             return f"{cls.__module__}.{repr(value).removeprefix(cls.__module__ + '.')}"
         if isinstance(value, os.PathLike):

@@ -12,7 +12,7 @@ from collections import Counter
 
 TYPE_CHECKING = False  # Importing typing would slow every start.
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, NoReturn
 
     from dangle.hook.dangle_calls import Calls, Statement
     from dangle.hook.dangle_notes import setting
@@ -21,6 +21,7 @@ else:
     from dangle_notes import setting
 
 KEPT_OF_A_FORM, MOST_FORMS = 3, 20000
+MOST_WAITING = 32  # Programs that have not been written yet.
 MOST_CHANGES = 8  # That are kept for one object.
 LONGEST_SLICE, LONGEST_PROGRAM = 60, 100
 LONGEST_HISTORY = 200  # Past this, an object forgets how it was made, so that memory is bounded.
@@ -44,18 +45,20 @@ def slice_for(statement: Statement) -> set[Statement] | None:
 
 
 class Recorder:
-    def __init__(self, library: Any, packages: set[str]) -> None:
-        self.calls = Calls(library, packages, self, also_before=False)
+    def __init__(self, library: Any, packages: set[str], suppliers: set[str]) -> None:
+        self.calls = Calls(library, packages, suppliers, self, also_before=False)
         self.forms: dict[tuple[object, ...], list[int]] = {}  # Its number, calls, kept calls.
         self.reasons: Counter[str] = Counter()
         self.programs: list[set[Statement]] = []
         self.flushes = 0
         os.register_at_fork(after_in_child=self.start_counting_anew)
+        leave = os._exit
 
-    @staticmethod
-    def wants(module: str) -> bool:
-        """Unless it is asked for, NumPy only supplies data, which is written as literals."""
-        return bool(setting("PACKAGE")) or module.partition(".")[0] != "numpy"
+        def flush_and_leave(status: int) -> NoReturn:
+            self.flush()
+            leave(status)
+
+        os._exit = flush_and_leave  # As a fork of multiprocessing does.
 
     def start_counting_anew(self) -> None:
         self.programs.clear()
@@ -77,6 +80,8 @@ class Recorder:
 
     def ended(self, statement: Statement, form: tuple[object, ...]) -> None:
         operands = statement.operands
+        if not form:  # A supplier's call.
+            return
         if operands:
             statement.size = 1 + max([each.size for each in operands])
             if statement.size > LONGEST_HISTORY:
@@ -127,6 +132,8 @@ class Recorder:
             if not program.isdisjoint(needed) and len(program | needed) <= LONGEST_PROGRAM:
                 program |= needed
                 return True
+        if len(self.programs) == MOST_WAITING:  # A crash must not lose them all.
+            self.flush()
         self.programs.append(needed)
         return True
 

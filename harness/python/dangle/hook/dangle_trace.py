@@ -23,8 +23,8 @@ MOST_BYTES = 256 << 20
 
 
 class Tracer:
-    def __init__(self, library: Any, packages: set[str]) -> None:
-        self.calls = Calls(library, packages, self, also_before=True)
+    def __init__(self, library: Any, packages: set[str], suppliers: set[str]) -> None:
+        self.calls = Calls(library, packages, suppliers, self, also_before=True)
         self.descriptor, self.written = -1, 0
         self.modules = 0  # How many of the literals' modules have been written.
         self.open()

@@ -1,0 +1,97 @@
+"""Wraps the public functions of a package's own Python, so that they are recorded as they are called.
+
+Many bindings keep their native classes private, behind classes written in Python. A recording of
+the native calls would say nothing about the API that users have.
+"""
+
+from __future__ import annotations
+
+import enum
+import functools
+from types import FunctionType
+
+TYPE_CHECKING = False  # Importing typing would slow every start.
+if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import Any, Callable
+
+    from dangle.hook.dangle_calls import CALL, GET, INIT, NEW, SET, Calls, Entry
+else:
+    from dangle_calls import CALL, GET, INIT, NEW, SET, Entry
+
+PURPOSES = {"__init__": INIT, "__new__": NEW}
+# The interpreter calls these for its own ends, or while an object is half made.
+NOT_CALLS = {f"__{name}__" for name in ("del", "getattribute", "setattr", "delattr", "init_subclass", "class_getitem", "set_name", "get", "set", "delete", "subclasshook", "instancecheck", "subclasscheck", "getstate", "setstate", "reduce", "reduce_ex", "dir", "post_init", "hash")}  # fmt: skip
+IS_ASYNCHRONOUS = 0x80 | 0x200  # Flags of a code object, by which frameworks tell such functions.
+
+
+def _is_public(name: str) -> bool:
+    return name not in NOT_CALLS and (name[:1] != "_" or name[:2] == name[-2:] == "__")
+
+
+class Layer:
+    def __init__(self, package: str, calls: Calls) -> None:
+        self.package, self.calls = package, calls
+        self.wrappers: dict[object, Any] = {}  # Of the modules' functions.
+        self.is_wrapper: set[object] = set()
+
+    def owns(self, module: object) -> bool:
+        words = module.split(".") if isinstance(module, str) else []
+        return f"{module}.".startswith(f"{self.package}.") and not any(
+            word == "tests" or word.startswith("test_") for word in words
+        )
+
+    def action_for(self, name: str) -> Callable[[ModuleType], None] | None:
+        return self.wrap_module if self.owns(name) else None
+
+    def wrapped(self, function: Any, name: str, purpose: int, has_owner: bool) -> Any:
+        if (
+            type(function) is not FunctionType
+            or function in self.is_wrapper
+            or not self.owns(function.__module__)
+            or function.__code__.co_flags & IS_ASYNCHRONOUS
+        ):
+            return function
+        entry, calls, thread = Entry(name, purpose, has_owner), self.calls, self.calls.thread
+
+        @functools.wraps(function)
+        def wrapper(*given: Any, **named: Any) -> Any:
+            if thread.is_in_layer:
+                return function(*given, **named)
+            return calls.call_layer(entry, function, given, named)
+
+        self.is_wrapper.add(wrapper)
+        return wrapper
+
+    def wrapped_member(self, member: Any, name: str, key: str) -> Any:
+        if type(member) is property:
+            get = self.wrapped(member.fget, name, GET, True)
+            put = self.wrapped(member.fset, name, SET, True)
+            is_same = get is member.fget and put is member.fset
+            return member if is_same else property(get, put, member.fdel, member.__doc__)
+        if type(member) in (staticmethod, classmethod):
+            function = self.wrapped(member.__func__, name, PURPOSES.get(key, CALL), False)
+            return member if function is member.__func__ else type(member)(function)
+        return self.wrapped(member, name, PURPOSES.get(key, CALL), True)
+
+    def wrap_class(self, cls: type) -> None:
+        """A native class too, since a package may add methods to it."""
+        if not self.owns(cls.__module__) or issubclass(cls, (BaseException, enum.Enum, type)):
+            return
+        for key, member in list(vars(cls).items()):
+            name = f"{cls.__module__}.{cls.__qualname__}.{key}"
+            if _is_public(key) and (new := self.wrapped_member(member, name, key)) is not member:
+                try:
+                    type.__setattr__(cls, key, new)
+                except TypeError:  # A framework's metaclass, or a class that cannot be changed.
+                    if not cls.__flags__ & 1 << 8:
+                        setattr(cls, key, new)
+
+    def wrap_module(self, module: ModuleType) -> None:
+        for key, value in list(vars(module).items()):
+            if issubclass(type(value), type):
+                self.wrap_class(value)
+            elif type(value) is FunctionType and key[:1] != "_" and key == value.__name__:
+                if value not in self.wrappers:
+                    self.wrappers[value] = self.wrapped(value, f"{module.__name__}.{key}", CALL, False)
+                vars(module)[key] = self.wrappers[value]
