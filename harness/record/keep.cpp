@@ -35,6 +35,15 @@ size_t store(const fs::path& kept, const fs::path& files, const fs::path& folder
   return added;
 }
 
+void list_commonest(const nlohmann::json& counts, std::vector<std::string>& lines) {
+  std::vector<std::pair<uint64_t, std::string>> reasons;
+  for (const auto& [reason, count] : counts.items()) reasons.emplace_back(count, reason);
+  std::ranges::sort(reasons, std::greater());
+  reasons.resize(std::min(reasons.size(), kMostReasons));
+  for (const auto& [count, reason] : reasons)
+    lines.push_back(fmt::format("  {:>8}  {}", count, one_line(reason)));
+}
+
 }  // namespace
 
 Target recorded_target(const fs::path& reports, const std::string& package) {
@@ -55,7 +64,7 @@ std::vector<std::string> keep_recordings(const Target& target, const fs::path& r
     fs::copy(reports / "recorded", recorded, fs::copy_options::recursive);
   for (const fs::path& folder : {recorded, kept, scratch.path() / "files", out / "recordings"})
     make_folders(folder);
-  Launch launch{.argv = inside_command(target, {"keep", recorded, kept}),
+  Launch launch{.argv = inside_command(target, {"keep", recorded, kept, target.package}),
                 .environment = environment_for(target),
                 .folder = scratch.path() / "files"};
   spare_idle_threads(launch.environment);
@@ -70,25 +79,25 @@ std::vector<std::string> keep_recordings(const Target& target, const fs::path& r
         "nothing was recorded: the command imported an extension module, but never called it");
   const size_t added = store(kept, recorded / "files", out / "recordings");
 
-  std::vector<std::pair<uint64_t, std::string>> reasons;
   uint64_t left_out = 0;
-  for (const auto& [reason, count] : summary.at("left_out").items())
-    left_out += reasons.emplace_back(count, reason).first;
-  std::ranges::sort(reasons, std::greater());
+  for (const uint64_t count : summary.at("left_out")) left_out += count;
   std::vector<std::string> lines = {
       fmt::format("{} calls were recorded, and {} new programs stored in {}", calls, added,
                   (out / "recordings").string()),
       fmt::format("{:.1f}% of the calls are of a form that replays; {} could be written but did "
                   "not, or had too long a history",
                   100.0 * replayed / calls, calls - replayed - left_out)};
+  if (const uint64_t count = summary.at("stand_ins"); count > 0)
+    lines.push_back(
+        fmt::format("{} objects that no recorded call gave have a stand-in of their type", count));
   if (const uint64_t surplus = summary.at("surplus"); surplus > 0)
     lines.push_back(
         fmt::format("{} further programs were over the limit, and were dropped", surplus));
   if (left_out > 0)
     lines.push_back(fmt::format("{} calls could not be expressed, since they took", left_out));
-  for (const auto& [count, reason] :
-       std::span(reasons).first(std::min(reasons.size(), kMostReasons)))
-    lines.push_back(fmt::format("  {:>8}  {}", count, one_line(reason)));
+  list_commonest(summary.at("left_out"), lines);
+  if (!summary.at("errors").empty()) lines.emplace_back("In their replay, programs met");
+  list_commonest(summary.at("errors"), lines);
   return lines;
 }
 

@@ -34,6 +34,7 @@ PLAIN = frozenset((type(None), bool, int, float, complex, str, bytes, type(NotIm
 CONTAINERS = frozenset((list, tuple, dict))
 COMPARISONS = ("<", "<=", "==", "!=", ">", ">=")
 BUILTINS = {"__len__": "len", "__iter__": "iter", "__next__": "next", "__repr__": "repr", "__str__": "str", "__hash__": "hash", "__bool__": "bool", "__buffer__": "memoryview"}  # fmt: skip
+LONGEST_MODEL = 3  # Calls in a row that make a stand-in.
 MOST_RESULTS = 512  # Handles that are followed in one list.
 
 
@@ -65,23 +66,24 @@ class Statement:
         self.kind = 0  # The address of its object's type, in case a death was missed.
         self.is_view = False  # It gives memory that is read without a call of the binding.
         self.died = 0  # The number of the first statement after its object's death.
+        self.size = 1  # The longest chain of calls that it needs.
         # These are the listener's.
         self.changes: list[Statement] = []
-        self.size, self.form = 1, -1
+        self.form = -1
 
-    def source(self) -> str:
-        text = f"v{self.number} = {self.expression}" if self.gives else self.expression
-        if self.blocks:
-            text = f"with {', '.join(f'v{each.number}' for each in self.blocks)}:\n    {text}"
-        return "\n".join((*self.before, text))
+    def fields(self) -> list[object]:
+        """Those of a Call in dangle/recorded.py."""
+        operands, blocks = ([it.number for it in each] for each in (self.operands, self.blocks))
+        return [self.number, self.before, self.expression, operands, blocks, self.gives, self.raised, self.died]
 
 
 class Entry:
-    __slots__ = ("has_owner", "is_suppliers", "member", "name", "purpose")
+    __slots__ = ("has_owner", "is_suppliers", "member", "name", "only_allocates", "purpose")
 
     def __init__(self, name: str, purpose: int, has_owner: bool) -> None:
         self.name, self.purpose, self.has_owner = name, purpose, has_owner
         self.member = name.rpartition(".")[2]
+        self.only_allocates = False  # For a class with an __init__, which then builds the object.
         self.is_suppliers = False  # It is another package's, and matters only for what it gives.
 
 
@@ -99,7 +101,9 @@ class Calls:
     ) -> None:
         self.library, self.listener, self.also_before = library, listener, also_before
         self.packages, self.suppliers = packages, suppliers
-        self.literals = Literals(self.is_ours, self.variable_for)
+        self.literals = Literals(self.is_ours, self.variable_for, self.stand_in_for)
+        self.models: dict[type, Statement] = {}  # The latest simple way to make one of each type.
+        self.stand_ins = 0
         self.living: dict[int, list[Statement]] = {}  # All that gave the object, the first first.
         self.entries: dict[int, Entry | None] = {}
         self.slots: dict[type, list[MemberDescriptorType]] = {}
@@ -125,6 +129,23 @@ class Calls:
         if giver := self.giver_of(value):
             self.operands.append(giver)
         return f"v{giver.number}" if giver else ""
+
+    def stand_in_for(self, value: object) -> str:
+        """For an object that no recorded call gave: another of its type, if one was made."""
+        models = [self.models[cls] for cls in type(value).__mro__ if cls in self.models]
+        if not models:
+            return ""
+        # One that is older than the outermost block may belong to another.
+        since = self.entered[0][1].number if self.entered else 0
+        model = next((each for each in models if each.number >= since), models[0])
+        self.stand_ins += 1
+        self.bind_copy(value, model.expression, model)
+        return self.variable_for(value)
+
+    def note_model(self, statement: Statement, cls: type) -> None:
+        for base in cls.__mro__[:-1] if statement.size <= LONGEST_MODEL else ():
+            if base in self.models or (self.is_ours(base.__module__ or "") and "<locals>" not in base.__qualname__):
+                self.models[base] = statement
 
     def bury(self) -> None:
         while address := self.library.dangle_tap_next_death():
@@ -161,7 +182,7 @@ class Calls:
         owner = entry.name.rpartition(".")[0]
         cls = first if entry.purpose == NEW and isinstance(first, type) else type(first)
         definer = next(base for base in cls.__mro__ if entry.member in vars(base))
-        if owner.endswith("." + definer.__qualname__):
+        if entry.only_allocates or owner.endswith("." + definer.__qualname__):
             with contextlib.suppress(InexpressibleError):
                 return self.literals.path_of_class(cls)
         return self.callee(owner)
@@ -222,6 +243,8 @@ class Calls:
             ) from None
         self.count += 1
         statement = Statement(self.count, expression, tuple(self.operands))
+        if self.operands:
+            statement.size += max([each.size for each in self.operands])
         statement.before = tuple(self.literals.before)
         if self.entered and (entry.purpose in (INIT, NEW) or not entry.has_owner or len(given) > 1 or named):
             statement.blocks = tuple(dict(self.entered).values())  # The innermost of each kind.
@@ -237,33 +260,33 @@ class Calls:
         elif self.also_before:
             self.living[id(value)].append(statement)
 
-    def bind_part(self, part: object, expression: str, like: Statement, whole: Statement) -> Statement:
-        """A statement for an object that a program reaches with no call of the binding."""
+    def bind_copy(self, value: object, expression: str, like: Statement) -> Statement:
+        """A further statement, with the operands of `like`."""
         self.count += 1
-        statement = Statement(self.count, expression, (whole,) if whole.gives else like.operands)
-        if not whole.gives:
-            statement.before, statement.blocks = like.before, like.blocks
-        statement.size = like.size
-        self.bind(statement, part)
+        statement = Statement(self.count, expression, like.operands)
+        statement.before, statement.blocks, statement.size = like.before, like.blocks, like.size
+        self.bind(statement, value)
         self.listener.bound(statement)
         return statement
 
-    def bind_items(self, statement: Statement, items: Any, route: str, whole: Statement) -> None:
-        pairs = items.items() if type(items) is dict else enumerate(tuple.__iter__(items) if isinstance(items, tuple) else items)
-        for key, item in islice(pairs, MOST_RESULTS):
+    def bind_items(self, items: Any, route: str, like: Statement, depth: int = 0) -> None:
+        """A plain container has no variable, so each item is taken from a call of its own."""
+        plain = tuple.__iter__(items) if isinstance(items, tuple) else items
+        for key, item in islice(items.items() if type(items) is dict else enumerate(plain), MOST_RESULTS):
             if type(item) in PLAIN or type(key) not in (int, str):
                 continue
-            if type(item) not in CONTAINERS:
-                if not self.giver_of(item):
-                    self.bind_part(item, f"{route}[{key!a}]", statement, whole)
-            elif route.count("[") < whole.expression.count("[") + 2:
-                self.bind_items(statement, item, f"{route}[{key!a}]", whole)
+            if type(item) in CONTAINERS:
+                if depth < 2:
+                    self.bind_items(item, f"{route}[{key!a}]", like, depth + 1)
+            elif not self.giver_of(item):
+                self.bind_copy(item, f"{route}[{key!a}]", like)
 
     def bind_fields(self, whole: Statement, value: object, depth: int = 0) -> None:
         """The public attributes of an object that the package's Python made, and a tuple's items."""
-        cls = type(value)
+        cls, like = type(value), Statement(0, "", (whole,))
+        like.size += whole.size
         if isinstance(value, tuple):
-            self.bind_items(whole, value, f"v{whole.number}", whole)
+            self.bind_items(value, f"v{whole.number}", like)
         if cls not in self.slots:
             self.slots[cls] = [
                 each
@@ -280,16 +303,18 @@ class Calls:
             if type(part) in PLAIN or not str(name).isidentifier() or name[0] == "_":
                 continue
             if self.is_ours(type(part).__module__ or "") and not self.giver_of(part):
-                statement = self.bind_part(part, f"v{whole.number}.{name}", whole, whole)
+                statement = self.bind_copy(part, f"v{whole.number}.{name}", like)
                 if depth == 0:
                     self.bind_fields(statement, part, 1)
 
     def follow_blocks(self, member: str, manager: Any) -> bool:
         """A class with a `current` is ambient: calls inside its block depend on it unseen."""
-        giver = self.giver_of(manager)
-        if not giver or not any("current" in vars(base) for base in type(manager).__mro__):
+        kinds = [base for base in type(manager).__mro__ if "current" in vars(base)]
+        if kinds and not self.giver_of(manager):
+            self.stand_in_for(manager)
+        if not kinds or not (giver := self.giver_of(manager)):
             return False
-        block = type(manager).__name__, giver
+        block = kinds[-1].__name__, giver
         if member == "__enter__":
             self.entered.append(block)
         elif member == "__exit__" and block in self.entered:
@@ -302,14 +327,18 @@ class Calls:
         name = library.dangle_tap_entry_name(number).decode(errors="replace")
         if not self.is_ours(name):
             return None
-        purpose = NEW if name.endswith(".__new__") else library.dangle_tap_entry_purpose(number)
+        purpose = library.dangle_tap_entry_purpose(number)
         entry = Entry(name, purpose, bool(library.dangle_tap_entry_has_owner(number)))
+        if entry.member == "__new__":
+            entry.purpose, entry.only_allocates = NEW, purpose == NEW
         entry.is_suppliers = name.partition(".")[0] in self.suppliers
         return entry
 
     def is_passed_over(self, entry: Entry, given: tuple[Any, ...], raised: bool | None) -> bool:
         if not given:
             return False
+        if entry.only_allocates:
+            return given[0].__init__ is not object.__init__
         if entry.member in ("__enter__", "__exit__"):
             return self.follow_blocks(entry.member if raised is False else "", given[0])
         # The statement that stands for its __new__ calls the class, and so does this too.
@@ -329,8 +358,10 @@ class Calls:
         kinds = [type(each).__name__ for each in given]
         form = () if entry.is_suppliers else (entry, raised, result is None, *kinds, *(named or ()))
         self.listener.ended(statement, form)
+        if statement.gives and not statement.is_view:
+            self.note_model(statement, type(given[0] if result is None else result))
         if type(result) in CONTAINERS:
-            self.bind_items(statement, result, statement.expression, statement)
+            self.bind_items(result, statement.expression, statement)
 
     def observe(self, number: int, given: tuple[Any, ...], named: Named, result: Any, raised: bool | None) -> None:
         """The tap calls this. Before a call, `raised` is None."""

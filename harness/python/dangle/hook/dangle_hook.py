@@ -92,10 +92,10 @@ class Hook:
 
     def adopt_supplier(self, module: ModuleType, name: str, file: str) -> None:
         """Another package may make what the recorded one takes, such as a capsule."""
-        if name.partition(".")[0] not in ("numpy", *TEST_RUNNERS):
-            if dangle_extensions.is_wanted(name, file, setting("PACKAGE")):
-                return
-            self.suppliers.add(name.partition(".")[0])
+        top, package = name.partition(".")[0], setting("PACKAGE")
+        is_other = top not in (package.partition(".")[0], "numpy", *TEST_RUNNERS)
+        if is_other and not dangle_extensions.is_wanted(name, file, package):
+            self.suppliers.add(top)
             self.tap.adopt_extension(module, name)
 
     def listen(self, listener: Callable[..., Any], package: str) -> Any:

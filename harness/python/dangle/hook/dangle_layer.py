@@ -44,7 +44,7 @@ class Layer:
     def action_for(self, name: str) -> Callable[[ModuleType], None] | None:
         return self.wrap_module if self.owns(name) else None
 
-    def wrapped(self, function: Any, name: str, purpose: int, has_owner: bool) -> Any:
+    def wrapped(self, function: Any, name: str, purpose: int, owner: type | None) -> Any:
         if (
             type(function) is not FunctionType
             or function in self.is_wrapper
@@ -52,35 +52,37 @@ class Layer:
             or function.__code__.co_flags & IS_ASYNCHRONOUS
         ):
             return function
-        entry, calls, thread = Entry(name, purpose, has_owner), self.calls, self.calls.thread
+        method, static = Entry(name, purpose, True), Entry(name, purpose, False)
+        calls, thread = self.calls, self.calls.thread
 
         @functools.wraps(function)
         def wrapper(*given: Any, **named: Any) -> Any:
             if thread.is_in_layer:
                 return function(*given, **named)
-            return calls.call_layer(entry, function, given, named)
+            is_method = given and owner in type(given[0]).__mro__
+            return calls.call_layer(method if is_method else static, function, given, named)
 
         self.is_wrapper.add(wrapper)
         return wrapper
 
-    def wrapped_member(self, member: Any, name: str, key: str) -> Any:
+    def wrapped_member(self, member: Any, cls: type, key: str) -> Any:
+        name = f"{cls.__module__}.{cls.__qualname__}.{key}"
         if type(member) is property:
-            get = self.wrapped(member.fget, name, GET, True)
-            put = self.wrapped(member.fset, name, SET, True)
+            get = self.wrapped(member.fget, name, GET, cls)
+            put = self.wrapped(member.fset, name, SET, cls)
             is_same = get is member.fget and put is member.fset
             return member if is_same else property(get, put, member.fdel, member.__doc__)
         if type(member) in (staticmethod, classmethod):
-            function = self.wrapped(member.__func__, name, PURPOSES.get(key, CALL), False)
+            function = self.wrapped(member.__func__, name, PURPOSES.get(key, CALL), None)
             return member if function is member.__func__ else type(member)(function)
-        return self.wrapped(member, name, PURPOSES.get(key, CALL), True)
+        return self.wrapped(member, name, PURPOSES.get(key, CALL), cls)
 
     def wrap_class(self, cls: type) -> None:
         """A native class too, since a package may add methods to it."""
         if not self.owns(cls.__module__) or issubclass(cls, (BaseException, enum.Enum, type)):
             return
         for key, member in list(vars(cls).items()):
-            name = f"{cls.__module__}.{cls.__qualname__}.{key}"
-            if _is_public(key) and (new := self.wrapped_member(member, name, key)) is not member:
+            if _is_public(key) and (new := self.wrapped_member(member, cls, key)) is not member:
                 try:
                     type.__setattr__(cls, key, new)
                 except TypeError:  # A framework's metaclass, or a class that cannot be changed.
@@ -93,5 +95,5 @@ class Layer:
                 self.wrap_class(value)
             elif type(value) is FunctionType and key[:1] != "_" and key == value.__name__:
                 if value not in self.wrappers:
-                    self.wrappers[value] = self.wrapped(value, f"{module.__name__}.{key}", CALL, False)
+                    self.wrappers[value] = self.wrapped(value, f"{module.__name__}.{key}", CALL, None)
                 vars(module)[key] = self.wrappers[value]

@@ -27,9 +27,9 @@ class Literals:
     """Holds no reference to what it is shown, but for classes, functions and constants."""
 
     def __init__(
-        self, is_ours: Callable[[str], bool], variable_for: Callable[[object], str]
+        self, is_ours: Callable[[str], bool], variable_for: Callable[[object], str], stand_in_for: Callable[[object], str]
     ) -> None:
-        self.is_ours, self.variable_for = is_ours, variable_for
+        self.is_ours, self.variable_for, self.stand_in_for = is_ours, variable_for, stand_in_for
         self.data: dict[str, bytes] = {}  # By the name of its file.
         self.untaken: list[str] = []
         self.stored = 0
@@ -67,7 +67,8 @@ class Literals:
             and "\n" not in text
         ):
             name = os.path.basename(text)
-            if os.path.isfile(text):
+            # A program's own source is named for messages, and is no input.
+            if not name.endswith(".py") and os.path.isfile(text):
                 with open(text, "rb") as file:
                     content = self.bytes_of(file.read(LARGEST_DATA + 1))
                 self.before.append(f"pathlib.Path({name!a}).write_bytes({content})")
@@ -125,10 +126,13 @@ class Literals:
                 id(each): f"{self.path_of_class(cls) if holder is cls else holder.__name__}.{key}"
                 for holder in filter(None, holders) for key, each in list(vars(holder).items()) if type(each) is cls
             }  # fmt: skip
+            self.modules.update(each.__name__ for each in holders[1:] if each)
         if id(value) not in self.constants[cls]:
+            if variable := self.stand_in_for(value):
+                return variable
             ours = any(self.is_ours(base.__module__ or "") for base in cls.__mro__)
             raise InexpressibleError(
-                "an object that no recorded call gave"
+                f"an object of type {cls.__name__} that no recorded call gave"
                 if ours
                 else f"an object of type {cls.__name__}"
             )

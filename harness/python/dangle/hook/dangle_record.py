@@ -22,7 +22,7 @@ else:
 
 KEPT_OF_A_FORM, MOST_FORMS = 3, 20000
 MOST_WAITING = 32  # Programs that have not been written yet.
-MOST_CHANGES = 8  # That are kept for one object.
+MOST_CHANGES = 10  # That are kept for one object.
 LONGEST_SLICE, LONGEST_PROGRAM = 60, 100
 LONGEST_HISTORY = 200  # Past this, an object forgets how it was made, so that memory is bounded.
 TRIES_OF_A_FORM = 40  # To find a call of it with a short enough history.
@@ -30,15 +30,19 @@ TRIES_OF_A_FORM = 40  # To find a call of it with a short enough history.
 
 def slice_for(statement: Statement) -> set[Statement] | None:
     """It and all that it needs; None if that is too much."""
-    for most_changes in (MOST_CHANGES, 2):
+    for most_changes in (MOST_CHANGES, 2, 0):
         needed, waiting = set(), [statement]
         while waiting and len(needed) <= LONGEST_SLICE:
             if (each := waiting.pop()) not in needed:
                 needed.add(each)
                 waiting += [*each.operands, *each.blocks]
-                waiting += [change for change in each.changes if change.number < statement.number][
-                    :most_changes
-                ]
+                # What sets up an object that came of no other is often needed by all the rest.
+                changes = (
+                    change
+                    for at, change in enumerate(each.changes)
+                    if at < most_changes or (not each.operands and change.size <= 2)
+                )
+                waiting += [change for change in changes if change.number < statement.number]
         if len(needed) <= LONGEST_SLICE and all(each.size <= LONGEST_HISTORY for each in needed):
             return needed
     return None
@@ -63,6 +67,7 @@ class Recorder:
     def start_counting_anew(self) -> None:
         self.programs.clear()
         self.reasons.clear()
+        self.calls.stand_ins = 0
         for counts in self.forms.values():
             counts[1] = 0
 
@@ -83,7 +88,6 @@ class Recorder:
         if not form:  # A supplier's call.
             return
         if operands:
-            statement.size = 1 + max([each.size for each in operands])
             if statement.size > LONGEST_HISTORY:
                 statement.operands = statement.blocks = ()
             # A call that gives nothing, or takes a second handle, is taken to change its first.
@@ -143,7 +147,7 @@ class Recorder:
         folder = os.path.join(setting("REPORTS"), "recorded")
         programs = [
             [
-                [each.number, each.source(), each.died, each.raised, each.form]
+                [each.form, *each.fields()]
                 for each in sorted(program, key=lambda it: it.number)
             ]
             for program in self.programs
@@ -153,16 +157,18 @@ class Recorder:
         counts = {
             "forms": {number: calls for number, calls, _ in self.forms.values()},
             "left_out": self.reasons,
+            "stand_ins": self.calls.stand_ins,
+            "modules": sorted(self.calls.literals.modules),
         }
         try:
             os.makedirs(os.path.join(folder, "files"), exist_ok=True)
             for name, data in self.calls.literals.take_data():
                 with open(os.path.join(folder, "files", name), "wb") as file:
                     file.write(data)
-            for name, content in ((f"{self.flushes}.programs", programs), ("counts", counts)):
-                with open(
-                    os.path.join(folder, f"{os.getpid()}.{name}"), "w", encoding="ascii"
-                ) as file:
-                    json.dump(content, file)
+            for name, content in (("counts", counts), (f"{self.flushes}.programs", programs)):
+                path = os.path.join(folder, f"{os.getpid()}.{name}")
+                with open(path + ".draft", "w", encoding="ascii") as file:
+                    file.write(json.dumps(content))
+                os.replace(path + ".draft", path)
         except OSError:
             pass  # dangle has ended, and this process outlived it.

@@ -54,11 +54,7 @@ class Tracer:
         if len(literals.modules) > self.modules:
             self.modules = len(literals.modules)
             self.write("modules", sorted(literals.modules))
-        operands, blocks = (
-            [it.number for it in each] for each in (statement.operands, statement.blocks)
-        )
-        self.write(kind, statement.number, statement.before, statement.expression, operands, blocks)
-        statement.operands = statement.blocks = ()  # The file has its history.
+        self.write(kind, *statement.fields())
 
     def began(self, statement: Statement) -> None:
         self.write_call("began", statement)
@@ -74,7 +70,7 @@ class Tracer:
 
     def died(self, statement: Statement) -> None:
         if self.written <= MOST_BYTES:
-            self.write("died", statement.number)
+            self.write("died", statement.number, statement.died)
 
     def left_out(self, reason: str) -> None:
         pass

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import dataclasses
+import functools
 import hashlib
 import json
 import os
-import re
 import signal
-import sys
-import textwrap
+import time
+import warnings
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from dangle.recorded import DATA, Call, imports_for, lines_of, renumbered
+
 from .forks import in_fork
 from .namespace import try_import
+from .shrink import shrink
 
 HEADER = "# dangle-recording 1\n"
 READER = """
@@ -24,101 +28,122 @@ def recorded(name):
     return (pathlib.Path(__file__).parent / "files" / name).read_bytes()
 
 """
-SECONDS_FOR_A_PROGRAM = 20
+SECONDS_FOR_A_PROGRAM, SECONDS_FOR_SHRINKING = 20, 0.25
 MOST_PROGRAMS = 2000
-VARIABLE = re.compile(r"v\d+")
 
 
-def _imports_for(source: str) -> list[str]:
-    """For each dotted name in it, the longest start that can be imported."""
-    modules = set()
-    for node in ast.walk(ast.parse(source)):
-        words = ast.unparse(node).split(".") if isinstance(node, ast.Attribute) else []
-        if not words or VARIABLE.fullmatch(words[0]) or not all(map(str.isidentifier, words)):
-            continue
-        found = ""
-        for count in range(1, len(words)):
-            name = ".".join(words[:count])
-            if name not in sys.modules and not try_import(f"import {name}", {}):
-                break
-            found = name if sys.modules[name].__spec__ is not None else found
-        modules |= {found} - {""}
-    return sorted(name for name in modules if not any(it.startswith(name + ".") for it in modules))
+def _name_of(data: bytes) -> str:
+    return hashlib.sha1(data).hexdigest()[:16]
 
 
-def _replay(program: list[list[Any]], files: Path) -> set[int]:
-    """The numbers of the statements that do as they did before."""
-    imports = _imports_for("\n".join(source for _, source, *_ in program))
+class _Replay:
+    """Runs in a fork. It says what it has learned as it goes, since any call may crash."""
 
-    def run(out: int) -> None:
+    def __init__(self, calls: list[Call], imports: str, files: Path) -> None:
+        self.calls, self.files = calls, files
+        self.namespace: dict[str, Any] = {"recorded": self.recorded}
+        self.imports, self.error = imports, ""
+        self.data: dict[str, bytes] = {}
+
+    def recorded(self, name: str) -> bytes:
+        return self.data[name] if name in self.data else (self.files / name).read_bytes()
+
+    @functools.cached_property
+    def codes(self) -> dict[int, Any]:
+        sources = {it.number: dataclasses.replace(it, raised=False).source() for it in self.calls}
+        return {number: compile(source, "call", "exec") for number, source in sources.items()}
+
+    def outcome(self, call: Call, namespace: dict[str, Any]) -> str:
+        """The type of its result and whether that holds several items, or "!" and its exception."""
+        try:
+            exec(self.codes[call.number], namespace)
+        except Exception as error:
+            self.error = f"{type(error).__name__}: {error!s:.100}"
+            return "!" + type(error).__name__
+        result, size = namespace.get(f"v{call.number}"), 0
+        with contextlib.suppress(Exception):
+            size = min(len(result), 2) if self.data else 0  # type: ignore[arg-type]
+        return f"{type(result).__name__} {size}"
+
+    def run(self, out: int) -> None:
         signal.alarm(SECONDS_FOR_A_PROGRAM)
-        namespace: dict[str, Any] = {"recorded": lambda name: (files / name).read_bytes()}
-        exec("".join(f"import {name}\n" for name in imports), namespace)
-        for number, source, _, raised, _ in program:
-            try:
-                exec(source, namespace)
-                is_alike = not raised
-            except Exception as error:
-                is_alike = raised and not isinstance(error, NameError)
-            os.write(out, b"%d " % number * is_alike)
+        exec(self.imports, self.namespace)
+        for call in self.calls:
+            self.data.update((name, self.recorded(name)) for name in DATA.findall(call.source()))
+        namespace, expected = dict(self.namespace), []
+        for call in self.calls:
+            outcome = self.outcome(call, namespace)
+            if outcome != "!NameError" and outcome.startswith("!") == call.raised:
+                expected.append((call, outcome))
+                os.write(out, b"works %d -\n" % call.number)
+            elif outcome != "!NameError" and not call.raised:
+                os.write(out, f"fails - {self.error!a}\n".encode())
+        deadline = time.process_time() + SECONDS_FOR_SHRINKING
 
-    return set(map(int, in_fork(run).split()))
+        def still_works(name: str, data: bytes) -> bool:
+            if time.process_time() > deadline:
+                return False
+            self.data[name], namespace = data, dict(self.namespace)
+            return all(self.outcome(call, namespace) == outcome for call, outcome in expected)
 
-
-def _text_of(program: list[list[Any]]) -> str:
-    """Variables are numbered anew, so that programs which do the same are the same."""
-    lines, deaths = [], []
-    for number, source, died, raised, _ in program:
-        lines += [f"del v{variable}" for when, variable in sorted(deaths) if when <= number]
-        deaths = [each for each in deaths if each[0] > number] + [(died, number)] * bool(died)
-        lines.append(
-            f"with contextlib.suppress(Exception):\n{textwrap.indent(source, '    ')}"
-            if raised
-            else source
-        )
-    tree = ast.parse("\n".join(lines))
-    names: dict[str, str] = {}
-    for node in sorted(
-        (n for n in ast.walk(tree) if isinstance(n, ast.Name)), key=lambda n: n.lineno
-    ):
-        if VARIABLE.fullmatch(node.id):
-            node.id = names.setdefault(node.id, f"v{len(names)}")
-    code = ast.unparse(tree) + "\n"
-    reader = READER if "recorded(" in code else ""
-    return (
-        HEADER
-        + "".join(f"import {name}\n" for name in _imports_for(reader + code))
-        + "\n"
-        + reader
-        + code
-    )
+        for name, best in sorted(self.data.items(), key=lambda it: -len(it[1])):
+            for best in shrink(best, functools.partial(still_works, name)):  # noqa: B020
+                (self.files / _name_of(best)).write_bytes(best)
+                os.write(out, f"shrunk {name} {_name_of(best)}\n".encode())
+            self.data[name] = best
 
 
-def main(recorded: str, kept: str) -> None:
-    source, out = Path(recorded), Path(kept)
+class Keeper:
+    def __init__(self, source: Path, out: Path) -> None:
+        self.source, self.out = source, out
+        self.seen: dict[str, set[int]] = {}  # For each program, the places of the calls that work.
+        self.calls = self.replayed = self.stand_ins = self.surplus = 0
+        self.left_out: Counter[str] = Counter()
+        self.errors: Counter[str] = Counter()
+
+    def keep(self, calls: list[Call], modules: list[str]) -> set[int]:
+        """The places of the calls that do as they did before."""
+        whole = renumbered(call.source() for call in calls)
+        if whole in self.seen or len(self.seen) == MOST_PROGRAMS:
+            self.surplus += whole not in self.seen
+            return self.seen.get(whole, set())
+        imports = imports_for(whole, modules)
+        try_import(imports, {})  # Here, so that no later fork need do it.
+        answer = in_fork(_Replay(calls, imports, self.source / "files").run).decode()
+        said = [line.split(" ", 2) for line in answer.splitlines()]
+        works = {int(number) for kind, number, _ in said if kind == "works"}
+        shrunk = {name: smaller for kind, name, smaller in said if kind == "shrunk"}
+        self.errors.update(ast.literal_eval(error) for kind, _, error in said if kind == "fails")
+        if works:
+            code = renumbered(lines_of([call for call in calls if call.number in works]))
+            code = DATA.sub(lambda it: f"recorded({shrunk.get(it[1], it[1])!r})", code)
+            code = READER + code if DATA.search(code) else code
+            text = f"{HEADER}{imports_for(code, modules)}\n{code}".encode()
+            (self.out / f"{_name_of(text)}.py").write_bytes(text)
+        self.seen[whole] = {at for at, call in enumerate(calls) if call.number in works}
+        return self.seen[whole]
+
+    def keep_process(self, counts_file: Path) -> None:
+        counts, works = json.loads(counts_file.read_bytes()), set()
+        for file in sorted(self.source.glob(counts_file.stem + ".*.programs")):
+            for program in json.loads(file.read_bytes()):
+                calls = [Call(*fields) for _, *fields in program]
+                works |= {str(program[at][0]) for at in self.keep(calls, counts["modules"])}
+        self.left_out.update(counts["left_out"])
+        self.calls += sum(counts["forms"].values()) + sum(counts["left_out"].values())
+        self.replayed += sum(calls for form, calls in counts["forms"].items() if form in works)
+        self.stand_ins += counts["stand_ins"]
+
+
+def main(recorded: str, kept: str, package: str) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    summary: dict[str, Any] = {"calls": 0, "replayed": 0, "surplus": 0, "left_out": Counter()}
-    seen: dict[str, set[int]] = {}
-    for counts_file in sorted(source.glob("*.counts")):
-        works = set()
-        for file in sorted(source.glob(counts_file.stem + ".*.programs")):
-            with contextlib.suppress(ValueError):  # Its process was killed as it wrote.
-                for program in json.loads(file.read_bytes()):
-                    whole = _text_of(program)
-                    if whole not in seen and len(seen) < MOST_PROGRAMS:
-                        alike = _replay(program, source / "files")
-                        seen[whole] = {at for at, each in enumerate(program) if each[0] in alike}
-                        if alike:
-                            text = _text_of([each for each in program if each[0] in alike]).encode()
-                            (out / f"{hashlib.sha1(text).hexdigest()[:16]}.py").write_bytes(text)
-                    summary["surplus"] += whole not in seen
-                    works |= {str(program[at][4]) for at in seen.get(whole, ())}
-        with contextlib.suppress(ValueError):
-            counts = json.loads(counts_file.read_bytes())
-            summary["left_out"].update(counts["left_out"])
-            summary["calls"] += sum(counts["forms"].values()) + sum(counts["left_out"].values())
-            summary["replayed"] += sum(
-                calls for form, calls in counts["forms"].items() if form in works
-            )
-    (out / "summary.json").write_text(json.dumps(summary), encoding="ascii")
+    warnings.simplefilter("ignore")
+    if package:
+        __import__(package)
+    keeper = Keeper(Path(recorded), Path(kept))
+    for counts_file in sorted(keeper.source.glob("*.counts")):
+        keeper.keep_process(counts_file)
+    names = ("calls", "replayed", "stand_ins", "surplus", "left_out", "errors")
+    summary = json.dumps({name: getattr(keeper, name) for name in names})
+    (keeper.out / "summary.json").write_text(summary, encoding="ascii")
     os._exit(0)

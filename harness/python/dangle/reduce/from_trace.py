@@ -6,30 +6,16 @@ Given a folder of reports, it prints what stress/reduce.cpp reads.
 from __future__ import annotations
 
 import json
-import re
 import sys
-import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dangle.recorded import DATA, Call, imports_for, lines_of, renumbered
 from dangle.reduce.bundle import bundle
 
 LAST_CALLS, MOST_CALLS, MOST_VIEWS, LONGEST_SCRIPT = 20, 3000, 8, 2 << 20
-
-
-@dataclass
-class Call:
-    before: list[str]
-    expression: str
-    operands: list[int]
-    blocks: list[int]
-    gives: bool = False
-    raised: bool = False
-    is_view: bool = False
-    has_ended: bool = False
 
 
 def _events(file: Path, size: int = -1) -> Iterator[list[Any]]:
@@ -49,22 +35,22 @@ class Trace:
     def __init__(self, file: Path) -> None:
         self.python = ""
         self.calls: dict[int, Call] = {}
-        self.order: list[int] = []  # A call's number, or minus it where its object died.
+        self.running: set[int] = set()
+        self.views: list[int] = []
         self.data: dict[str, bytes] = {}
         self.modules: list[str] = []
         self.tests: dict[str, None] = {}
         self.files: dict[str, str] = {}
         for kind, *fields in _events(file):
             if kind in ("began", "item"):
-                is_item = kind == "item"
-                self.calls[fields[0]] = call = Call(*fields[1:])
-                call.gives = call.has_ended = is_item
-                self.order.append(fields[0])
-            elif kind == "ended" and fields[0] in self.calls:
-                call = self.calls[fields[0]]
-                call.gives, call.raised, call.is_view, call.has_ended = *fields[1:], True
-            elif kind == "died":
-                self.order.append(-fields[0])
+                self.calls[fields[0]] = Call(*fields)
+                self.running |= {fields[0]} if kind == "began" else set()
+            elif kind == "ended" and (call := self.calls.get(fields[0])):
+                call.gives, call.raised, is_view = fields[1:]
+                self.views += [call.number] * is_view
+                self.running.discard(call.number)
+            elif kind == "died" and (call := self.calls.get(fields[0])):
+                call.died = fields[1]
             elif kind == "data":
                 self.data[fields[0]] = fields[1].encode("latin-1")
             elif kind == "modules":
@@ -93,14 +79,10 @@ class Trace:
                 family.add(number)
         return sorted(family - numbers)
 
-    def living_views(self) -> list[int]:
-        dead = {-each for each in self.order if each < 0}
-        return [n for n, call in self.calls.items() if call.is_view and n not in dead][-MOST_VIEWS:]
-
     def slices(self) -> Iterator[tuple[set[int], list[int]]]:
         """Ever more of the calls, each time with the views that are then read."""
-        running = [number for number, call in self.calls.items() if not call.has_ended]
-        views = [] if running else self.living_views()
+        running = sorted(self.running)
+        views = [] if running else [n for n in self.views if not self.calls[n].died][-MOST_VIEWS:]
         needed = self.with_ancestors(running or views + list(self.calls)[-LAST_CALLS:])
         yield needed, views
         direct = [n for n, call in self.calls.items() if not needed.isdisjoint(call.operands)]
@@ -112,41 +94,16 @@ class Trace:
                 more = more[: MOST_CALLS // 2] + more[-MOST_CALLS // 2 :]
             yield self.with_ancestors([*needed, *more]), views
 
-    def statement(self, number: int) -> str:
-        call = self.calls[number]
-        text = f"v{number} = {call.expression}" if call.gives else call.expression
-        if call.blocks:
-            text = f"with {', '.join(f'v{each}' for each in call.blocks)}:\n    {text}"
-        if call.raised:
-            text = f"with contextlib.suppress(Exception):\n{textwrap.indent(text, '    ')}"
-        return "\n".join([*call.before, text])
-
     def script(self, numbers: set[int], views: list[int], drops_all: bool) -> str:
-        lines = [
-            self.statement(each) if each > 0 else f"del v{-each}"
-            for each in self.order
-            if abs(each) in numbers
-        ]
+        calls = [self.calls[number] for number in sorted(numbers)]
+        lines = lines_of(calls)
         # Deaths after the last call were never reported.
-        if drops_all:
-            spared = {-each for each in self.order if each < 0}.union(views)
-            lines += [f"del v{n}" for n in sorted(numbers - spared) if self.calls[n].gives]
-        lines += [f"v{each}.tobytes()" for each in views]
-        names: dict[str, str] = {}
-        # Text in quotes is the user's.
-        code = re.sub(
-            r"""recorded\('(\w{16})'\)|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|(?<![\w.])(v\d+)\b(?!=)""",
-            lambda it: (
-                repr(self.data[it[1]])
-                if it[1]
-                else names.setdefault(it[2], f"v{len(names)}")
-                if it[2]
-                else it[0]
-            ),
-            "\n".join(lines),
-        )
-        modules = [name for name in ["contextlib", *self.modules] if f"{name}." in code]
-        return "".join(f"import {name}\n" for name in modules) + code + "\n"
+        if not self.running:
+            dropped = (it.number for it in calls if it.gives and (it.died or drops_all))
+            written = set(lines)
+            lines += [f"del v{n}" for n in dropped if n not in views and f"del v{n}" not in written]
+        code = renumbered(lines + [f"v{each}.tobytes()" for each in views])
+        return imports_for(code, self.modules) + DATA.sub(lambda it: repr(self.data[it[1]]), code)
 
     def scripts(self) -> list[str]:
         found = (
