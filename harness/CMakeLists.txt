@@ -81,7 +81,7 @@ dangle_component(targets
 dangle_component(diagnose
   SOURCES ancestry.cpp confirm.cpp derive.cpp explain.cpp known_bugs.cpp minimizer.cpp replay.cpp
     surroundings.cpp
-  TESTS derive_test.cpp
+  TESTS ancestry_test.cpp derive_test.cpp
   USES dangle_sandbox)
 dangle_component(profile_causes FOLDER profiles
   SOURCES causes.cpp generic/causes.cpp mlir/causes.cpp mlir/places.cpp mlir/released_ids.cpp
@@ -89,7 +89,7 @@ dangle_component(profile_causes FOLDER profiles
   USES dangle_diagnose)
 dangle_component(search
   SOURCES all_targets.cpp baseline.cpp campaign.cpp corpus.cpp coverage.cpp groups.cpp
-    hypothesis_backend.cpp job.cpp ledger.cpp recheck.cpp runner.cpp sample.cpp status_line.cpp
+    hypothesis_backend.cpp job.cpp ledger.cpp probes.cpp recheck.cpp runner.cpp sample.cpp status_line.cpp
     sweeps.cpp triage.cpp work_folder.cpp
   USES dangle_diagnose dangle_targets)
 dangle_component(record

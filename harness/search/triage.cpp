@@ -36,7 +36,7 @@ void Triage::avoid(const Suspicion& suspect) {
 
 bool Triage::count_as_known(const Finding& seen) {
   Ledger::Entry* entry = ledger_.find(seen.cause);
-  const bool is_sure = seen.diagnosis->hazard < Hazard::kFailedCall;
+  const bool is_sure = seen.diagnosis->hazard != Hazard::kFailedCall;
   Ledger::Entry* head = entry     ? entry
                         : is_sure ? ledger_.head_of(groups_.of(*seen.diagnosis))
                                   : nullptr;
@@ -111,12 +111,12 @@ void Triage::save(Ledger::Entry& entry, Finding finding, double began) {
   const CampaignOptions& options = setting_.options;
   finding.triage_seconds = now() - began;
   finding.found_at = now() - setting_.campaign_began;
-  if (fs::exists(options.out / "findings" / finding.id)) {  // It was thought to be fixed.
-    const Finding earlier = load_finding(options.out / "findings" / finding.id);
-    finding.status = earlier.status == Status::kFixed ? Status::kBackAgain : Status::kStillFailing;
-    finding.found_at = earlier.found_at;
-    finding.hits += earlier.hits;
-    for (const std::string& alias : earlier.aliases) finding.add_alias(alias);
+  // One that is there already was thought to be fixed, or could not be replayed.
+  if (const std::optional<Finding> earlier = stored_finding(options.out, finding.id)) {
+    finding.status = earlier->status == Status::kFixed ? Status::kBackAgain : Status::kStillFailing;
+    finding.found_at = earlier->found_at;
+    finding.hits += earlier->hits;
+    for (const std::string& alias : earlier->aliases) finding.add_alias(alias);
   }
   known_.mark(finding, options.target);
   compare_with_baseline(finding, options);
