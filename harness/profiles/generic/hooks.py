@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import os
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from dangle.inside.resolver import Resolver
 from . import seeds
 from .catalogue import Writer
 from .explorer import Explorer
-from .recordings import Replay, read_recording
+from .recordings import Recording, seed_with_recordings
 from .surface import Surface
 
 MOST_WATCHED = 400
@@ -26,9 +25,10 @@ def resolve(resolver: Resolver, with_discovery: bool) -> None:
     given = set(resolver.imports)
     if try_import("import numpy", resolver.namespace):
         resolver.imports["numpy"] = "import numpy"
-    recordings = [read_recording(Path(file)) for file in resolver.options["recordings"]]
-    for source in recordings:
-        _adopt_imports(resolver, source)
+    recordings = [Recording(Path(file)) for file in resolver.options["recordings"]]
+    for name in sorted({name for each in recordings for name in each.imports()}):
+        if name not in resolver.imports and try_import(f"import {name}", resolver.namespace):
+            resolver.imports[name] = f"import {name}"
     surface = Surface(resolver)
     resolver.api += [*surface.api, *(name for each in surface.classes for name in each.api)]
     if earlier := set(resolver.options["baseline_api"]):
@@ -41,7 +41,9 @@ def resolve(resolver: Resolver, with_discovery: bool) -> None:
     explorer = Explorer(surface, seconds)
     try:
         seeds.seed_with_written(explorer)
-        _replay(explorer, recordings, seconds)
+        if recordings:
+            deadline = explorer.trials.seconds() + seconds * RECORDINGS_SHARE
+            resolver.notes.append(seed_with_recordings(explorer, recordings, deadline))
         if not explorer.run():
             resolver.notes.append(
                 f"exploring the API stopped at its limit of {seconds:.0f} CPU-seconds"
@@ -60,26 +62,3 @@ def resolve(resolver: Resolver, with_discovery: bool) -> None:
     for name in set(resolver.imports) - given - {resolver.package}:
         if f"{name}." not in code:
             del resolver.imports[name]
-
-
-def _adopt_imports(resolver: Resolver, source: ast.Module) -> None:
-    for statement in source.body:
-        for name in (
-            [each.name for each in statement.names] if isinstance(statement, ast.Import) else ()
-        ):
-            if name not in resolver.imports and try_import(f"import {name}", resolver.namespace):
-                resolver.imports[name] = f"import {name}"
-
-
-def _replay(explorer: Explorer, recordings: list[ast.Module], seconds: float) -> None:
-    forms: dict[str, set[str]] = {}
-    counts = []
-    for source in recordings:
-        if explorer.deadline - explorer.trials.seconds() < seconds * (1 - RECORDINGS_SHARE):
-            break
-        counts.append(Replay(explorer, forms).run(source))
-    if recordings:
-        worked, total = (sum(each) for each in zip((0, 0), *counts))
-        explorer.surface.resolver.notes.append(
-            f"{worked} of {total} calls replayed, in {len(counts)} of {len(recordings)} recordings"
-        )

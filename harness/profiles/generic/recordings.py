@@ -3,201 +3,263 @@
 from __future__ import annotations
 
 import ast
+import heapq
 import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from dangle.inside.entries import MAX_PARAMS, DefinitionError
 
-from .explorer import Explorer
+from .caller import Caller
 from .knowledge import Attempt
 from .members import Entry
 from .scenes import Call, Scene, Step, needed_for, types_in
-from .values import Option
+from .trials import Outcome
+from .values import HANDLE, Option
 
 VARIABLE = re.compile(r"v\d+")
 MOST_CHANGES, LONGEST_SLICE = 6, 24
-MOST_FORMS = 4  # Of one entry point's recorded calls.
+MOST_FORMS, MOST_TRIALS = 4, 12  # Of one entry point's recorded calls.
+# Past these, a scene would slow every program that begins with it, and so serves only a call that
+# has no other.
+HEAVY_BYTES, HEAVY_TEXT, SLOW_SECONDS = 1 << 18, 1 << 14, 0.02
+MOST_BYTES = 1 << 24
+LITERAL_KINDS = {str: "text", bytes: "bytes", int: "int", float: "float", bool: "bool"}
+NODE_KINDS = {ast.List: "list", ast.Dict: "dict", ast.Lambda: "callback", ast.Name: "handle"}
+MAKER_KINDS = {"numpy": "array", "io": "file", "bytearray": "bytearray"}
 
 
-class _Inliner(ast.NodeTransformer):
-    """A finding's script must stand alone, so data goes back into the statement that takes it."""
+class Recording(ast.NodeTransformer):
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self.size = file.stat().st_size
+        self.names: set[str] = set()  # Of the members that it uses.
+        try:
+            self.body: list[ast.stmt] = self.visit(ast.parse(file.read_bytes())).body
+        except (SyntaxError, ValueError) as error:
+            raise DefinitionError(f"recordings/{file.name} is damaged: {error}") from None
 
-    def __init__(self, files: Path) -> None:
-        self.files = files
+    def imports(self) -> list[str]:
+        return [each.name for it in self.body if isinstance(it, ast.Import) for each in it.names]
 
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        if (
-            re.fullmatch(r"recorded\('\w+'\)", ast.unparse(node))
-            if isinstance(node.func, ast.Name)
-            else None
-        ):
-            data = (self.files / ast.literal_eval(node.args[0])).read_bytes()
-            return ast.copy_location(ast.Constant(data), node)
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        self.names.add(node.attr)
         return self.generic_visit(node)
 
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        """A finding's script must stand alone, so data goes back into the statement."""
+        if not (isinstance(node.func, ast.Name) and node.func.id == "recorded" and node.args):
+            return self.generic_visit(node)
+        name = Path(str(ast.literal_eval(node.args[0]))).name
+        try:
+            data = (self.file.parent / "recorded-files" / name).read_bytes()
+        except OSError:
+            raise DefinitionError(f"recordings/{self.file.name} needs files/{name}") from None
+        self.size += len(data)
+        return ast.copy_location(ast.Constant(data), node)
 
-def read_recording(file: Path) -> ast.Module:
-    try:
-        tree: ast.Module = _Inliner(file.parent / "recorded-files").visit(
-            ast.parse(file.read_bytes())
-        )
-    except SyntaxError as error:
-        raise DefinitionError(f"recordings/{file.name}:{error.lineno}: {error.msg}") from None
-    except FileNotFoundError as error:
-        raise DefinitionError(
-            f"recordings/{file.name} needs files/{Path(error.filename).name}"
-        ) from None
-    return tree
+
+def most_telling_first(recordings: list[Recording]) -> Iterator[Recording]:
+    """Next comes the one with most new names for its size, so that a time limit loses least."""
+    seen: Counter[str] = Counter()
+
+    def cost(recording: Recording) -> float:
+        news = sum(0.2 ** min(seen[name], 20) for name in sorted(recording.names))
+        return (2000 + recording.size) / (news + 1e-9)
+
+    waiting = [(cost(each), at) for at, each in enumerate(recordings)]
+    heapq.heapify(waiting)
+    while waiting:
+        earlier, at = heapq.heappop(waiting)
+        if (now := cost(recordings[at])) > earlier:
+            heapq.heappush(waiting, (now, at))
+        else:
+            seen.update(recordings[at].names)
+            yield recordings[at]
 
 
 class Replay:
-    """Runs one recording, statement by statement, and learns each as a call."""
+    """Runs recordings, statement by statement, and learns each as a call."""
 
-    def __init__(self, explorer: Explorer, forms: dict[str, set[str]]) -> None:
-        self.explorer, self.known, self.forms = explorer, explorer.known, forms
+    def __init__(self, caller: Caller) -> None:
+        self.caller, self.known = caller, caller.known
+        self.forms: dict[str, set[str]] = defaultdict(set)
+        self.tried: Counter[tuple[object, ...]] = Counter()
+        self.idle: set[str] = set()  # Entry points that were seen to change nothing.
+        self.changes: set[Call] = set()
+        self.worked = self.failed = 0
         self.scene: Scene = ()
         self.variables: dict[str, int] = {}
-        self.changes: set[Call] = set()
 
-    def attempt_for(self, text: str, statement: ast.stmt, assigned: str) -> Attempt | None:
-        """In the text, variables become parameters. None if one of them was never made."""
-        names = sorted(
-            (
-                n
-                for n in ast.walk(statement)
-                if isinstance(n, ast.Name) and VARIABLE.fullmatch(n.id)
-            ),
-            key=lambda n: (n.lineno, n.col_offset),
-        )
-        used = list(dict.fromkeys(name.id for name in names if name.id != assigned))
+    def entry_of(self, expression: str, owner: str) -> Entry:
+        """As the exploration has it, with the class that defines it."""
+        named = re.match(r"(?:del )?\$self\.(\w+)", expression)
+        path = "" if owner else expression.partition("(")[0]
+        entries = self.known.entries
+        if owner:
+            types = (self.known.types.get(key) for key in self.known.lineage(owner))
+            entries = [entry for each in types if each for entry in each.entries if entry.owner]
+        for entry in entries:
+            head = entry.python.partition("{}")[0]
+            if named:
+                is_it = entry.name == named[1]
+            else:
+                is_it = expression.startswith(head) if owner else head == path + "("
+            if is_it:
+                return entry
+        api = f"{owner}.{named[1] if named else '__call__'}" if owner else path
+        return Entry(api if re.fullmatch(r"\S{1,200}", api) else "call", "", owner, ())
+
+    def step_for(self, statement: ast.stmt, before: str) -> tuple[Step, Entry, str] | None:
+        """With the variable that it assigns. None if it takes one that was never made."""
+        inner = statement.body[-1] if isinstance(statement, ast.With) else statement
+        target = inner.targets[0] if isinstance(inner, ast.Assign) else None
+        assigned = target.id if isinstance(target, ast.Name) else ""
+        names = [n for n in ast.walk(statement) if isinstance(n, ast.Name) and VARIABLE.fullmatch(n.id)]
+        names.sort(key=lambda name: (name.lineno, name.col_offset))
+        used = list(dict.fromkeys(name.id for name in names if name is not target))
         if not all(name in self.variables for name in used) or len(used) > MAX_PARAMS - 2:
             return None
-        kinds = types_in(self.scene)
-        receiver = re.match(r"(?:v\d+ = )?(?:del |\w+\()?(v\d+)\b", text)
-        parameters = {
-            name: "self" if receiver and name == receiver[1] else f"a{at}"
-            for at, name in enumerate(used)
-        }
+        receiver = re.match(r"(?:v\d+ = )?(?:del |\w+\()?(v\d+)\b(?! = )", ast.unparse(inner))
+        has_receiver = bool(receiver and receiver[1] in used)
+        if receiver and has_receiver:
+            used.sort(key=lambda name: name != receiver[1])
+        parameters = {name: f"a{at}" if at or not has_receiver else "self" for at, name in enumerate(used)}
         for name in names:
-            name.id = "\0" + parameters.get(name.id, "out")
+            name.id = "\0" + ("out" if name is target else parameters[name.id])
+        if isinstance(inner, ast.Expr):  # What it gives tells a getter from a change.
+            inner.value = ast.NamedExpr(ast.Name("\1"), inner.value)
         python = ast.unparse(statement).replace("$", "$$").replace("\0", "$")
-        used.sort(key=lambda name: parameters[name] != "self")
+        python = re.sub("\\(\1 := (.*)\\)$", r"$out = \1", python)
+        kinds = types_in(self.scene)
         operands = tuple((parameters[name], kinds[self.variables[name]]) for name in used)
-        call = Call(self.api_of(python, operands), python, operands)
-        return Attempt(
-            Entry(call.api, "", "", ()),
-            (*self.scene, Step(call, tuple(self.variables[name] for name in used))),
-        )
-
-    def api_of(self, python: str, operands: tuple[tuple[str, str], ...]) -> str:
-        """As the exploration names it, with the class that defines it."""
         expression = python.rpartition("\n")[2].strip().removeprefix("$out = ")
-        if operands and operands[0][0] == "self":
-            member = re.match(r"\$self\.(\w+)", expression)
-            for key in self.known.lineage(operands[0][1]):
-                for entry in self.known.types[key].entries if key in self.known.types else ():
-                    head = entry.python.partition("{}")[0]
-                    if entry.owner and (
-                        entry.name == member[1] if member else expression.startswith(head)
-                    ):
-                        return entry.api
-            return f"{operands[0][1]}.{member[1] if member else '__call__'}"
-        path = re.match(r"[\w.]*", expression)
-        name = path[0] if path else "call"
-        return f"{name}.__init__" if name.rpartition(".")[2][:1].isupper() else name or "call"
+        entry = self.entry_of(expression, operands[0][1] if has_receiver else "")
+        call = Call(entry.api, before + python, operands)
+        return Step(call, tuple(self.variables[name] for name in used)), entry, assigned
 
-    def run(self, source: ast.Module) -> tuple[int, int]:
-        """How many of its statements worked, and how many there were."""
-        worked = total = 0
-        before = ""
-        for statement in source.body:
-            text = ast.unparse(statement)
-            is_drop = isinstance(statement, ast.Delete) and isinstance(
-                statement.targets[0], ast.Name
-            )
-            if (
-                is_drop
-                or isinstance(statement, (ast.Import, ast.ImportFrom, ast.FunctionDef))
-                or text.startswith("with contextlib.")
-            ):
+    def run(self, recording: Recording) -> None:
+        self.scene, self.variables, before = (), {}, ""
+        for statement in recording.body:
+            if isinstance(statement, (ast.Import, ast.ImportFrom, ast.FunctionDef)):
                 continue
+            text = ast.unparse(statement)
             if text.startswith("pathlib.Path("):  # It belongs to the next call.
                 before += text.replace("$", "$$") + "\n"
                 continue
-            total += 1
-            text = text.rpartition("\n")[2].strip()
-            target = re.match(r"(v\d+) = ", text)
-            attempt = self.attempt_for(text, statement, target[1] if target else "")
-            worked += bool(attempt and self.take(attempt, before, target[1] if target else ""))
+            # The sweeps make drops and failing calls of their own.
+            if not re.match(r"del v\d+$|with contextlib\.", text):
+                made = self.step_for(statement, before)
+                has_worked = bool(made and self.take(*made))
+                self.worked, self.failed = self.worked + has_worked, self.failed + (not has_worked)
             before = ""
-        return worked, total
 
-    def take(self, attempt: Attempt, before: str, assigned: str) -> bool:
-        *scene, step = attempt.scene
-        call = step.call._replace(python=before + step.call.python)
-        trial = needed_for((*scene, Step(call, step.operands)), self.changes, MOST_CHANGES)
-        if len(trial) > LONGEST_SLICE:
-            trial = needed_for((*scene, Step(call, step.operands)), self.changes, 2)
-        outcome = self.explorer.trials.first_to_return([trial])[0]
+    def take(self, step: Step, entry: Entry, assigned: str) -> bool:
+        call, kinds = step.call, (step.call.api, step.call.operands)
+        self.tried[kinds] += 1
+        if not assigned and call.api in self.idle and self.tried[kinds] > MOST_TRIALS:
+            return True
+        for most_changes in (MOST_CHANGES, 2):
+            trial = needed_for((*self.scene, step), self.changes, most_changes)
+            if len(trial) <= LONGEST_SLICE:
+                break
+        outcome = self.caller.trials.first_to_return([trial])[0]
         for described in outcome.new_types:
-            self.explorer.add_type(described)
-        if outcome.ending != "returned":
-            return False
+            self.caller.add_type(described)
         found = next((each for each in outcome.handles if each.route == "{}"), None)
-        if assigned:
+        if assigned and outcome.ending == "returned":
             call = call._replace(result=found.key if found else "object")
-            self.variables[assigned] = len(types_in(self.scene))
-        if not assigned or outcome.grows or outcome.frees:
-            self.changes.add(call)
-        self.scene = (*self.scene, Step(call, step.operands))
+        else:
+            call = call._replace(python=call.python.replace("$out = ", "", 1))
         whole = (*trial[:-1], Step(call, trial[-1].operands))
-        forms = self.forms.setdefault(call.api, set())
-        if len(forms) < MOST_FORMS or call.python in forms:
-            forms.add(call.python)
-            self.known.learn(whole, outcome, varied_form(whole))
-        if found and assigned:
-            self.known.learn_handle(whole, found, outcome)
-        elif call.operands and call in self.changes:
-            self.known.add_specimen(whole, trial[-1].operands[0], outcome.size, outcome.held)
-        for word in re.findall(r"'([^'\\\n]{1,20})'", step.call.python) if call.operands else ():
-            self.known.words[call.operands[0][1]][word] = None
+        if outcome.ending == "crashed" and not self.caller.mishaps[call.api]:
+            self.caller.mishaps[call.api] += 1
+            self.known.learn(whole, outcome)
+        if outcome.ending != "returned" or outcome.held > MOST_BYTES:
+            return outcome.ending == "returned"
+        if assigned:
+            self.variables[assigned] = len(types_in(self.scene))
+        if outcome.grows or outcome.frees or (outcome.gives_none and not assigned):
+            self.changes.add(call)
+            self.idle.discard(call.api)
+        elif self.tried[kinds] == 1:
+            self.idle.add(call.api)
+        self.scene = (*self.scene, Step(call, step.operands))
+        self.learn(whole, entry, outcome)
         return True
 
+    def learn(self, scene: Scene, entry: Entry, outcome: Outcome) -> None:
+        call, known = scene[-1].call, self.known
+        is_heavy = (
+            outcome.held > HEAVY_BYTES
+            or outcome.seconds > SLOW_SECONDS
+            or sum(len(step.call.python) for step in scene) > HEAVY_TEXT
+        )
+        forms = self.forms[call.api]
+        if not forms or (not is_heavy and (len(forms) < MOST_FORMS or call.python in forms)):
+            forms.add(call.python)
+            if not is_heavy or call not in known.examples:
+                known.learn(scene, outcome, _as_attempt(scene, entry))
+        found = next((each for each in outcome.handles if each.route == "{}"), None)
+        if found and call.result and not (is_heavy and known.specimens.get(found.key)):
+            known.learn_handle(scene, found, outcome)
+        elif call.operands and call in self.changes and not is_heavy:
+            known.add_specimen(scene, scene[-1].operands[0], outcome.size, outcome.held)
+        last_line = call.python.rpartition("\n")[2]
+        for word in re.findall(r"(?<!b)'([^'\\\n$, ]{1,20})'", last_line) if entry.owner else ():
+            known.words[call.operands[0][1]][word] = None
 
-def varied_form(scene: Scene) -> Attempt | None:
-    """A recorded call as one whose arguments were chosen here, if it is a plain call."""
+
+def _as_attempt(scene: Scene, entry: Entry) -> Attempt | None:
+    """A recorded call as one whose arguments were chosen here, so that they can be varied."""
     call = scene[-1].call
-    *before, last = call.python.split("\n")
+    before, _, last = call.python.rpartition("\n")
     expression = last.removeprefix("$out = ")
-    try:
-        node = ast.parse(expression.replace("$$", "\1").replace("$", "_dollar_"), mode="eval").body
-    except (SyntaxError, ValueError):
+    if "$$" in expression or last.startswith(" "):
         return None
-    if not isinstance(node, ast.Call) or before:
+    try:
+        node = ast.parse(expression.replace("$", "_dollar_"), mode="eval").body
+    except SyntaxError:
+        return None
+    if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Attribute):
         return None
 
     def text_of(part: ast.AST) -> str:
         return ast.unparse(part).replace("_dollar_", "$")
 
-    def kind_of(value: ast.expr) -> str:
+    def option_for(value: ast.expr, before: str) -> Option:
+        text = text_of(value)
+        kind = NODE_KINDS.get(type(value)) or MAKER_KINDS.get(re.split("[.(]", text)[0], "")
         if isinstance(value, ast.Constant):
-            return {str: "text", bytes: "bytes", int: "int", float: "float", bool: "bool"}.get(
-                type(value.value), ""
-            )
-        kinds = {ast.List: "list", ast.Dict: "dict", ast.Lambda: "callback", ast.Name: "handle"}
-        return kinds.get(type(value)) or ("array" if text_of(value).startswith("numpy.") else "")
+            kind = LITERAL_KINDS.get(type(value.value), "")
+        keys = [dict(call.operands)[name] for name in re.findall(r"\$(\w+)", text)]
+        return Option(re.sub(r"\$\w+", HANDLE, text), kind, "".join(keys[:1]), before=before)
 
-    arguments = [(text_of(value), value) for value in node.args] + [
-        (text_of(each), each.value) for each in node.keywords
-    ]
-    owner = call.operands[0][1] if call.operands and call.operands[0][0] == "self" else ""
-    builds = call.result if call.api.endswith(".__init__") and not owner else ""
-    entry = Entry(
-        call.api, text_of(node.func) + "({})", owner, (), builds=builds, converts_first=True
+    given = [(each, each) for each in node.args] + [(each, each.value) for each in node.keywords]
+    arguments = tuple(
+        (text_of(whole), option_for(value, before if at == 0 else ""))
+        for at, (whole, value) in enumerate(given)
     )
-    return Attempt(
-        entry,
-        scene,
-        expression,
-        tuple((text, Option(text, kind_of(value))) for text, value in arguments),
+    plain = Entry(
+        call.api,
+        text_of(node.func) + "({})",
+        entry.owner and call.operands[0][1],
+        (),
+        entry.is_native,
+        builds=entry.builds and call.result,
+        converts_first=entry.converts_first,
     )
+    return Attempt(plain, scene, expression, arguments)
+
+
+def seed_with_recordings(caller: Caller, recordings: list[Recording], deadline: float) -> str:
+    """`deadline` is on the clock of the trials. Returns a note for the user."""
+    replay, done = Replay(caller), 0
+    for recording in most_telling_first(recordings):
+        if caller.trials.seconds() > deadline:
+            break
+        replay.run(recording)
+        done += 1
+    total = replay.worked + replay.failed
+    return f"{replay.worked} of {total} calls replayed, in {done} of {len(recordings)} recordings"

@@ -78,11 +78,12 @@ class Statement:
 
 
 class Entry:
-    __slots__ = ("has_owner", "is_suppliers", "member", "name", "only_allocates", "purpose")
+    __slots__ = ("has_owner", "is_plain_call", "is_suppliers", "member", "name", "only_allocates", "purpose")
 
     def __init__(self, name: str, purpose: int, has_owner: bool) -> None:
         self.name, self.purpose, self.has_owner = name, purpose, has_owner
         self.member = name.rpartition(".")[2]
+        self.is_plain_call = purpose == CALL and not (has_owner and self.member.startswith("__"))
         self.only_allocates = False  # For a class with an __init__, which then builds the object.
         self.is_suppliers = False  # It is another package's, and matters only for what it gives.
 
@@ -191,6 +192,9 @@ class Calls:
         of, name, member = self.literals.of, entry.name, entry.member
         purpose, has_owner = entry.purpose, entry.has_owner
         builds = purpose == NEW or (member == "__init__" and not self.giver_of(given[0]))
+        if member == "__setstate__" and not self.giver_of(given[0]):  # As pickle and copy build.
+            cls, state = self.class_built(entry, given[0]), of(given[1])
+            return f"(lambda it: [it.__setstate__({state}), it][1])({cls}.__new__({cls}))"
         is_bound = (
             member[0] != "_"
             and bool(given)
@@ -246,7 +250,7 @@ class Calls:
         if self.operands:
             statement.size += max([each.size for each in self.operands])
         statement.before = tuple(self.literals.before)
-        if self.entered and (entry.purpose in (INIT, NEW) or not entry.has_owner or len(given) > 1 or named):
+        if self.entered and (entry.purpose in (INIT, NEW) or entry.is_plain_call or len(given) > 1 or named):
             statement.blocks = tuple(dict(self.entered).values())  # The innermost of each kind.
         self.listener.began(statement)
         return statement

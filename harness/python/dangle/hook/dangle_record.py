@@ -14,16 +14,16 @@ TYPE_CHECKING = False  # Importing typing would slow every start.
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-    from dangle.hook.dangle_calls import Calls, Statement
+    from dangle.hook.dangle_calls import CALL, GET, Calls, Statement
     from dangle.hook.dangle_notes import setting
 else:
-    from dangle_calls import Calls
+    from dangle_calls import CALL, GET, Calls
     from dangle_notes import setting
 
 KEPT_OF_A_FORM, MOST_FORMS = 3, 20000
 MOST_WAITING = 32  # Programs that have not been written yet.
 MOST_CHANGES = 10  # That are kept for one object.
-LONGEST_SLICE, LONGEST_PROGRAM = 60, 100
+LONGEST_SLICE, LONGEST_PROGRAM = 120, 140
 LONGEST_HISTORY = 200  # Past this, an object forgets how it was made, so that memory is bounded.
 TRIES_OF_A_FORM = 40  # To find a call of it with a short enough history.
 
@@ -83,20 +83,13 @@ class Recorder:
     def left_out(self, reason: str) -> None:
         self.reasons[reason] += 1
 
-    def ended(self, statement: Statement, form: tuple[object, ...]) -> None:
-        operands = statement.operands
+    def ended(self, statement: Statement, form: tuple[Any, ...]) -> None:
         if not form:  # A supplier's call.
             return
-        if operands:
-            if statement.size > LONGEST_HISTORY:
-                statement.operands = statement.blocks = ()
-            # A call that gives nothing, or takes a second handle, is taken to change its first.
-            elif (
-                not statement.raised
-                and (form[2] or len(operands) > 1)
-                and not (form[2] and statement.gives)
-            ):
-                self.note_change(statement)
+        if statement.size > LONGEST_HISTORY:
+            statement.operands = statement.blocks = ()
+        elif statement.operands and not statement.raised:
+            self.note_change(statement, form)
         counts = self.forms.get(form)
         if counts is None:
             if len(self.forms) == MOST_FORMS:
@@ -114,19 +107,26 @@ class Recorder:
         return None
 
     @staticmethod
-    def note_change(statement: Statement) -> None:
-        """A change to a part shows in the whole that it came from."""
-        changed: Statement | None = statement.operands[0]
-        if statement.gives and not statement.expression.startswith(
-            f"v{statement.operands[0].number}."
+    def note_change(statement: Statement, form: tuple[Any, ...]) -> None:
+        """A call that gives nothing, or a method that takes a second handle, is taken to change its
+        first. Any other method may, and gets fewer places."""
+        entry, _, gives_none, *_ = form
+        changed = statement.operands[0]
+        if (gives_none and not statement.gives and entry.purpose != GET) or (
+            entry.has_owner and len(statement.operands) > 1 and entry.purpose == CALL
         ):
+            most = MOST_CHANGES
+        elif entry.has_owner and entry.is_plain_call:
+            most = MOST_CHANGES // 3
+        else:
             return
-        for _ in range(4):
-            if changed is None:
-                break
-            if len(changed.changes) < MOST_CHANGES:
+        # A change to a part shows in the whole that it came from.
+        for _ in range(4 if most == MOST_CHANGES else 1):
+            if len(changed.changes) < most:
                 changed.changes.append(statement)
-            changed = changed.operands[0] if changed.operands else None
+            if not changed.operands:
+                break
+            changed = changed.operands[0]
 
     def keep(self, statement: Statement) -> bool:
         needed = slice_for(statement)
@@ -151,6 +151,7 @@ class Recorder:
                 for each in sorted(program, key=lambda it: it.number)
             ]
             for program in self.programs
+            if not any(program < other for other in self.programs)
         ]
         self.programs = []
         self.flushes += 1
