@@ -2,13 +2,14 @@
 
 import gzip
 import re
+import signal
 import subprocess
 
 import pytest
 from builds import ROOT, dangle, stock
-from suites import Project
-
+from campaigns import Run, findings_in
 from dangle.inside.shrink import SMALL_ENOUGH, shrink
+from suites import Project
 
 PLAYLIST = """
     import jukebox
@@ -99,10 +100,14 @@ def test_keeps_no_object_alive_and_follows_forks_and_subprocesses(tmp_path):
 
 def test_says_what_it_could_not_express(tmp_path):
     project = Project(tmp_path, "lexicon")
-    project.write(script="import lexicon, sys\nlexicon.Lexicon('a').define('b', sys.flags.__hash__)")
+    project.write(
+        script="import lexicon, sys\nlexicon.Lexicon('a').define('b', sys.flags.__hash__)"
+    )
     done = record(project, project.python, "script.py")
     assert "50.0% of the calls" in done.stdout
-    assert re.search(r"1 calls could not be expressed.*\n +1  an object of type method", done.stdout)
+    assert re.search(
+        r"1 calls could not be expressed.*\n +1  an object of type method", done.stdout
+    )
 
 
 def test_a_failing_command_is_recorded_and_one_without_calls_is_an_error(tmp_path):
@@ -116,9 +121,11 @@ def test_a_failing_command_is_recorded_and_one_without_calls_is_an_error(tmp_pat
 
 # What no signature could supply: a Python class around a native one, that needs a file with a key.
 LIBRARY = """
+_makers = [Playlist]
+del Playlist, _native.Playlist
 class Library:
     def __init__(self, path):
-        self._playlist = Playlist("all")
+        self._playlist = _makers[0]("all")
         with open(path) as file:
             if file.readline() != "#LIBRARY 7731\\n":
                 raise ValueError
@@ -164,24 +171,28 @@ def test_a_packages_python_stands_for_its_calls_and_a_file_comes_along_cut_short
 
 def test_a_campaign_starts_from_the_recordings(tmp_path):
     project = with_a_python_layer(tmp_path, ["track-outlives-playlist"])
-    options = ["--out", project.out, "--runs", 400, "--jobs", 1, "--seed", 1]
-    done = project.dangle("fuzz", *project.build.flags, *options)
-    assert re.search(r"(\d+) of \1 calls replayed, in 1 of 1 recordings", done.stderr), done.stderr
-    assert done.returncode == 1
+    with Run(project.out, *project.build.flags, "--jobs", 1, "--seed", 1) as run:
+        run.wait_until(lambda: findings_in(project.out))
+        assert run.end(signal.SIGINT) == 1
+    assert re.search(r"(\d+) of \1 calls replayed, in 1 of 1 recordings", run.err), run.err
+    [script, *_] = project.out.glob("findings/*/repro.py")
+    assert "#LIBRARY 7731" in script.read_text()
 
 
 def test_a_damaged_recording_is_named(tmp_path):
     project = with_a_python_layer(tmp_path)
     [data] = project.out.glob("recordings/files/*")
     data.unlink()
-    done = project.dangle("fuzz", *project.build.flags, "--out", project.out, "--runs", 1)
+    done = project.dangle("fuzz", *project.build.flags, "--out", project.out, "--time", 1)
     assert (done.returncode, f"needs files/{data.name}" in done.stderr) == (2, True)
 
 
 def test_calls_from_inside_a_framework_replay(tmp_path):
     python = stock("jaxlib-0.10.2").python
     workload = ROOT / "ci/bench/stress_workloads/jax_lowering.py"
-    done = dangle("record", "--package", "jaxlib.mlir", "--out", tmp_path, "--", python, workload, 1)
+    done = dangle(
+        "record", "--package", "jaxlib.mlir", "--out", tmp_path, "--", python, workload, 1
+    )
     assert done.returncode == 0, done.stderr
     assert float(re.search(r"([\d.]+)% of the calls", done.stdout)[1]) >= 80
     text = "".join(path.read_text() for path in tmp_path.glob("recordings/*.py"))

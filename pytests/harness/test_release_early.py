@@ -4,13 +4,15 @@ import ast
 import textwrap
 
 import pytest
-from suites import Project
-
 from dangle.hook.dangle_release import release_early
+from suites import Project
 
 # Each calls see(), which notes the names of the Things that are alive.
 FUNCTIONS = {
-    "after the last use": ("a = Thing('a'); b = Thing('b'); see(); a.x; see(); b.x; see()", "ab b -"),
+    "after the last use": (
+        "a = Thing('a'); b = Thing('b'); see(); a.x; see(); b.x; see()",
+        "ab b -",
+    ),
     "never read": ("a = Thing('a'); see()", "-"),
     "assigned again": ("a = Thing('a'); a.x; see(); a = Thing('b'); see(); a.x", "- b"),
     "read by a later turn": ("a = Thing('a')\nfor _ in 'xy':\n a.x; see()\nsee()", "a a -"),
@@ -18,7 +20,10 @@ FUNCTIONS = {
     "carried round a loop": ("a = None\nfor n in 'xy':\n see(); a and a.x; a = Thing(n)", "- x"),
     "read by a condition": ("a = Thing('a')\nwhile a.x:\n a.x.pop(); see()\nsee()", "a -"),
     "past a break": ("a = Thing('a')\nfor _ in 'x':\n a.x; see(); break; a = 0\na.x", "a"),
-    "read by a handler": ("a = Thing('a')\ntry:\n a.x; 1 / 0; a = 0\nexcept Exception:\n a.x; see()", "-"),
+    "read by a handler": (
+        "a = Thing('a')\ntry:\n a.x; 1 / 0; a = 0\nexcept Exception:\n a.x; see()",
+        "-",
+    ),
     "read by finally": ("a = Thing('a')\ntry:\n a.x; see()\nfinally:\n a.x", "a"),
     "read in one branch": ("a = Thing('a'); a.x; see()\nif not see: a = 0\na.x", "a"),
     "augmented": ("a = [Thing('a')]; len(a); see(); a += []", "a"),
@@ -28,7 +33,7 @@ FUNCTIONS = {
     "seen through locals": ("a = Thing('a'); see(); locals()['a'].x", "a"),
     "a comprehension's name": ("[see for see in 'x']; see()", "-"),
     "global": ("global a\na = Thing('a'); see()", "a"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

@@ -116,7 +116,9 @@ class Replay:
         inner = statement.body[-1] if isinstance(statement, ast.With) else statement
         target = inner.targets[0] if isinstance(inner, ast.Assign) else None
         assigned = target.id if isinstance(target, ast.Name) else ""
-        names = [n for n in ast.walk(statement) if isinstance(n, ast.Name) and VARIABLE.fullmatch(n.id)]
+        names = [
+            n for n in ast.walk(statement) if isinstance(n, ast.Name) and VARIABLE.fullmatch(n.id)
+        ]
         names.sort(key=lambda name: (name.lineno, name.col_offset))
         used = list(dict.fromkeys(name.id for name in names if name is not target))
         if not all(name in self.variables for name in used) or len(used) > MAX_PARAMS - 2:
@@ -125,7 +127,9 @@ class Replay:
         has_receiver = bool(receiver and receiver[1] in used)
         if receiver and has_receiver:
             used.sort(key=lambda name: name != receiver[1])
-        parameters = {name: f"a{at}" if at or not has_receiver else "self" for at, name in enumerate(used)}
+        parameters = {
+            name: f"a{at}" if at or not has_receiver else "self" for at, name in enumerate(used)
+        }
         for name in names:
             name.id = "\0" + ("out" if name is target else parameters[name.id])
         if isinstance(inner, ast.Expr):  # What it gives tells a getter from a change.

@@ -18,7 +18,6 @@ import pytest
 from dangle.__main__ import COMMAND
 from dangle.pytest_schedulers import mend
 
-
 OPTIONS = (
     "package",
     "gc",

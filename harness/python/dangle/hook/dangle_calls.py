@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import sys
 from _thread import _local
 from itertools import islice
-from keyword import iskeyword
 from types import MemberDescriptorType
 
 TYPE_CHECKING = False  # Importing typing would slow every start.
@@ -16,6 +14,7 @@ if TYPE_CHECKING:
 
     from dangle.hook.dangle_literals import InexpressibleError, Literals
     from dangle.hook.dangle_notes import setting
+    from dangle.hook.dangle_spelling import INIT, NEW, Entry, Speller
 
     Named = Optional[dict[str, Any]]
 
@@ -28,12 +27,10 @@ if TYPE_CHECKING:
 else:
     from dangle_literals import InexpressibleError, Literals
     from dangle_notes import setting
+    from dangle_spelling import INIT, NEW, Entry, Speller
 
-CALL, GET, SET, INIT, NEW = range(5)  # Purpose in tap/entries.h
 PLAIN = frozenset((type(None), bool, int, float, complex, str, bytes, type(NotImplemented)))
 CONTAINERS = frozenset((list, tuple, dict))
-COMPARISONS = ("<", "<=", "==", "!=", ">", ">=")
-BUILTINS = {"__len__": "len", "__iter__": "iter", "__next__": "next", "__repr__": "repr", "__str__": "str", "__hash__": "hash", "__bool__": "bool", "__buffer__": "memoryview"}  # fmt: skip
 LONGEST_MODEL = 3  # Calls in a row that make a stand-in.
 MOST_RESULTS = 512  # Handles that are followed in one list.
 
@@ -74,18 +71,16 @@ class Statement:
     def fields(self) -> list[object]:
         """Those of a Call in dangle/recorded.py."""
         operands, blocks = ([it.number for it in each] for each in (self.operands, self.blocks))
-        return [self.number, self.before, self.expression, operands, blocks, self.gives, self.raised, self.died]
-
-
-class Entry:
-    __slots__ = ("has_owner", "is_plain_call", "is_suppliers", "member", "name", "only_allocates", "purpose")
-
-    def __init__(self, name: str, purpose: int, has_owner: bool) -> None:
-        self.name, self.purpose, self.has_owner = name, purpose, has_owner
-        self.member = name.rpartition(".")[2]
-        self.is_plain_call = purpose == CALL and not (has_owner and self.member.startswith("__"))
-        self.only_allocates = False  # For a class with an __init__, which then builds the object.
-        self.is_suppliers = False  # It is another package's, and matters only for what it gives.
+        return [
+            self.number,
+            self.before,
+            self.expression,
+            operands,
+            blocks,
+            self.gives,
+            self.raised,
+            self.died,
+        ]
 
 
 class _Thread(_local):
@@ -98,17 +93,22 @@ class Calls:
     """Knows objects by their address alone, and so keeps none alive."""
 
     def __init__(
-        self, library: Any, packages: set[str], suppliers: set[str], listener: Listener, also_before: bool
+        self,
+        library: Any,
+        packages: set[str],
+        suppliers: set[str],
+        listener: Listener,
+        also_before: bool,
     ) -> None:
         self.library, self.listener, self.also_before = library, listener, also_before
         self.packages, self.suppliers = packages, suppliers
         self.literals = Literals(self.is_ours, self.variable_for, self.stand_in_for)
+        self.speller = Speller(self.literals)
         self.models: dict[type, Statement] = {}  # The latest simple way to make one of each type.
         self.stand_ins = 0
         self.living: dict[int, list[Statement]] = {}  # All that gave the object, the first first.
         self.entries: dict[int, Entry | None] = {}
         self.slots: dict[type, list[MemberDescriptorType]] = {}
-        self.callees: dict[str, str] = {}
         self.entered: list[tuple[str, Statement]] = []
         self.thread = _Thread()
         self.operands: list[Statement] = []
@@ -120,7 +120,9 @@ class Calls:
 
     def is_ours(self, name: str) -> bool:
         top = name.partition(".")[0]
-        return top == setting("PACKAGE").partition(".")[0] or (top in self.packages and top != "numpy")
+        return top == setting("PACKAGE").partition(".")[0] or (
+            top in self.packages and top != "numpy"
+        )
 
     def giver_of(self, value: object) -> Statement | None:
         givers = self.living.get(id(value))
@@ -145,7 +147,9 @@ class Calls:
 
     def note_model(self, statement: Statement, cls: type) -> None:
         for base in cls.__mro__[:-1] if statement.size <= LONGEST_MODEL else ():
-            if base in self.models or (self.is_ours(base.__module__ or "") and "<locals>" not in base.__qualname__):
+            if base in self.models or (
+                self.is_ours(base.__module__ or "") and "<locals>" not in base.__qualname__
+            ):
                 self.models[base] = statement
 
     def bury(self) -> None:
@@ -162,83 +166,11 @@ class Calls:
                 statement.died = self.count + 1
                 self.listener.died(statement)
 
-    def callee(self, name: str) -> str:
-        """A path to a function or a class, from the name that the tap has for it."""
-        if name not in self.callees:
-            words = name.split(".")
-            start = next(
-                (n for n in range(len(words) - 1, 0, -1) if ".".join(words[:n]) in sys.modules), 0
-            )
-            module = ".".join(words[:start])
-            holder = getattr(sys.modules.get(module), words[start], None)
-            if holder is None:
-                raise InexpressibleError("an entry point that no module names")
-            self.callees[name] = ".".join(
-                [self.literals.path_of(holder, module, words[start]), *words[start + 1 :]]
-            )
-        return self.callees[name]
-
-    def class_built(self, entry: Entry, first: Any) -> str:
-        """A subclass that the package names, unless that has a constructor of its own."""
-        owner = entry.name.rpartition(".")[0]
-        cls = first if entry.purpose == NEW and isinstance(first, type) else type(first)
-        definer = next(base for base in cls.__mro__ if entry.member in vars(base))
-        if entry.only_allocates or owner.endswith("." + definer.__qualname__):
-            with contextlib.suppress(InexpressibleError):
-                return self.literals.path_of_class(cls)
-        return self.callee(owner)
-
-    def expression(self, entry: Entry, given: tuple[Any, ...], named: Named) -> str:
-        of, name, member = self.literals.of, entry.name, entry.member
-        purpose, has_owner = entry.purpose, entry.has_owner
-        builds = purpose == NEW or (member == "__init__" and not self.giver_of(given[0]))
-        if member == "__setstate__" and not self.giver_of(given[0]):  # As pickle and copy build.
-            cls, state = self.class_built(entry, given[0]), of(given[1])
-            return f"(lambda it: [it.__setstate__({state}), it][1])({cls}.__new__({cls}))"
-        is_bound = (
-            member[0] != "_"
-            and bool(given)
-            and isinstance(given[0], type)
-            and not has_owner
-            and hasattr(given[0], member)
-        )
-        texts = [of(each) for each in given[builds:]]
-        if named:
-            texts += [
-                f"{key}={of(each)}" if key.isidentifier() and not iskeyword(key) else f"**{{{key!a}: {of(each)}}}"
-                for key, each in named.items()
-            ]
-        if builds:
-            return f"{self.class_built(entry, given[0])}({', '.join(texts)})"
-        if not (
-            is_bound
-            or (has_owner and given and (purpose != CALL or member in BUILTINS or hasattr(type(given[0]), member)))
-        ):
-            return f"{self.callee(name)}({', '.join(texts)})"
-        receiver, rest = (
-            texts[0] if texts[0][0] == "v" or is_bound else f"({texts[0]})",
-            ", ".join(texts[1:]),
-        )
-        if purpose == GET:
-            return f"{receiver}.{member}"
-        if purpose == SET:
-            return f"{receiver}.{member} = {rest}" if rest else f"del {receiver}.{member}"
-        if member in BUILTINS and not rest:
-            return f"{BUILTINS[member]}({texts[0]})"
-        if member == "__setitem__" and len(texts) == 3:
-            return f"{receiver}[{texts[1]}] = {texts[2]}"
-        if member == "__getitem__" or (
-            member in ("__setitem__", "__delitem__") and len(texts) == 2
-        ):
-            return f"{'' if member == '__getitem__' else 'del '}{receiver}[{rest}]"
-        if member == "__eq__" and len(given) == 3:
-            return f"{receiver} {COMPARISONS[given[2]]} {texts[1]}"
-        return f"{receiver}({rest})" if member == "__call__" else f"{receiver}.{member}({rest})"
-
     def begin(self, entry: Entry, given: tuple[Any, ...], named: Named) -> Statement:
         self.operands, self.literals.before = [], []
         try:
-            expression = self.expression(entry, given, named)
+            is_known = bool(given and self.giver_of(given[0]))
+            expression = self.speller.expression(entry, given, named, is_known)
         except InexpressibleError:
             raise
         except Exception as error:  # The program must run on, whatever its objects do.
@@ -250,7 +182,9 @@ class Calls:
         if self.operands:
             statement.size += max([each.size for each in self.operands])
         statement.before = tuple(self.literals.before)
-        if self.entered and (entry.purpose in (INIT, NEW) or entry.is_plain_call or len(given) > 1 or named):
+        if self.entered and (
+            entry.purpose in (INIT, NEW) or entry.is_plain_call or len(given) > 1 or named
+        ):
             statement.blocks = tuple(dict(self.entered).values())  # The innermost of each kind.
         self.listener.began(statement)
         return statement
@@ -276,7 +210,9 @@ class Calls:
     def bind_items(self, items: Any, route: str, like: Statement, depth: int = 0) -> None:
         """A plain container has no variable, so each item is taken from a call of its own."""
         plain = tuple.__iter__(items) if isinstance(items, tuple) else items
-        for key, item in islice(items.items() if type(items) is dict else enumerate(plain), MOST_RESULTS):
+        for key, item in islice(
+            items.items() if type(items) is dict else enumerate(plain), MOST_RESULTS
+        ):
             if type(item) in PLAIN or type(key) not in (int, str):
                 continue
             if type(item) in CONTAINERS:
@@ -286,7 +222,7 @@ class Calls:
                 self.bind_copy(item, f"{route}[{key!a}]", like)
 
     def bind_fields(self, whole: Statement, value: object, depth: int = 0) -> None:
-        """The public attributes of an object that the package's Python made, and a tuple's items."""
+        """The public attributes of an object of the package's Python, and a tuple's items."""
         cls, like = type(value), Statement(0, "", (whole,))
         like.size += whole.size
         if isinstance(value, tuple):
@@ -352,13 +288,23 @@ class Calls:
             return True
         return False
 
-    def finish(self, entry: Entry, statement: Statement, given: tuple[Any, ...], named: Named, result: Any, raised: bool) -> None:
+    def finish(
+        self,
+        entry: Entry,
+        statement: Statement,
+        given: tuple[Any, ...],
+        named: Named,
+        result: Any,
+        raised: bool,
+    ) -> None:
         statement.raised = raised
         if entry.purpose == INIT and not raised and not self.giver_of(given[0]):
             self.bind(statement, given[0])
         elif type(result) not in PLAIN and type(result) not in CONTAINERS:
             self.bind(statement, result)
-            statement.awaits_init = entry.purpose == NEW and type(result).__init__ is not object.__init__
+            statement.awaits_init = (
+                entry.purpose == NEW and type(result).__init__ is not object.__init__
+            )
         kinds = [type(each).__name__ for each in given]
         form = () if entry.is_suppliers else (entry, raised, result is None, *kinds, *(named or ()))
         self.listener.ended(statement, form)
@@ -367,7 +313,9 @@ class Calls:
         if type(result) in CONTAINERS:
             self.bind_items(result, statement.expression, statement)
 
-    def observe(self, number: int, given: tuple[Any, ...], named: Named, result: Any, raised: bool | None) -> None:
+    def observe(
+        self, number: int, given: tuple[Any, ...], named: Named, result: Any, raised: bool | None
+    ) -> None:
         """The tap calls this. Before a call, `raised` is None."""
         if self.thread.is_in_layer:
             return
@@ -394,7 +342,9 @@ class Calls:
         elif statement:
             self.finish(entry, statement, given, named, result, raised)
 
-    def call_layer(self, entry: Entry, function: Any, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
+    def call_layer(
+        self, entry: Entry, function: Any, given: tuple[Any, ...], named: dict[str, Any]
+    ) -> Any:
         """Calls a function of the package's Python, which then stands for all that it calls."""
         thread, statement, result = self.thread, None, None
         thread.is_in_layer = raised = True

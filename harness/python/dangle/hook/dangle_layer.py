@@ -1,4 +1,4 @@
-"""Wraps the public functions of a package's own Python, so that they are recorded as they are called.
+"""Wraps the public functions of a package's own Python, so that their calls are recorded.
 
 Many bindings keep their native classes private, behind classes written in Python. A recording of
 the native calls would say nothing about the API that users have.
@@ -15,14 +15,21 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any, Callable
 
-    from dangle.hook.dangle_calls import CALL, GET, INIT, NEW, SET, Calls, Entry
+    from dangle.hook.dangle_calls import Calls
+    from dangle.hook.dangle_spelling import CALL, GET, INIT, NEW, SET, Entry
 else:
-    from dangle_calls import CALL, GET, INIT, NEW, SET, Entry
+    from dangle_spelling import CALL, GET, INIT, NEW, SET, Entry
 
 PURPOSES = {"__init__": INIT, "__new__": NEW}
 # The interpreter calls these for its own ends, or while an object is half made.
-NOT_CALLS = {f"__{name}__" for name in ("del", "getattribute", "setattr", "delattr", "init_subclass", "class_getitem", "set_name", "get", "set", "delete", "subclasshook", "instancecheck", "subclasscheck", "getstate", "setstate", "reduce", "reduce_ex", "dir", "post_init", "hash")}  # fmt: skip
-IS_ASYNCHRONOUS = 0x80 | 0x200  # Flags of a code object, by which frameworks tell such functions.
+NOT_CALLS = {
+    "__del__", "__getattribute__", "__setattr__", "__delattr__", "__init_subclass__",
+    "__class_getitem__", "__set_name__", "__get__", "__set__", "__delete__", "__subclasshook__",
+    "__instancecheck__", "__subclasscheck__", "__getstate__", "__setstate__", "__reduce__",
+    "__reduce_ex__", "__dir__", "__post_init__", "__hash__",
+}  # fmt: skip
+# Flags of the code of generators and coroutines, by which frameworks tell such functions.
+RUNS_LATER = 0x20 | 0x80 | 0x200
 
 
 def _is_public(name: str) -> bool:
@@ -49,7 +56,7 @@ class Layer:
             type(function) is not FunctionType
             or function in self.is_wrapper
             or not self.owns(function.__module__)
-            or function.__code__.co_flags & IS_ASYNCHRONOUS
+            or function.__code__.co_flags & RUNS_LATER
         ):
             return function
         method, static = Entry(name, purpose, True), Entry(name, purpose, False)
@@ -95,5 +102,7 @@ class Layer:
                 self.wrap_class(value)
             elif type(value) is FunctionType and key[:1] != "_" and key == value.__name__:
                 if value not in self.wrappers:
-                    self.wrappers[value] = self.wrapped(value, f"{module.__name__}.{key}", CALL, None)
+                    self.wrappers[value] = self.wrapped(
+                        value, f"{module.__name__}.{key}", CALL, None
+                    )
                 vars(module)[key] = self.wrappers[value]

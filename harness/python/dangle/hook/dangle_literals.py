@@ -27,7 +27,10 @@ class Literals:
     """Holds no reference to what it is shown, but for classes, functions and constants."""
 
     def __init__(
-        self, is_ours: Callable[[str], bool], variable_for: Callable[[object], str], stand_in_for: Callable[[object], str]
+        self,
+        is_ours: Callable[[str], bool],
+        variable_for: Callable[[object], str],
+        stand_in_for: Callable[[object], str],
     ) -> None:
         self.is_ours, self.variable_for, self.stand_in_for = is_ours, variable_for, stand_in_for
         self.data: dict[str, bytes] = {}  # By the name of its file.
@@ -124,8 +127,10 @@ class Literals:
             )
             self.constants[cls] = {
                 id(each): f"{self.path_of_class(cls) if holder is cls else holder.__name__}.{key}"
-                for holder in filter(None, holders) for key, each in list(vars(holder).items()) if type(each) is cls
-            }  # fmt: skip
+                for holder in filter(None, holders)
+                for key, each in list(vars(holder).items())
+                if type(each) is cls
+            }
             self.modules.update(each.__name__ for each in holders[1:] if each)
         if id(value) not in self.constants[cls]:
             if variable := self.stand_in_for(value):
@@ -145,7 +150,8 @@ class Literals:
             return f"numpy.array({self.of(value.tolist())}, {value.dtype.name!r})"
         if value.nbytes > LARGEST_DATA:
             raise InexpressibleError(f"a text, buffer or file of over {LARGEST_DATA >> 10} KiB")
-        return f"numpy.frombuffer({self.bytes_of(value.tobytes())}, {value.dtype.descr if value.dtype.fields else value.dtype.str!r}).reshape({value.shape}).copy()"
+        data, kind = self.bytes_of(value.tobytes()), self.other(value.dtype, 0)
+        return f"numpy.frombuffer({data}, {kind}).reshape({value.shape}).copy()"
 
     def items(self, values: Any, depth: int) -> str:
         if len(values) > MOST_ITEMS or depth == DEEPEST:
@@ -202,7 +208,8 @@ class Literals:
         if isinstance(value, os.PathLike):
             return self.text(os.fsdecode(value))
         if isinstance(value, (io.BytesIO, io.StringIO)) and not value.closed:
-            return f"io.{'Bytes' if isinstance(value, io.BytesIO) else 'String'}IO({self.of(value.getvalue())})"
+            kind = "BytesIO" if isinstance(value, io.BytesIO) else "StringIO"
+            return f"io.{kind}({self.of(value.getvalue())})"
         if isinstance(value, io.BufferedIOBase) and isinstance(getattr(value, "name", None), str):
             return f"open({self.text(value.name)}, {value.mode!r})"  # type: ignore[attr-defined]
         if isinstance(value, (types.FunctionType, types.MethodType, types.BuiltinFunctionType)):

@@ -18,7 +18,7 @@ else:
     from dangle_notes import add_to_note, chosen_tests, leave_note, setting
     from dangle_sources import allow_releases
 
-# pytest compiles a test file by itself if it rewrites the assertions, and the hook would not see it.
+# To rewrite assertions, pytest would compile each test file where the hook cannot see it.
 VARIABLES = {"PYTEST_PLUGINS": (",", __name__), "PYTEST_ADDOPTS": (" ", "--assert=plain")}
 _earlier = {name: os.environ.get(name) for name in VARIABLES}
 

@@ -14,11 +14,13 @@ TYPE_CHECKING = False  # Importing typing would slow every start.
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-    from dangle.hook.dangle_calls import CALL, GET, Calls, Statement
+    from dangle.hook.dangle_calls import Calls, Statement
     from dangle.hook.dangle_notes import setting
+    from dangle.hook.dangle_spelling import CALL, GET
 else:
-    from dangle_calls import CALL, GET, Calls
+    from dangle_calls import Calls
     from dangle_notes import setting
+    from dangle_spelling import CALL, GET
 
 KEPT_OF_A_FORM, MOST_FORMS = 3, 20000
 MOST_WAITING = 32  # Programs that have not been written yet.
@@ -31,7 +33,8 @@ TRIES_OF_A_FORM = 40  # To find a call of it with a short enough history.
 def slice_for(statement: Statement) -> set[Statement] | None:
     """It and all that it needs; None if that is too much."""
     for most_changes in (MOST_CHANGES, 2, 0):
-        needed, waiting = set(), [statement]
+        needed: set[Statement] = set()
+        waiting = [statement]
         while waiting and len(needed) <= LONGEST_SLICE:
             if (each := waiting.pop()) not in needed:
                 needed.add(each)
@@ -146,10 +149,7 @@ class Recorder:
         self.calls.bury()
         folder = os.path.join(setting("REPORTS"), "recorded")
         programs = [
-            [
-                [each.form, *each.fields()]
-                for each in sorted(program, key=lambda it: it.number)
-            ]
+            [[each.form, *each.fields()] for each in sorted(program, key=lambda it: it.number)]
             for program in self.programs
             if not any(program < other for other in self.programs)
         ]
