@@ -23,8 +23,8 @@ MOST_BYTES = 256 << 20
 
 
 class Tracer:
-    def __init__(self, library: Any, packages: set[str]) -> None:
-        self.calls = Calls(library, packages, self, also_before=True)
+    def __init__(self, library: Any, packages: set[str], suppliers: set[str]) -> None:
+        self.calls = Calls(library, packages, suppliers, self, also_before=True)
         self.descriptor, self.written = -1, 0
         self.modules = 0  # How many of the literals' modules have been written.
         self.open()
@@ -54,11 +54,7 @@ class Tracer:
         if len(literals.modules) > self.modules:
             self.modules = len(literals.modules)
             self.write("modules", sorted(literals.modules))
-        operands, blocks = (
-            [it.number for it in each] for each in (statement.operands, statement.blocks)
-        )
-        self.write(kind, statement.number, statement.before, statement.expression, operands, blocks)
-        statement.operands = statement.blocks = ()  # The file has its history.
+        self.write(kind, *statement.fields())
 
     def began(self, statement: Statement) -> None:
         self.write_call("began", statement)
@@ -74,7 +70,7 @@ class Tracer:
 
     def died(self, statement: Statement) -> None:
         if self.written <= MOST_BYTES:
-            self.write("died", statement.number)
+            self.write("died", statement.number, statement.died)
 
     def left_out(self, reason: str) -> None:
         pass
