@@ -189,7 +189,7 @@ def test_a_search_with_nothing_to_call_does_not_pass(intact, tmp_path):
     (package_of(intact).parent / "pure.py").write_text("def twice(x: int): return 2 * x\n")
     for flags, complaint in [
         (["--package", "pure"], "pure imports no extension module"),
-        (["--package", "jukebox", "--no-discovery"], "no action makes an object of jukebox"),
+        (["--package", "jukebox", "--no-discovery"], "no action can make a first call of jukebox"),
     ]:
         out = tmp_path / flags[1]
         done = dangle("fuzz", "--python", intact.python, *flags, "--time", "1", "--out", out)
