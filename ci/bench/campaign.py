@@ -21,6 +21,7 @@ from builds import dangle, environment, stock
 from campaigns import Run, findings_in, summary_of, wait_until
 
 MEMORY_KINDS = {"use-after-free", "double-free", "uninitialized", "crash"}
+FATAL_SIGNALS = {signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL}
 
 
 def crash(flags: list[str], out: Path) -> None:
@@ -98,23 +99,28 @@ def endurance(flags: list[str], out: Path) -> None:
 def independent_evidence(python: str, script: Path) -> str:
     """Of a memory error, from tools that share nothing with the fence."""
     sign = "Invalid (read|write|free)|Use of uninitialised value"
-    for name, prefix in (("plain crash", []), ("valgrind", ["valgrind", "--quiet"])):
-        done = subprocess.run(
-            ["timeout", "-sKILL", "300" if prefix else "20", *prefix, python, script],
-            env={**environment(), "OPENBLAS_NUM_THREADS": "1"}
-            | ({"PYTHONMALLOC": "malloc"} if prefix else {}),
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
-        # Only reports from the binding's own code count: Python and the loader have some too.
+    confined = "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-all --die-with-parent".split()  # noqa: SIM905
+    for name, prefix in (("plain crash", []), ("valgrind", ["valgrind", "--quiet", "--vgdb=no"])):
+        with tempfile.TemporaryDirectory() as scratch:
+            settings = {"OPENBLAS_NUM_THREADS": "1", "TMPDIR": scratch}
+            done = subprocess.run(
+                [*confined, "--bind", scratch, scratch, "--chdir", scratch]
+                + ["timeout", "300" if prefix else "20", *prefix, python, str(script.resolve())],
+                env=environment() | settings | ({"PYTHONMALLOC": "malloc"} if prefix else {}),
+                capture_output=True,
+                text=True,
+                errors="replace",
+            )
+        # Only reports that involve the binding's own code count: Python and the loader have some too.
         reports = re.split(r"==\d+== \n", done.stderr) if prefix else []
         ours = [
             text
             for text in reports
-            if re.search(sign, text) and re.search(r"(?i)mlir::|_mlir\.|libmlir|libjax", text)
+            if re.search(sign, text)
+            and re.search(r"(?i)mlir::|libmlir|site-packages/|\.cpp:|free'd", text)
+            and "dl-load.c" not in text
         ]
-        if ours or (done.returncode < 0 and done.returncode != -signal.SIGKILL):
+        if ours or done.returncode - 128 in FATAL_SIGNALS:
             return name
     return "NOT CONFIRMED"
 
@@ -126,11 +132,14 @@ def findings(folders: list[Path]) -> None:
         found = findings_in(out).values()
         scripts = {f["id"]: out / "findings" / f["id"] / "repro.py" for f in found}
         lengths = [
-            sum(isinstance(node, ast.stmt) for node in ast.walk(ast.parse(script.read_text())))
+            sum(
+                isinstance(node, ast.stmt) and not isinstance(node, (ast.Import, ast.ImportFrom))
+                for node in ast.walk(ast.parse(script.read_text()))
+            )
             for script in scripts.values()
         ]
         print(f"{out}: {len(found)} findings, {sum(f['flaky'] for f in found)} flaky,", end=" ")
-        print(f"median script {statistics.median(lengths)} statements")
+        print(f"median script {statistics.median(lengths)} statements after its imports")
         for finding in found:
             key = finding["python"], finding["id"]
             if finding["kind"] in MEMORY_KINDS and key not in seen:

@@ -40,6 +40,13 @@ class Folding {
       case Hazard::kFreedInsideCall:
         return first_of(inside_callback(), damage());
       case Hazard::kFailedCall:
+        // The framework prints the unbuilt instance in its complaint about the arguments.
+        if (failing && failing->purpose == SeenCall::Purpose::kInit &&
+            failure_.kind == Kind::kUninitialized) {
+          diagnosis_.bug_class = BugClass::kConstructor;
+          diagnosis_.member = cause_.failed_in.substr(0, cause_.failed_in.rfind('.'));
+          return "constructor given wrong arguments";
+        }
         return first_of(failing ? bad_call(*failing) : "",
                         first_of(damage(), facts_.freed ? dropped() : ""));
       default:
@@ -88,11 +95,6 @@ class Folding {
   std::string unbuilt() {
     if (!is_from_mlir(cause_.handle)) return "";
     diagnosis_.member = cause_.handle;
-    // The framework prints the instance in its complaint about the arguments.
-    const SeenCall* failing = facts_.failing_call();
-    if (const SeenCall* outer = failing ? facts_.call(failing->outer) : nullptr;
-        outer && last_word(outer->entry) == "__init__")
-      return "constructor given wrong arguments";
     return diagnosis_.handle->is_subclass ? "subclass instance used before super().__init__"
                                           : "instance made by __new__ alone";
   }

@@ -35,6 +35,8 @@ CALLABLES = {
 }
 HEAP_TYPE = 1 << 9
 FRAMEWORKS = ("pybind11_builtins", "nanobind", "Boost.Python", "swig_runtime_data", "_cython_")
+# A class that native code makes by calling type() is credited to the importer.
+NO_HOME = (None, "builtins", "_frozen_importlib", "importlib._bootstrap")
 PURPOSES = {"__init__": INIT, "__setstate__": INIT, "__new__": NEW}
 
 
@@ -72,7 +74,7 @@ class Tap:
     def is_foreign(self, value: object) -> bool:
         """Whether another package has it, from which an adopted module only took it."""
         home = getattr(value, "__module__", None)
-        if not isinstance(home, str) or home == "builtins":
+        if not isinstance(home, str) or home in NO_HOME:
             return False
         top = home.partition(".")[0]
         return home.startswith(FRAMEWORKS) or (top not in self.packages and top in sys.modules)
@@ -117,7 +119,7 @@ class Tap:
     def adopt_class(self, cls: type, module: str) -> int:
         """Returns its traits."""
         name = f"{cls.__module__}.{cls.__qualname__}"
-        if getattr(cls, "__module__", None) in (None, "builtins"):
+        if getattr(cls, "__module__", None) in NO_HOME:
             name = f"{module}.{cls.__qualname__}".lstrip(".")
         if self.adopted.get(id(cls), ("", 0))[0] == cls.__qualname__:
             return self.adopted[id(cls)][1]
