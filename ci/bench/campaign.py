@@ -101,17 +101,17 @@ def independent_evidence(python: str, script: Path) -> str:
     sign = "Invalid (read|write|free)|Use of uninitialised value"
     confined = "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-all --die-with-parent".split()  # noqa: SIM905
     for name, prefix in (("plain crash", []), ("valgrind", ["valgrind", "--quiet", "--vgdb=no"])):
+        command = ["timeout", "300" if prefix else "20", *prefix, python, str(script.resolve())]
         with tempfile.TemporaryDirectory() as scratch:
             settings = {"OPENBLAS_NUM_THREADS": "1", "TMPDIR": scratch}
             done = subprocess.run(
-                [*confined, "--bind", scratch, scratch, "--chdir", scratch]
-                + ["timeout", "300" if prefix else "20", *prefix, python, str(script.resolve())],
+                [*confined, "--bind", scratch, scratch, "--chdir", scratch, *command],
                 env=environment() | settings | ({"PYTHONMALLOC": "malloc"} if prefix else {}),
                 capture_output=True,
                 text=True,
                 errors="replace",
             )
-        # Only reports that involve the binding's own code count: Python and the loader have some too.
+        # Only reports about the binding count: Python and the loader have some too.
         reports = re.split(r"==\d+== \n", done.stderr) if prefix else []
         ours = [
             text
