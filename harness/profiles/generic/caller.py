@@ -207,6 +207,8 @@ class Caller:
                     messages[outcome.message] += 1
                     self.failed.add(hash(attempt.scene))
                     self.note_complaint(attempt, outcome)
+                elif outcome.ending in ("crashed", "hung") and receiver and not attempt.arguments:
+                    self.known.blame(receiver, outcome.ending == "hung")
                 if outcome.ending != "returned" or best is None or not outcome.is_empty:
                     self.note(attempt, outcome)
             last, outcome = waiting[len(outcomes) - 1], outcomes[-1]

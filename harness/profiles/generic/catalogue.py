@@ -16,7 +16,6 @@ from .scenes import Call, Scene
 from .trials import has_asan
 
 MOST_ACTIONS = 30000
-SLOW_SECONDS = 0.004
 MOST_OF_AN_ENTRY = 8  # Calls that differ only in their arguments.
 PROBE_WEIGHT = 0.05
 # Names that a script needs for other things.
@@ -109,7 +108,7 @@ class Writer:
         traits = {
             "changes": example.changes,
             "frees": outcome.frees,
-            "slow": outcome.seconds > SLOW_SECONDS and example.scene[-1].call.written < 0,
+            "slow": self.known.is_slow(example.scene[-1].call),
             "lends": bool(outcome.in_callback),
             "fails": outcome.ending in ("crashed", "hung"),
         }
@@ -160,7 +159,7 @@ class Writer:
             each for kept in self.known.specimens.values() for each in kept
         ):
             self.resolver.specimens.append((self.node(specimen.scene), specimen.variable))
-        own = [each for each in examples if each.outcome.seconds < SLOW_SECONDS]
+        own = [each for each in examples if not self.known.is_slow(each.scene[-1].call)]
         own.sort(key=lambda each: self.advice.inherited(each.scene[-1].call.api))
         varied: set[object] = set()
         for example in own:

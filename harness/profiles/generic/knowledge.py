@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from .members import Described, Entry
@@ -15,6 +15,7 @@ from .values import RELATED, Option
 
 MOST_SPECIMENS, LONGEST_SPECIMEN = 5, 26
 FULL_BYTES = 1 << 14  # More content makes only a slower scene and a longer script.
+SLOW_SECONDS, MOST_MISHAPS = 0.004, 4
 MOST_DOCUMENTS, SHORTEST_DOCUMENT = 8, 24
 Given = list[tuple[str, Option]]  # Each argument's keyword, or an empty one, and its value.
 
@@ -63,6 +64,8 @@ class Knowledge:
         self.examples: dict[Call, Example] = {}
         self.specimens: dict[str, list[Specimen]] = defaultdict(list)  # With those of subtypes.
         self.getters: dict[str, dict[Call, None]] = defaultdict(dict)  # By the type that they give.
+        self.mishaps: Counter[Call] = Counter()  # By the maker of their receiver.
+        self.seconds: dict[Call, float] = {}
         self.givers: set[str] = set()  # The entry points that gave a handle.
         self.words: dict[str, dict[str, None]] = defaultdict(dict)  # Short texts, by their owner.
         self.documents: dict[str, str | bytes] = {}  # The longest that each entry point gave.
@@ -77,6 +80,10 @@ class Knowledge:
         bases = self.types[key].bases if key in self.types else []
         return [key, *(self.lineage(bases[0]) if bases else [])]
 
+    def is_slow(self, call: Call) -> bool:
+        """By its quickest run, since a first one may import or set up something."""
+        return call.written < 0 and self.seconds.get(call, 0) > SLOW_SECONDS
+
     def add_specimen(self, scene: Scene, variable: int, size: int, held: int) -> None:
         if len(scene) > LONGEST_SPECIMEN:
             return
@@ -85,6 +92,7 @@ class Knowledge:
             scene,
             variable,
             (
+                not any(self.is_slow(step.call) for step in scene),
                 min(abs(size), 2),
                 min(max(held, 0), FULL_BYTES).bit_length(),
                 -sum(len(step.call.python) for step in scene),
@@ -93,12 +101,24 @@ class Knowledge:
         for key in self.lineage(types_in(scene)[variable]):
             kept = self.specimens[key]
             twin = next((each for each in kept if _maker(each) == _maker(new)), None)
+            if kept and self.mishaps[_maker(new)] >= MOST_MISHAPS:
+                continue
             if twin is None or twin.fullness < new.fullness:
                 kept[:] = _varied([each for each in kept if each is not twin] + [new])
+
+    def blame(self, specimen: Specimen, has_hung: bool) -> None:
+        """A broken object spoils every call that it is passed to, so it is soon put aside."""
+        maker = _maker(specimen)
+        self.mishaps[maker] += 2 if has_hung else 1
+        for kept in self.specimens.values() if self.mishaps[maker] >= MOST_MISHAPS else ():
+            others = [each for each in kept if _maker(each) != maker]
+            if others or has_hung:
+                kept[:] = others
 
     def learn(self, scene: Scene, outcome: Outcome, attempt: Attempt | None = None) -> None:
         """`scene` ends in a call as it will be in the catalogue."""
         call = scene[-1].call
+        self.seconds[call] = min(self.seconds.get(call, outcome.seconds), outcome.seconds)
         known = self.examples.get(call)
         if known is None or _worth(known.outcome) < _worth(outcome):
             self.examples[call] = Example(scene, outcome, attempt)
@@ -166,6 +186,7 @@ def _maker(specimen: Specimen) -> Call:
 def _varied(specimens: list[Specimen]) -> list[Specimen]:
     """The fullest from each entry point, before the second fullest from any."""
     ranked = sorted(specimens, key=lambda each: each.fullness, reverse=True)
+    ranked = [each for each in ranked if each.fullness[0] == ranked[0].fullness[0]]  # Quick ones.
     apis = [_maker(each).api for each in ranked]
     order = sorted(range(len(ranked)), key=lambda at: (apis[:at].count(apis[at]), at))
     return [ranked[at] for at in order[:MOST_SPECIMENS]]

@@ -149,23 +149,24 @@ class _Fork:
             with contextlib.suppress(OSError), open(OUTPUT_FILE, "rb") as file:
                 outcome.file = file.read(MOST_TEXT + 1)
                 os.remove(OUTPUT_FILE)
-        if has_receiver:
-            outcome.size = size_of(operands[0])
-            keeps = [sys.getrefcount(each) for each in operands[1:]] > references
-            for _ in range(
-                REPEATS
-                if outcome.seconds < QUICK_SECONDS
-                and (outcome.gives_none or len(names) > 1 or "(" in python)
-                else 0
-            ):
-                self.next_step()
-                with contextlib.suppress(Exception):
-                    function(*operands)
-            heard.clear()
-            outcome.grows = (
-                keeps or outcome.size > size or library.dangle_fence_held_bytes() > before
+        if not has_receiver:
+            return outcome
+        outcome.size = size_of(operands[0])
+        keeps = [sys.getrefcount(each) for each in operands[1:]] > references
+        is_plain_read = not outcome.gives_none and len(names) == 1 and "(" not in python
+        # A first read may fill a cache, or grow the framework's table of instances.
+        if is_plain_read:
+            before, freed = (
+                library.dangle_fence_held_bytes(),
+                library.dangle_fence_older_blocks_freed(),
             )
-            outcome.frees = outcome.size < size or library.dangle_fence_older_blocks_freed() > freed
+        for _ in range((1 if is_plain_read else REPEATS) if outcome.seconds < QUICK_SECONDS else 0):
+            self.next_step()
+            with contextlib.suppress(Exception):
+                function(*operands)
+        heard.clear()
+        outcome.grows = keeps or outcome.size > size or library.dangle_fence_held_bytes() > before
+        outcome.frees = outcome.size < size or library.dangle_fence_older_blocks_freed() > freed
         return outcome
 
     def serve(self, requests: BinaryIO, replies: BinaryIO, progress: mmap.mmap) -> None:
