@@ -125,7 +125,7 @@ class Writer:
         ):
             action = self.add(variant.scene, list(variant.traits), variant.choices)
             action.probe = variant.probe
-            action.weight = {"": 0.5, "re-enter": 0.3, "refuse": 0.0}.get(
+            action.weight = {"": 0.5, "re-enter": 0.3, "refuse": 0.0, "construct": 0.0}.get(
                 variant.probe, PROBE_WEIGHT
             )
 

@@ -144,6 +144,7 @@ class _Fork:
         )
         if isinstance(result, (str, bytes)) and len(result) <= MOST_TEXT:
             outcome.text = str(result) if isinstance(result, str) else bytes(result)
+        gives_something = result is not None and not (operands and result is operands[0])
         del result
         if OUTPUT_FILE in python and os.path.isfile(OUTPUT_FILE):
             with contextlib.suppress(OSError), open(OUTPUT_FILE, "rb") as file:
@@ -153,20 +154,21 @@ class _Fork:
             return outcome
         outcome.size = size_of(operands[0])
         keeps = [sys.getrefcount(each) for each in operands[1:]] > references
-        is_plain_read = not outcome.gives_none and len(names) == 1 and "(" not in python
-        # A first read may fill a cache, or grow the framework's table of instances.
+        is_plain_read = gives_something and len(names) == 1 and "(" not in python
+        # A first result may fill a cache, a free list or the framework's table of instances.
+        if gives_something:
+            before = library.dangle_fence_held_bytes()
         if is_plain_read:
-            before, freed = (
-                library.dangle_fence_held_bytes(),
-                library.dangle_fence_older_blocks_freed(),
-            )
+            freed = library.dangle_fence_older_blocks_freed()
         for _ in range((1 if is_plain_read else REPEATS) if outcome.seconds < QUICK_SECONDS else 0):
             self.next_step()
             with contextlib.suppress(Exception):
                 function(*operands)
         heard.clear()
-        outcome.grows = keeps or outcome.size > size or library.dangle_fence_held_bytes() > before
         outcome.frees = outcome.size < size or library.dangle_fence_older_blocks_freed() > freed
+        if gives_something and library.dangle_fence_held_bytes() > before:
+            gc.collect()  # The results may have been cycles.
+        outcome.grows = keeps or outcome.size > size or library.dangle_fence_held_bytes() > before
         return outcome
 
     def serve(self, requests: BinaryIO, replies: BinaryIO, progress: mmap.mmap) -> None:

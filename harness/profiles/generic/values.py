@@ -34,6 +34,7 @@ CONTAINERS = {
 INDEX = re.compile(
     r"^(arg\d*|[ijkuvw]|.*(index|idx|pos|position|offset|start|row|col|column|axis|dim|id))$"
 )
+UPPER = re.compile(r"(^|_)(stop|end|max|hi|high|upper|last)($|_)")
 PATH = re.compile(r"path|file_?name|^file$|^fname$|^filepath$", re.IGNORECASE)
 READS = re.compile(
     r"parse|read|load|from|decode|decompress|deserial|unpack|open|import|feed|compile|inflate",
@@ -135,6 +136,8 @@ class Supply:
         ]
 
     def numbers(self, parameter: str) -> list[Option]:
+        if UPPER.search(parameter):
+            return [Option(each, "int") for each in ("8", "1", "2")]
         is_index = (
             INDEX.match(parameter) and not self.builds and not re.search("size|reserve", self.name)
         )
@@ -274,7 +277,8 @@ class Supply:
             elif kind in INTEGERS:
                 found += self.numbers(name)
             elif kind in FLOATS:
-                found += [Option(each, "float") for each in ("1.5", "5.0", "0.0")]
+                values = ("5.0", "1.5") if UPPER.search(name) else ("1.5", "5.0", "0.0")
+                found += [Option(each, "float") for each in values]
             elif kind in ("bool", "bint"):
                 found += [Option("True", "bool"), Option("False", "bool")]
             elif kind in ("str", "AnyStr", "unicode"):

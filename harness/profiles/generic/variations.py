@@ -65,7 +65,9 @@ class Variations:
                 is_flag = kind[0] in ("", "bool")
                 if kind[0] in PLAIN and not (entry.builds or (is_flag and has_handles)):
                     continue
-                if key not in self.done and worked_kinds < MOST_KINDS:
+                if key not in self.done and worked_kinds < (
+                    MOST_KINDS if entry.is_native or is_flag else 1
+                ):
                     givens = (
                         _replaced(given, at, it)
                         if at < len(passed)
