@@ -184,6 +184,9 @@ class Folding {
     if (member == "erase" && place.is_modules_own_op()) return "erase of a Module's own op";
     if (member == "detach_from_parent" && op && is_in_no_block(facts_, *op, call.began))
       return std::string(place.is_modules_own_op() ? "detach of a Module's own op" : kTwins);
+    if (owner == "InsertionPoint" && member == "after" && op &&
+        cause_.hazard == Hazard::kFailedCall && is_in_no_block(facts_, *op, call.began))
+      return "InsertionPoint after an op that is in no block";
     if (puts && never_ends() && owner != "SymbolTable") return "op put inside itself";
     if (puts && place.is_modules_own_op()) return "Module's own op put in a block";
     if (puts && owner == "SymbolTable" && is_in_no_block(facts_, *op, call.began))
