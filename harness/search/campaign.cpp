@@ -56,11 +56,12 @@ void refuse_if_idle(const Catalogue& catalogue, const CampaignOptions& options) 
     throw Error(fmt::format("{} imports no extension module; give --package one that does",
                             options.target.package));
   if (std::ranges::none_of(catalogue.actions, [](const Action& action) {
-        return action.enabled() && action.result != kNoType;
+        return action.enabled() && action.role == Role::kCall && action.probe == Probe::kNone &&
+               std::ranges::none_of(action.params, &Param::is_handle);
       }))
-    throw Error(fmt::format("no action makes an object of {}; {}", options.target.package,
+    throw Error(fmt::format("no action can make a first call of {}; {}", options.target.package,
                             options.discover && options.only.empty()
-                                ? "use dangle record on a program that does, or give --actions"
+                                ? "use dangle record on a program that uses it, or give --actions"
                                 : "give --actions, or leave out --no-discovery and --only"));
 }
 

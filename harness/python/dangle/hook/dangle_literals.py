@@ -27,9 +27,12 @@ class Literals:
     """Holds no reference to what it is shown, but for classes, functions and constants."""
 
     def __init__(
-        self, is_ours: Callable[[str], bool], variable_for: Callable[[object], str]
+        self,
+        is_ours: Callable[[str], bool],
+        variable_for: Callable[[object], str],
+        stand_in_for: Callable[[object], str],
     ) -> None:
-        self.is_ours, self.variable_for = is_ours, variable_for
+        self.is_ours, self.variable_for, self.stand_in_for = is_ours, variable_for, stand_in_for
         self.data: dict[str, bytes] = {}  # By the name of its file.
         self.untaken: list[str] = []
         self.stored = 0
@@ -67,7 +70,8 @@ class Literals:
             and "\n" not in text
         ):
             name = os.path.basename(text)
-            if os.path.isfile(text):
+            # A program's own source is named for messages, and is no input.
+            if not name.endswith(".py") and os.path.isfile(text):
                 with open(text, "rb") as file:
                     content = self.bytes_of(file.read(LARGEST_DATA + 1))
                 self.before.append(f"pathlib.Path({name!a}).write_bytes({content})")
@@ -123,25 +127,31 @@ class Literals:
             )
             self.constants[cls] = {
                 id(each): f"{self.path_of_class(cls) if holder is cls else holder.__name__}.{key}"
-                for holder in filter(None, holders) for key, each in list(vars(holder).items()) if type(each) is cls
-            }  # fmt: skip
+                for holder in filter(None, holders)
+                for key, each in list(vars(holder).items())
+                if type(each) is cls
+            }
+            self.modules.update(each.__name__ for each in holders[1:] if each)
         if id(value) not in self.constants[cls]:
+            if variable := self.stand_in_for(value):
+                return variable
             ours = any(self.is_ours(base.__module__ or "") for base in cls.__mro__)
             raise InexpressibleError(
-                "an object that no recorded call gave"
+                f"an object of type {cls.__name__} that no recorded call gave"
                 if ours
                 else f"an object of type {cls.__name__}"
             )
         return self.constants[cls][id(value)]
 
     def array(self, value: Any) -> str:
-        if value.dtype.hasobject or value.dtype.fields:
-            raise InexpressibleError("an array of objects or records")
+        if value.dtype.hasobject:
+            raise InexpressibleError("an array of objects")
         if value.size <= 32 and value.dtype.kind in "iufb":
             return f"numpy.array({self.of(value.tolist())}, {value.dtype.name!r})"
         if value.nbytes > LARGEST_DATA:
             raise InexpressibleError(f"a text, buffer or file of over {LARGEST_DATA >> 10} KiB")
-        return f"numpy.frombuffer({self.bytes_of(value.tobytes())}, {value.dtype.str!r}).reshape({value.shape}).copy()"
+        data, kind = self.bytes_of(value.tobytes()), self.other(value.dtype, 0)
+        return f"numpy.frombuffer({data}, {kind}).reshape({value.shape}).copy()"
 
     def items(self, values: Any, depth: int) -> str:
         if len(values) > MOST_ITEMS or depth == DEEPEST:
@@ -191,12 +201,15 @@ class Literals:
             return (
                 self.array(value) if cls.__name__ == "ndarray" else self.of(value.tolist(), depth)
             )
+        if cls.__module__ in ("numpy", "numpy.dtypes") and hasattr(value, "itemsize"):
+            return f"numpy.dtype({value.descr if value.fields else value.str!r})"
         if cls.__module__ in SELF_DESCRIBING:
             return f"{cls.__module__}.{repr(value).removeprefix(cls.__module__ + '.')}"
         if isinstance(value, os.PathLike):
             return self.text(os.fsdecode(value))
         if isinstance(value, (io.BytesIO, io.StringIO)) and not value.closed:
-            return f"io.{'Bytes' if isinstance(value, io.BytesIO) else 'String'}IO({self.of(value.getvalue())})"
+            kind = "BytesIO" if isinstance(value, io.BytesIO) else "StringIO"
+            return f"io.{kind}({self.of(value.getvalue())})"
         if isinstance(value, io.BufferedIOBase) and isinstance(getattr(value, "name", None), str):
             return f"open({self.text(value.name)}, {value.mode!r})"  # type: ignore[attr-defined]
         if isinstance(value, (types.FunctionType, types.MethodType, types.BuiltinFunctionType)):

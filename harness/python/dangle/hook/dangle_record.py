@@ -12,54 +12,65 @@ from collections import Counter
 
 TYPE_CHECKING = False  # Importing typing would slow every start.
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, NoReturn
 
     from dangle.hook.dangle_calls import Calls, Statement
     from dangle.hook.dangle_notes import setting
+    from dangle.hook.dangle_spelling import CALL, GET
 else:
     from dangle_calls import Calls
     from dangle_notes import setting
+    from dangle_spelling import CALL, GET
 
 KEPT_OF_A_FORM, MOST_FORMS = 3, 20000
-MOST_CHANGES = 8  # That are kept for one object.
-LONGEST_SLICE, LONGEST_PROGRAM = 60, 100
+MOST_WAITING = 32  # Programs that have not been written yet.
+MOST_CHANGES = 10  # That are kept for one object.
+LONGEST_SLICE, LONGEST_PROGRAM = 120, 140
 LONGEST_HISTORY = 200  # Past this, an object forgets how it was made, so that memory is bounded.
 TRIES_OF_A_FORM = 40  # To find a call of it with a short enough history.
 
 
 def slice_for(statement: Statement) -> set[Statement] | None:
     """It and all that it needs; None if that is too much."""
-    for most_changes in (MOST_CHANGES, 2):
-        needed, waiting = set(), [statement]
+    for most_changes in (MOST_CHANGES, 2, 0):
+        needed: set[Statement] = set()
+        waiting = [statement]
         while waiting and len(needed) <= LONGEST_SLICE:
             if (each := waiting.pop()) not in needed:
                 needed.add(each)
                 waiting += [*each.operands, *each.blocks]
-                waiting += [change for change in each.changes if change.number < statement.number][
-                    :most_changes
-                ]
+                # What sets up an object that came of no other is often needed by all the rest.
+                changes = (
+                    change
+                    for at, change in enumerate(each.changes)
+                    if at < most_changes or (not each.operands and change.size <= 2)
+                )
+                waiting += [change for change in changes if change.number < statement.number]
         if len(needed) <= LONGEST_SLICE and all(each.size <= LONGEST_HISTORY for each in needed):
             return needed
     return None
 
 
 class Recorder:
-    def __init__(self, library: Any, packages: set[str]) -> None:
-        self.calls = Calls(library, packages, self, also_before=False)
+    def __init__(self, library: Any, packages: set[str], suppliers: set[str]) -> None:
+        self.calls = Calls(library, packages, suppliers, self, also_before=False)
         self.forms: dict[tuple[object, ...], list[int]] = {}  # Its number, calls, kept calls.
         self.reasons: Counter[str] = Counter()
         self.programs: list[set[Statement]] = []
         self.flushes = 0
         os.register_at_fork(after_in_child=self.start_counting_anew)
+        leave = os._exit
 
-    @staticmethod
-    def wants(module: str) -> bool:
-        """Unless it is asked for, NumPy only supplies data, which is written as literals."""
-        return bool(setting("PACKAGE")) or module.partition(".")[0] != "numpy"
+        def flush_and_leave(status: int) -> NoReturn:
+            self.flush()
+            leave(status)
+
+        os._exit = flush_and_leave  # As a fork of multiprocessing does.
 
     def start_counting_anew(self) -> None:
         self.programs.clear()
         self.reasons.clear()
+        self.calls.stand_ins = 0
         for counts in self.forms.values():
             counts[1] = 0
 
@@ -75,19 +86,13 @@ class Recorder:
     def left_out(self, reason: str) -> None:
         self.reasons[reason] += 1
 
-    def ended(self, statement: Statement, form: tuple[object, ...]) -> None:
-        operands = statement.operands
-        if operands:
-            statement.size = 1 + max([each.size for each in operands])
-            if statement.size > LONGEST_HISTORY:
-                statement.operands = statement.blocks = ()
-            # A call that gives nothing, or takes a second handle, is taken to change its first.
-            elif (
-                not statement.raised
-                and (form[2] or len(operands) > 1)
-                and not (form[2] and statement.gives)
-            ):
-                self.note_change(statement)
+    def ended(self, statement: Statement, form: tuple[Any, ...]) -> None:
+        if not form:  # A supplier's call.
+            return
+        if statement.size > LONGEST_HISTORY:
+            statement.operands = statement.blocks = ()
+        elif statement.operands and not statement.raised:
+            self.note_change(statement, form)
         counts = self.forms.get(form)
         if counts is None:
             if len(self.forms) == MOST_FORMS:
@@ -105,19 +110,26 @@ class Recorder:
         return None
 
     @staticmethod
-    def note_change(statement: Statement) -> None:
-        """A change to a part shows in the whole that it came from."""
-        changed: Statement | None = statement.operands[0]
-        if statement.gives and not statement.expression.startswith(
-            f"v{statement.operands[0].number}."
+    def note_change(statement: Statement, form: tuple[Any, ...]) -> None:
+        """A call that gives nothing, or a method that takes a second handle, is taken to change its
+        first. Any other method may, and gets fewer places."""
+        entry, _, gives_none, *_ = form
+        changed = statement.operands[0]
+        if (gives_none and not statement.gives and entry.purpose != GET) or (
+            entry.has_owner and len(statement.operands) > 1 and entry.purpose == CALL
         ):
+            most = MOST_CHANGES
+        elif entry.has_owner and entry.is_plain_call:
+            most = MOST_CHANGES // 3
+        else:
             return
-        for _ in range(4):
-            if changed is None:
-                break
-            if len(changed.changes) < MOST_CHANGES:
+        # A change to a part shows in the whole that it came from.
+        for _ in range(4 if most == MOST_CHANGES else 1):
+            if len(changed.changes) < most:
                 changed.changes.append(statement)
-            changed = changed.operands[0] if changed.operands else None
+            if not changed.operands:
+                break
+            changed = changed.operands[0]
 
     def keep(self, statement: Statement) -> bool:
         needed = slice_for(statement)
@@ -127,6 +139,8 @@ class Recorder:
             if not program.isdisjoint(needed) and len(program | needed) <= LONGEST_PROGRAM:
                 program |= needed
                 return True
+        if len(self.programs) == MOST_WAITING:  # A crash must not lose them all.
+            self.flush()
         self.programs.append(needed)
         return True
 
@@ -135,27 +149,27 @@ class Recorder:
         self.calls.bury()
         folder = os.path.join(setting("REPORTS"), "recorded")
         programs = [
-            [
-                [each.number, each.source(), each.died, each.raised, each.form]
-                for each in sorted(program, key=lambda it: it.number)
-            ]
+            [[each.form, *each.fields()] for each in sorted(program, key=lambda it: it.number)]
             for program in self.programs
+            if not any(program < other for other in self.programs)
         ]
         self.programs = []
         self.flushes += 1
         counts = {
             "forms": {number: calls for number, calls, _ in self.forms.values()},
             "left_out": self.reasons,
+            "stand_ins": self.calls.stand_ins,
+            "modules": sorted(self.calls.literals.modules),
         }
         try:
             os.makedirs(os.path.join(folder, "files"), exist_ok=True)
             for name, data in self.calls.literals.take_data():
                 with open(os.path.join(folder, "files", name), "wb") as file:
                     file.write(data)
-            for name, content in ((f"{self.flushes}.programs", programs), ("counts", counts)):
-                with open(
-                    os.path.join(folder, f"{os.getpid()}.{name}"), "w", encoding="ascii"
-                ) as file:
-                    json.dump(content, file)
+            for name, content in (("counts", counts), (f"{self.flushes}.programs", programs)):
+                path = os.path.join(folder, f"{os.getpid()}.{name}")
+                with open(path + ".draft", "w", encoding="ascii") as file:
+                    file.write(json.dumps(content))
+                os.replace(path + ".draft", path)
         except OSError:
             pass  # dangle has ended, and this process outlived it.
