@@ -16,7 +16,7 @@ namespace {
 
 using enum Replay::State;
 
-constexpr double kHangSeconds = 1, kScriptSeconds = 20;
+constexpr double kHangSeconds = 1, kSleepSeconds = 10, kScriptSeconds = 20;
 constexpr int kReplays = 3, kFlakyReplays = 10;
 
 ScriptResult run_once(const Target& target, const std::string& script, Memory memory, bool hangs,
@@ -28,6 +28,11 @@ ScriptResult run_once(const Target& target, const std::string& script, Memory me
     spare_idle_threads(launch.environment);
     if (!in_full) spare_stacks(launch.environment);
   };
+  ScriptResult result = run_script(target, script, options);
+  if (!hangs || !in_full || !result.failure || !result.failure->detail.starts_with("it slept"))
+    return result;
+  // It may be waiting for another process, which a busy machine slows without bound.
+  options.seconds = kSleepSeconds;
   return run_script(target, script, options);
 }
 

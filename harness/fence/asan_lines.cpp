@@ -80,7 +80,7 @@ void report_hang() {
   {
     Report report;
     report.text("kind", "hang");
-    report.text("detail", "it made no progress until the time limit");
+    report.text("detail", hang_detail());
     report.site("used", current_place());
     tap::write_facts(report, {});
   }

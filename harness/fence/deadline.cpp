@@ -7,7 +7,10 @@
 namespace fence {
 namespace {
 
-constexpr int kLooks = 4;  // In the time that a hang must last.
+constexpr int kLooks = 4;                             // In the time that a hang must last.
+constexpr clock_t kLeastWork = CLOCKS_PER_SEC / 200;  // Between two looks, unless it is asleep.
+
+bool is_asleep = false;
 
 void on_signal(int, siginfo_t* info, void*) {
   static unsigned last_seen = 0;
@@ -15,10 +18,18 @@ void on_signal(int, siginfo_t* info, void*) {
   const unsigned seen = tap::ticks + other_work;
   idle_looks = seen == last_seen ? idle_looks + 1 : 0;
   last_seen = seen;
+  static clock_t last_spent = 0;
+  const clock_t spent = clock();
+  is_asleep = spent - last_spent < kLeastWork;
+  last_spent = spent;
   if (info->si_code != SI_TIMER || idle_looks == kLooks) report_hang();
 }
 
 }  // namespace
+
+const char* hang_detail() {
+  return is_asleep ? "it slept until the time limit" : "it made no progress until the time limit";
+}
 
 void watch_for_hangs() {
   struct sigaction action{};

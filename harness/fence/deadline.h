@@ -16,6 +16,7 @@ inline unsigned other_work = 0;
 inline void note_progress() { other_work += !tap::is_in_native_call(); }
 
 void watch_for_hangs();
+const char* hang_detail();        // diagnose/confirm.cpp reads these words.
 [[noreturn]] void report_hang();  // The fence and its stand-in beside ASan each define this.
 
 }  // namespace fence

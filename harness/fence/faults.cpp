@@ -197,7 +197,7 @@ void report_bad_free(const void* address, const Block& block) {
 }
 
 void report_hang() {
-  write_report("hang", {}, 0, "it made no progress until the time limit");
+  write_report("hang", {}, 0, hang_detail());
   die(SIGABRT);
 }
 

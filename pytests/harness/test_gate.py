@@ -37,11 +37,11 @@ def package_of(build):
 class Gate:
     """A result folder that holds the finding of one fault of jukebox."""
 
-    def __init__(self, tmp_path, fault=TRACK):
+    def __init__(self, tmp_path, fault=TRACK, script=None, flags=()):
         self.tmp_path, self.out = tmp_path, tmp_path / "out"
         self.faulty = install(tmp_path, "jukebox", [fault])
-        flags = [*self.faulty.flags, "--runs", "1", "--out", self.out]
-        assert dangle("repro", "-", *flags, input=SCRIPTS[fault]).returncode == 1
+        flags = [*self.faulty.flags, "--runs", "1", "--out", self.out, *flags]
+        assert dangle("repro", "-", *flags, input=script or SCRIPTS[fault]).returncode == 1
         (self.script,) = self.out.glob("findings/*/repro.py")
 
     def run(self, build, *flags, **options):
@@ -148,6 +148,13 @@ def test_a_script_that_misses_its_hazard_proves_no_fix(gate, intact, old, new, r
 def test_a_missing_script_proves_no_fix(gate, intact):
     gate.script.unlink()
     assert gate.run(intact) == (1, "cannot-run", "its script is missing or empty")
+
+
+def test_a_script_that_only_waits_for_a_while_does_not_hang(intact, tmp_path):
+    script = "import jukebox, time\njukebox.Playlist('a')\ntime.sleep(1.6)\n"
+    gate = Gate(tmp_path, script=script, flags=["--timeout", "0.4"])
+    assert [finding["kind"] for finding in findings_in(gate.out).values()] == ["hang"]
+    assert gate.run(intact) == (0, "fixed", "")
 
 
 def limit_address_space():
