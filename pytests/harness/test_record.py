@@ -123,6 +123,7 @@ def test_a_failing_command_is_recorded_and_one_without_calls_is_an_error(tmp_pat
 LIBRARY = """
 _makers = [Playlist]
 del Playlist, _native.Playlist
+DEFAULT = Cover('made by the import')
 class Library:
     def __init__(self, path):
         self._playlist = _makers[0]("all")
@@ -161,7 +162,7 @@ def test_a_packages_python_stands_for_its_calls_and_a_file_comes_along_cut_short
     [text] = recordings(project)
     for call in ("v0 = jukebox.Library('music.txt')", "= v0.cover", "= v0.first", ".caption"):
         assert call in text
-    assert "Playlist" not in text
+    assert "Playlist" not in text and "made by the import" not in text
     [data] = project.out.glob("recordings/files/*")
     assert data.read_text().startswith("#LIBRARY 7731\nsong1 1\n")
     assert data.stat().st_size < SMALL_ENOUGH

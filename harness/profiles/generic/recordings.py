@@ -84,7 +84,7 @@ class Replay:
 
     def __init__(self, caller: Caller) -> None:
         self.caller, self.known = caller, caller.known
-        self.forms: dict[str, set[str]] = defaultdict(set)
+        self.forms: dict[tuple[str, bool], set[str]] = defaultdict(set)
         self.tried: Counter[tuple[object, ...]] = Counter()
         self.idle: set[str] = set()  # Entry points that were seen to change nothing.
         self.changes: set[Call] = set()
@@ -200,7 +200,7 @@ class Replay:
             or outcome.seconds > SLOW_SECONDS
             or sum(len(step.call.python) for step in scene) > HEAVY_TEXT
         )
-        forms = self.forms[call.api]
+        forms = self.forms[call.api, outcome.frees]
         if not forms or (not is_heavy and (len(forms) < MOST_FORMS or call.python in forms)):
             forms.add(call.python)
             if not is_heavy or call not in known.examples:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import sys
 from _thread import _local
 from itertools import islice
 from types import MemberDescriptorType
@@ -53,6 +54,7 @@ class Statement:
         "operands",
         "raised",
         "size",
+        "trait",
     )
 
     def __init__(self, number: int, expression: str, operands: tuple[Statement, ...]) -> None:
@@ -63,6 +65,7 @@ class Statement:
         self.kind = 0  # The address of its object's type, in case a death was missed.
         self.is_view = False  # It gives memory that is read without a call of the binding.
         self.died = 0  # The number of the first statement after its object's death.
+        self.trait: object = None  # Its entry point, with the keywords that it was given.
         self.size = 1  # The longest chain of calls that it needs.
         # These are the listener's.
         self.changes: list[Statement] = []
@@ -106,6 +109,7 @@ class Calls:
         self.speller = Speller(self.literals)
         self.models: dict[type, Statement] = {}  # The latest simple way to make one of each type.
         self.stand_ins = 0
+        self.importing: set[str] = set()  # Modules of the package.
         self.living: dict[int, list[Statement]] = {}  # All that gave the object, the first first.
         self.entries: dict[int, Entry | None] = {}
         self.slots: dict[type, list[MemberDescriptorType]] = {}
@@ -190,12 +194,14 @@ class Calls:
         return statement
 
     def bind(self, statement: Statement, value: object) -> None:
+        if self.giver_of(value) and not self.also_before:
+            return
         statement.gives, statement.kind = True, id(type(value))
         statement.is_view = type(value).__name__ in ("ndarray", "memoryview")
         if not self.giver_of(value):
             self.living[id(value)] = [statement]
             self.library.dangle_tap_follow(ctypes.py_object(value))
-        elif self.also_before:
+        else:
             self.living[id(value)].append(statement)
 
     def bind_copy(self, value: object, expression: str, like: Statement) -> Statement:
@@ -274,6 +280,15 @@ class Calls:
         entry.is_suppliers = name.partition(".")[0] in self.suppliers
         return entry
 
+    def is_the_programs(self, entry: Entry) -> bool:
+        """Not a call that the package makes as it is imported: a replay's import makes it too."""
+        if self.importing:
+            specs = (
+                getattr(sys.modules.get(name), "__spec__", None) for name in list(self.importing)
+            )
+            self.importing = {it.name for it in specs if it and getattr(it, "_initializing", False)}
+        return not (entry.is_suppliers or self.importing)
+
     def is_passed_over(self, entry: Entry, given: tuple[Any, ...], raised: bool | None) -> bool:
         if not given:
             return False
@@ -306,7 +321,11 @@ class Calls:
                 entry.purpose == NEW and type(result).__init__ is not object.__init__
             )
         kinds = [type(each).__name__ for each in given]
-        form = () if entry.is_suppliers else (entry, raised, result is None, *kinds, *(named or ()))
+        acts = result is None or (
+            entry.has_owner and result is given[0] and entry.member != "__iter__"
+        )
+        statement.trait = entry, *(named or ())
+        form = (entry, raised, acts, *kinds, *(named or ())) if self.is_the_programs(entry) else ()
         self.listener.ended(statement, form)
         if statement.gives and not statement.is_view:
             self.note_model(statement, type(given[0] if result is None else result))
@@ -335,7 +354,7 @@ class Calls:
                 statement = self.begin(entry, given, named)
             except InexpressibleError as error:
                 statement = None
-                if not entry.is_suppliers:
+                if self.is_the_programs(entry):
                     self.listener.left_out(str(error))
         if raised is None:
             self.thread.running.append(statement)

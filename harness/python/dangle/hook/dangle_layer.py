@@ -49,7 +49,10 @@ class Layer:
         )
 
     def action_for(self, name: str) -> Callable[[ModuleType], None] | None:
-        return self.wrap_module if self.owns(name) else None
+        if not self.owns(name):
+            return None
+        self.calls.importing.add(name)
+        return self.wrap_module
 
     def wrapped(self, function: Any, name: str, purpose: int, owner: type | None) -> Any:
         if (

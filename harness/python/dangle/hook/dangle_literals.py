@@ -90,21 +90,25 @@ class Literals:
     def path_of(self, value: Any, module: str, qualified: str) -> str:
         """The shortest public name under which one of the package's modules has it."""
         if id(value) not in self.paths:
-            first, _, rest = qualified.partition(".")
-            names = [name for name in list(sys.modules) if self.is_ours(name) or name == module]
-            for name in sorted(names, key=lambda name: ("._" in name, len(name))):
-                found: Any = getattr(sys.modules[name], "__dict__", {}).get(first)
-                for word in filter(None, rest.split(".")):
-                    found = getattr(found, word, None)
-                if found is value and (
-                    self.is_ours(name) or name.partition(".")[0] in ("builtins", "numpy")
-                ):
-                    self.paths[id(value)] = value, f"{name}.{qualified}".removeprefix("builtins.")
-                    self.modules.add(name)
-                    break
-            else:
+            if not (path := self.search(value, module, qualified)):
                 raise InexpressibleError("a class or function of the program's own")
+            self.paths[id(value)] = value, path
         return self.paths[id(value)][1]
+
+    def search(self, value: Any, module: str, qualified: str) -> str:
+        is_common = module.partition(".")[0] in ("builtins", "numpy")
+        names = [module] if is_common else list(filter(self.is_ours, list(sys.modules)))
+        # A class that a function made is known by its last name, if at all.
+        path = qualified.rpartition("<locals>.")[2]
+        first, *rest = path.split(".")
+        for name in sorted(names, key=lambda name: ("._" in name, len(name))):
+            found: Any = getattr(sys.modules.get(name), "__dict__", {}).get(first)
+            for word in rest:
+                found = getattr(found, word, None)
+            if found is value:
+                self.modules.add(name)
+                return f"{name}.{path}".removeprefix("builtins.")
+        return ""
 
     def path_of_class(self, cls: type) -> str:
         return self.path_of(cls, cls.__module__ or "", cls.__qualname__)

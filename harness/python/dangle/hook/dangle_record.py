@@ -23,6 +23,7 @@ else:
     from dangle_spelling import CALL, GET
 
 KEPT_OF_A_FORM, MOST_FORMS = 3, 20000
+MOST_TRAITS = 32  # Ways of making the objects that a form of change is kept for.
 MOST_WAITING = 32  # Programs that have not been written yet.
 MOST_CHANGES = 10  # That are kept for one object.
 LONGEST_SLICE, LONGEST_PROGRAM = 120, 140
@@ -55,6 +56,7 @@ class Recorder:
     def __init__(self, library: Any, packages: set[str], suppliers: set[str]) -> None:
         self.calls = Calls(library, packages, suppliers, self, also_before=False)
         self.forms: dict[tuple[object, ...], list[int]] = {}  # Its number, calls, kept calls.
+        self.traits: dict[int, set[object]] = {}  # By a form's number.
         self.reasons: Counter[str] = Counter()
         self.programs: list[set[Statement]] = []
         self.flushes = 0
@@ -87,7 +89,7 @@ class Recorder:
         self.reasons[reason] += 1
 
     def ended(self, statement: Statement, form: tuple[Any, ...]) -> None:
-        if not form:  # A supplier's call.
+        if not form:  # It is not the program's, and matters only for what it gives.
             return
         if statement.size > LONGEST_HISTORY:
             statement.operands = statement.blocks = ()
@@ -107,15 +109,27 @@ class Recorder:
             and (counts[1] < TRIES_OF_A_FORM or counts[1] % 64 == 0)
         ):
             counts[2] += self.keep(statement)
+        elif form[2] and not statement.raised and statement.operands:
+            self.keep_if_new(statement)
         return None
+
+    def keep_if_new(self, change: Statement) -> None:
+        """What a change frees depends on how its object was made, as with growth=True."""
+        seen = self.traits.setdefault(change.form, set())
+        if len(seen) < MOST_TRAITS:
+            makers = change.operands[:2]
+            traits = {it.trait for maker in makers for it in (maker, *maker.operands[:4])}
+            if not traits <= seen:
+                seen |= traits
+                self.keep(change)
 
     @staticmethod
     def note_change(statement: Statement, form: tuple[Any, ...]) -> None:
-        """A call that gives nothing, or a method that takes a second handle, is taken to change its
+        """A call that gives nothing new, or a method that takes a second handle, is taken to change its
         first. Any other method may, and gets fewer places."""
-        entry, _, gives_none, *_ = form
+        entry, _, acts, *_ = form
         changed = statement.operands[0]
-        if (gives_none and not statement.gives and entry.purpose != GET) or (
+        if (acts and not statement.gives and entry.purpose != GET) or (
             entry.has_owner and len(statement.operands) > 1 and entry.purpose == CALL
         ):
             most = MOST_CHANGES

@@ -53,7 +53,7 @@ class Speller:
             )
             module = ".".join(words[:start])
             holder = getattr(sys.modules.get(module), words[start], None)
-            if holder is None:
+            if holder is None or not all(map(str.isidentifier, words)):
                 raise InexpressibleError("an entry point that no module names")
             self.callees[name] = ".".join(
                 [self.literals.path_of(holder, module, words[start]), *words[start + 1 :]]

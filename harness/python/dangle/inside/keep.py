@@ -36,6 +36,11 @@ def _name_of(data: bytes) -> str:
     return hashlib.sha1(data).hexdigest()[:16]
 
 
+@functools.cache
+def _compiled(source: str) -> Any:
+    return compile(source, "call", "exec")
+
+
 class _Replay:
     """Runs in a fork. It says what it has learned as it goes, since any call may crash."""
 
@@ -48,15 +53,10 @@ class _Replay:
     def recorded(self, name: str) -> bytes:
         return self.data[name] if name in self.data else (self.files / name).read_bytes()
 
-    @functools.cached_property
-    def codes(self) -> dict[int, Any]:
-        sources = {it.number: dataclasses.replace(it, raised=False).source() for it in self.calls}
-        return {number: compile(source, "call", "exec") for number, source in sources.items()}
-
     def outcome(self, call: Call, namespace: dict[str, Any]) -> str:
         """The type of its result and whether that holds several items, or "!" and its exception."""
         try:
-            exec(self.codes[call.number], namespace)
+            exec(_compiled(dataclasses.replace(call, raised=False).source()), namespace)
         except Exception as error:
             self.error = f"{type(error).__name__}: {error!s:.100}"
             return "!" + type(error).__name__
