@@ -94,7 +94,9 @@ class Fuzz {
       run_campaign(run_);
     const Results results = load_results(run_.out);
     print(results);
-    return results.count(Standing::kFailing) > 0 ? 1 : 0;
+    if (results.count(Standing::kFailing) > 0) return 1;
+    if (!results.started()) throw Error("the run ended before its first program");
+    return 0;
   }
 
  private:
@@ -122,8 +124,9 @@ class Fuzz {
                  reached + summary.api_not_reached.size());
     if (const fs::path doubts = run_.out / "unconfirmed";
         fs::exists(doubts) && !fs::is_empty(doubts))
-      fmt::print("Programs that failed in a worker but not as a script are in {}.\n",
-                 doubts.string());
+      fmt::print(
+          "Programs that failed in a worker, but were not confirmed as scripts, are in {}.\n",
+          doubts.string());
   }
 
   TargetOptions target_;

@@ -40,6 +40,13 @@ class Folding {
       case Hazard::kFreedInsideCall:
         return first_of(inside_callback(), damage());
       case Hazard::kFailedCall:
+        // The framework prints the unbuilt instance in its complaint about the arguments.
+        if (failing && failing->purpose == SeenCall::Purpose::kInit &&
+            failure_.kind == Kind::kUninitialized) {
+          diagnosis_.bug_class = BugClass::kConstructor;
+          diagnosis_.member = cause_.failed_in.substr(0, cause_.failed_in.rfind('.'));
+          return "constructor given wrong arguments";
+        }
         return first_of(failing ? bad_call(*failing) : "",
                         first_of(damage(), facts_.freed ? dropped() : ""));
       default:
