@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures the fence and `dangle stress` against plain runs: ci/bench/stress.py [PART...]
+"""Measures the fence, `stress` and `record` against plain runs: ci/bench/stress.py [PART...]
 
 Needs the release preset, and the stock builds jaxlib-0.10.2 and mlir-19.1.7.
 """
@@ -8,6 +8,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import NamedTuple, Optional
 
@@ -16,7 +17,7 @@ WORKLOADS = Path(__file__).resolve().parent / "stress_workloads"
 NATIVE = ROOT / "build/release/python/dangle/native"
 STOCK = Path(os.environ.get("DANGLE_STOCK", ROOT / "build/stock"))
 JAX_PYTHON = STOCK / "jaxlib-0.10.2/bin/python"
-ROUNDS = 5
+ROUNDS = int(os.environ.get("ROUNDS", 5))
 
 
 class Run(NamedTuple):
@@ -59,6 +60,22 @@ def jax() -> None:
         print(f"JAX, {name}: {seconds:.1f} s, time x{time:.2f}, memory x{memory:.2f}")
 
 
+def record() -> None:
+    for lowerings in (10, 100):
+        command = [JAX_PYTHON, WORKLOADS / "jax_lowering.py", lowerings]
+        plain = run(*command)
+        with tempfile.TemporaryDirectory() as out:
+            options = ["--package", "jaxlib.mlir", "--out", out]
+            recorded = run(NATIVE / "dangle", "record", *options, "--", *command)
+        if not recorded.output.startswith(plain.output):
+            sys.exit("the output differs between runs")
+        print(
+            f"{lowerings} lowerings: {plain.seconds:.1f} s and {plain.megabytes:.0f} MB plain, "
+            f"{recorded.seconds:.1f} s and {recorded.megabytes:.0f} MB recorded"
+        )
+        print(*recorded.output.splitlines()[1:3], sep="\n")
+
+
 def freed() -> None:
     done = run(*stressed("off"), JAX_PYTHON, WORKLOADS / "freed_ops.py", 10_000_000)
     print(f"{done.output}{done.seconds:.0f} s in all")
@@ -82,7 +99,7 @@ def batched() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (jax, freed, batched)}
+    parts = {part.__name__: part for part in (jax, record, freed, batched)}
     if unknown := set(sys.argv[1:]) - set(parts):
         sys.exit(f"unknown part {', '.join(unknown)}; choose from {', '.join(parts)}")
     for name in sys.argv[1:] or parts:

@@ -140,8 +140,9 @@ class Writer:
         for examples in by_entry.values():
             # One for each type of result and of operands, before a second of any.
             kinds = [
-                (it.scene[-1].call.result, it.scene[-1].call.operands, it.outcome.ending)
+                (call.result, call.operands, it.outcome.ending, it.outcome.frees)
                 for it in examples
+                for call in [it.scene[-1].call]
             ]
             order = sorted(
                 range(len(examples)),
@@ -157,7 +158,7 @@ class Writer:
         for key in self.known.types:
             self.type_number(key)
         for specimen in dict.fromkeys(
-            each for kept in self.known.specimens.values() for each in kept
+            each for kept in (self.known.fragile, *self.known.specimens.values()) for each in kept
         ):
             self.resolver.specimens.append((self.node(specimen.scene), specimen.variable))
         own = [each for each in examples if each.outcome.seconds < SLOW_SECONDS]

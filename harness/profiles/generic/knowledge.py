@@ -62,6 +62,7 @@ class Knowledge:
         self.entries: list[Entry] = []
         self.examples: dict[Call, Example] = {}
         self.specimens: dict[str, list[Specimen]] = defaultdict(list)  # With those of subtypes.
+        self.fragile: list[Specimen] = []  # As they were before a recorded call freed a part.
         self.getters: dict[str, dict[Call, None]] = defaultdict(dict)  # By the type that they give.
         self.givers: set[str] = set()  # The entry points that gave a handle.
         self.words: dict[str, dict[str, None]] = defaultdict(dict)  # Short texts, by their owner.

@@ -14,7 +14,7 @@ from dangle.inside.entries import MAX_PARAMS, DefinitionError
 from .caller import Caller
 from .knowledge import Attempt
 from .members import Entry
-from .scenes import Call, Scene, Step, needed_for, types_in
+from .scenes import Call, Scene, Specimen, Step, needed_for, types_in
 from .trials import Outcome
 from .values import HANDLE, Option
 
@@ -202,6 +202,8 @@ class Replay:
         )
         forms = self.forms[call.api, outcome.frees]
         if not forms or (not is_heavy and (len(forms) < MOST_FORMS or call.python in forms)):
+            if outcome.frees and entry.owner and not is_heavy and call.python not in forms:
+                known.fragile.append(Specimen(scene[:-1], scene[-1].operands[0]))
             forms.add(call.python)
             if not is_heavy or call not in known.examples:
                 known.learn(scene, outcome, _as_attempt(scene, entry))
