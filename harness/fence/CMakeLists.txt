@@ -18,7 +18,7 @@ endfunction()
 
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 dangle_preloaded(dangle_fence
-  choice.cpp code.cpp faults.cpp heap.cpp interpose.cpp large.cpp packed.cpp pool.cpp
+  choice.cpp code.cpp content.cpp faults.cpp heap.cpp interpose.cpp large.cpp packed.cpp pool.cpp
   python_heap.cpp ring.cpp stacks.cpp unfenced.cpp)
 dangle_preloaded(dangle_asan_lines asan_lines.cpp)
 

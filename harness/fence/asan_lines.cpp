@@ -124,6 +124,7 @@ int dangle_fence_worn() { return 0; }
 long dangle_fence_held_bytes() {
   return static_cast<long>(__sanitizer_get_current_allocated_bytes());
 }
+long dangle_fence_content(const void*) { return 0; }
 long dangle_fence_older_blocks_freed() { return 0; }
 void dangle_hook_check(const char*) {}
 void dangle_hook_wrap_python_heap() {}

@@ -32,6 +32,9 @@ int dangle_fence_worn();
 // Whether a few pointers lead from the object to a block that was freed in or after that step.
 int dangle_fence_dangles(const char* object, int since_step);
 
+// How much the object holds, as in content.h; 0 if that cannot be told.
+long dangle_fence_content(const void* object);
+
 // In batched mode: the bytes that calls of a binding have allocated and that are still live, and
 // how many blocks of earlier steps such calls have freed.
 long dangle_fence_held_bytes();

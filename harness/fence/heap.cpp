@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "fence/choice.h"
+#include "fence/content.h"
 #include "fence/deadline.h"
 #include "fence/faults.h"
 #include "fence/fence.h"
@@ -342,6 +343,8 @@ int dangle_fence_dangles(const char* object, int since_step) {
   });
   return found;
 }
+
+long dangle_fence_content(const void* object) { return content_of(object, program_began); }
 
 long dangle_fence_held_bytes() { return pool::measures.held_bytes; }
 long dangle_fence_older_blocks_freed() { return pool::measures.older_blocks_freed; }

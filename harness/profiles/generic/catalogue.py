@@ -145,7 +145,7 @@ class Writer:
             ]
             order = sorted(
                 range(len(examples)),
-                key=lambda at: (kinds[:at].count(kinds[at]), -examples[at].outcome.held),
+                key=lambda at: (kinds[:at].count(kinds[at]), -examples[at].outcome.fullness),
             )
             chosen += [examples[at] for at in order[:MOST_OF_AN_ENTRY]]
         return chosen

@@ -11,16 +11,10 @@ from .scenes import Scene, Specimen, Step, last_variable, types_in
 MOST_FILLERS, LONGEST_FILLING = 4, 12
 
 
-def _may_store(example: Example) -> bool:
-    """A bare pointer to an argument is stored without a trace."""
-    takes_handle = len(example.scene[-1].operands) > 1
-    return example.outcome.grows or (example.changes and takes_handle and not example.outcome.frees)
-
-
 def _likeliest_first(example: Example) -> tuple[bool, bool, bool, int]:
     step = example.scene[-1]
-    replaces = example.outcome.frees and " = " in step.call.python.replace("$out = ", "")
-    return not example.outcome.grows, replaces, len(step.operands) < 2, -example.outcome.size
+    replaces = " = " in step.call.python.replace("$out = ", "")
+    return not example.outcome.fills, replaces, len(step.operands) < 2, -example.outcome.size
 
 
 class Filler:
@@ -38,7 +32,7 @@ class Filler:
             entry = example.attempt.entry
             if entry.builds:
                 built[call.result].append(example.scene)
-            elif entry.owner and entry.name != "__init__" and _may_store(example):
+            elif entry.owner and entry.name != "__init__" and example.outcome.grows:
                 fillers[entry.owner].append(example)
         for key in list(self.known.types):
             examples = [it for base in self.known.lineage(key) for it in fillers.get(base, [])]
@@ -76,11 +70,16 @@ class Filler:
             step = Step(example.scene[-1].call, attempt.scene[-1].operands)
             if len(step.operands) != len(step.call.operands):
                 continue
-            # Twice, since a part alone has no neighbour to be moved by.
-            for scene in ((*attempt.scene[:-1], step, step), (*attempt.scene[:-1], step)):
-                outcome = self.caller.trials.first_to_return([scene])[0]
-                if outcome.ending == "returned":
-                    specimen = Specimen(scene, specimen.variable)
-                    self.known.add_specimen(scene, specimen.variable, outcome.size, outcome.held)
-                    added.add(kinds)
-                    break
+            fuller = self.fuller(specimen, (*attempt.scene[:-1], step), example.outcome.fills)
+            if fuller:
+                added.add(kinds)
+                # Twice, since a part alone has no neighbour to be moved by.
+                specimen = self.fuller(fuller, (*fuller.scene, step), True) or fuller
+
+    def fuller(self, specimen: Specimen, scene: Scene, must_show: bool) -> Specimen | None:
+        outcome = self.caller.trials.first_to_return([scene])[0]
+        shows = outcome.fills or (outcome.grows and not (must_show and outcome.content))
+        if outcome.ending != "returned" or not shows:
+            return None
+        self.known.add_specimen(scene, specimen.variable, outcome.size, outcome.fullness)
+        return Specimen(scene, specimen.variable)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from .trials import MOST_TEXT, Outcome
 from .values import RELATED, Option
 
 MOST_SPECIMENS, LONGEST_SPECIMEN = 5, 26
-FULL_BYTES = 1 << 14  # More content makes only a slower scene and a longer script.
+STEPS_FOR_DOUBLE = 10  # Twice the content is worth a scene that is so much longer.
 SLOW_SECONDS, MOST_MISHAPS = 0.004, 4
 MOST_DOCUMENTS, SHORTEST_DOCUMENT = 8, 24
 Given = list[tuple[str, Option]]  # Each argument's keyword, or an empty one, and its value.
@@ -85,17 +86,16 @@ class Knowledge:
         """By its quickest run, since a first one may import or set up something."""
         return call.written < 0 and self.seconds.get(call, 0) > SLOW_SECONDS
 
-    def add_specimen(self, scene: Scene, variable: int, size: int, held: int) -> None:
+    def add_specimen(self, scene: Scene, variable: int, size: int, content: int) -> None:
         if len(scene) > LONGEST_SPECIMEN:
             return
-        # An object that owns its content is worth more than a part of the same scene.
         new = Specimen(
             scene,
             variable,
             (
                 not any(self.is_slow(step.call) for step in scene),
                 min(abs(size), 2),
-                min(max(held, 0), FULL_BYTES).bit_length(),
+                round(math.log2(max(content, 1)) * STEPS_FOR_DOUBLE) - len(scene),
                 -sum(len(step.call.python) for step in scene),
             ),
         )
@@ -137,7 +137,15 @@ class Knowledge:
     def learn_handle(self, scene: Scene, found: Found, outcome: Outcome) -> None:
         call = scene[-1].call
         self.givers.add(call.api)
-        self.add_specimen(scene, last_variable(scene), found.size, outcome.held)
+        is_copy = (
+            call.operands == (("self", found.key),)
+            and found.content > 0
+            and (found.size, found.content) == (outcome.size, outcome.content)
+        )
+        if not is_copy:
+            self.add_specimen(
+                scene, last_variable(scene), found.size, found.content or outcome.held
+            )
         if len(call.operands) == 1:
             for key in self.lineage(found.key):
                 self.getters[key][call] = None
@@ -176,7 +184,7 @@ def _worth(outcome: Outcome) -> tuple[object, ...]:
         outcome.ending == "returned",
         outcome.frees,
         not outcome.is_empty,
-        min(outcome.held, FULL_BYTES).bit_length(),
+        outcome.fullness.bit_length(),
     )
 
 

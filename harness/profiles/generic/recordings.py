@@ -211,7 +211,7 @@ class Replay:
         if found and call.result and not (is_heavy and known.specimens.get(found.key)):
             known.learn_handle(scene, found, outcome)
         elif call.operands and call in self.changes and not is_heavy:
-            known.add_specimen(scene, scene[-1].operands[0], outcome.size, outcome.held)
+            known.add_specimen(scene, scene[-1].operands[0], outcome.size, outcome.fullness)
         last_line = call.python.rpartition("\n")[2]
         for word in re.findall(r"(?<!b)'([^'\\\n$, ]{1,20})'", last_line) if entry.owner else ():
             known.words[call.operands[0][1]][word] = None

@@ -7,7 +7,7 @@ import contextlib
 import enum
 import types
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Callable
 
 from dangle.hook.dangle_tap import is_native
 
@@ -44,6 +44,7 @@ class Found:
     route: str  # An expression in which {} stands for the result.
     key: str
     size: int
+    content: int = 0  # See fence/content.h.
 
 
 def size_of(value: Any) -> int:
@@ -54,10 +55,9 @@ def size_of(value: Any) -> int:
 
 
 class Results:
-    def __init__(self, surface: Surface) -> None:
-        self.surface = surface
+    def __init__(self, surface: Surface, content_of: Callable[[object], int]) -> None:
+        self.surface, self.content_of = surface, content_of
         self.new_types: list[Described] = []
-        self.unnamed: dict[tuple[type, str], str] = {}
 
     def take_new_types(self) -> list[Described]:
         taken, self.new_types = self.new_types, []
@@ -115,7 +115,7 @@ class Results:
         if any(value is each for each in operands):
             return []
         if key := self.key_of(value, api):
-            found = [Found(route, key, size_of(value))]
+            found = [Found(route, key, size_of(value), self.content_of(value))]
             if (
                 type(value).__name__ not in FOREIGN
                 and hasattr(type(value), "__mro__")

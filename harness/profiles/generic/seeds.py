@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import string
 
 from dangle.inside.entries import Action
@@ -77,8 +78,8 @@ def seed_with_written(explorer: Explorer) -> None:
                 and not outcome.gives_none
                 and not resolver.actions[call.written].argument
             ):
-                size = outcome.handles[0].size if outcome.handles else -1
-                known.learn_handle(scene, Found("{}", call.result, size), outcome)
+                found = outcome.handles[0] if outcome.handles else Found("{}", "", -1)
+                known.learn_handle(scene, dataclasses.replace(found, key=call.result), outcome)
 
 
 def _scene_for(explorer: Explorer, call: Call, which: int) -> Scene | None:

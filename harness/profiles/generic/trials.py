@@ -46,13 +46,20 @@ class Outcome:
     is_empty: bool = False  # Its result is None, or has no items.
     gives_none: bool = False
     size: int = -1  # The length of its receiver afterwards.
+    content: int = 0  # Of its receiver afterwards; see fence/content.h.
     held: int = 0  # Bytes that the binding holds for the whole scene.
-    grows: bool = False
+    fills: bool = False  # Its receiver can be seen to hold more.
+    grows: bool = False  # Or at least the binding does.
     frees: bool = False
     reaches_binding: bool = False
     calls_back: bool = False
     seconds: float = 0
     new_types: list[Described] = field(default_factory=list)
+
+    @property
+    def fullness(self) -> int:
+        """Of its receiver; under ASan, of the whole scene."""
+        return self.content or self.held
 
 
 def _code_of(step: Step) -> Code:
@@ -78,7 +85,7 @@ class _Fork:
     """The side that makes the calls."""
 
     def __init__(self, surface: Surface, library: Any) -> None:
-        self.library, self.results = library, Results(surface)
+        self.library, self.results = library, Results(surface, library.dangle_fence_content)
         self.namespace = {**surface.resolver.namespace, "_given": _Heard()}
         self.functions: dict[tuple[str, Names], Callable[..., Any]] = {}
         self.step = 0
@@ -113,6 +120,7 @@ class _Fork:
         function = self.function_for(python, names)
         has_receiver = bool(operands)
         size = size_of(operands[0]) if has_receiver else -1
+        content = library.dangle_fence_content(operands[0]) if has_receiver else 0
         references = [sys.getrefcount(each) for each in operands[1:]]
         heard = self.namespace["_given"]
         heard.clear()
@@ -153,11 +161,11 @@ class _Fork:
         if not has_receiver:
             return outcome
         outcome.size = size_of(operands[0])
+        outcome.content = library.dangle_fence_content(operands[0])
+        outcome.fills = outcome.size > size or outcome.content > content
         keeps = [sys.getrefcount(each) for each in operands[1:]] > references
         is_plain_read = gives_something and len(names) == 1 and "(" not in python
-        # A first result may fill a cache, a free list or the framework's table of instances.
-        if gives_something:
-            before = library.dangle_fence_held_bytes()
+        # A first read may fill a cache, or grow the framework's table of instances.
         if is_plain_read:
             freed = library.dangle_fence_older_blocks_freed()
         for _ in range((1 if is_plain_read else REPEATS) if outcome.seconds < QUICK_SECONDS else 0):
@@ -166,9 +174,10 @@ class _Fork:
                 function(*operands)
         heard.clear()
         outcome.frees = outcome.size < size or library.dangle_fence_older_blocks_freed() > freed
-        if gives_something and library.dangle_fence_held_bytes() > before:
-            gc.collect()  # The results may have been cycles.
-        outcome.grows = keeps or outcome.size > size or library.dangle_fence_held_bytes() > before
+        holds_more = library.dangle_fence_held_bytes() > before and not (
+            gives_something and content
+        )
+        outcome.grows = keeps or holds_more or (outcome.fills and not is_plain_read)
         return outcome
 
     def serve(self, requests: BinaryIO, replies: BinaryIO, progress: mmap.mmap) -> None:
@@ -230,6 +239,7 @@ class Trials:
     def __init__(self, surface: Surface) -> None:
         self.surface = surface
         self.library = ctypes.PyDLL(os.environ["DANGLE_LIBRARY"], mode=os.RTLD_NOLOAD)
+        self.library.dangle_fence_content.argtypes = [ctypes.py_object]
         self.library.dangle_fence_held_bytes.restype = ctypes.c_long
         self.progress = mmap.mmap(-1, 1)
         self.child = self.runs = 0
