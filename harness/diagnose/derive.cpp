@@ -244,7 +244,12 @@ class Derivation {
     const Facts::Freeing& freed = *facts_.freed;
     if (!freed.call) return false;
     const SeenCall* call = result_.blamed = facts_.call(freed.call);
-    const std::vector<const SeenObject*> owners = operands_of(call), handles = suspects();
+    const std::vector<const SeenObject*> owners = operands_of(call);
+    std::vector<const SeenObject*> handles = suspects();
+    // A container still has pointers to what it has moved, but it is the item that dangles.
+    if (handles.size() > 1 && call && handles[0] == facts_.receiver_of(*call) &&
+        handles[1]->reach == Reach::kDirect)
+      std::swap(handles[0], handles[1]);
     const SeenObject* handle = nullptr;
     for (const SeenObject* from : handles) {
       for (const SeenObject* owner : owners) {

@@ -80,8 +80,9 @@ uint64_t Groups::of(const Cause& cause) const {
     case Hazard::kStorageMoved:
     case Hazard::kMemberReplaced:
     case Hazard::kErased:
-      return hash_cause(pattern_of(owner_of(cause.ended_by)) + " " +
-                        (cause.given_by.empty() ? "" : pattern_of(cause.handle)));
+      return hash_cause(cause.given_by.empty() ? pattern_of(owner_of(cause.ended_by))
+                                               : pattern_of(owner_of(cause.given_by)) + " " +
+                                                     pattern_of(cause.handle));
     case Hazard::kNeverConstructed:
     case Hazard::kConstructorRaised:
       return hash_cause(pattern_of(cause.handle) + " unbuilt");
