@@ -13,9 +13,11 @@ constexpr size_t kMostPutOff = 2000;
 constexpr double kPressedCost = 3;  // Of a second spent on lone calls while sweeps are waiting.
 constexpr double kFinishSeconds = 2, kFinishSecondsWithoutFinding = 30;
 
-// A call that crashes or hangs by itself is worth a finding, but not the time of the search.
+// A call that crashes or hangs by itself, and that no profile can explain, is worth a finding, but
+// not the time of the search.
 bool is_lone_call(const Finding& seen) {
-  return seen.diagnosis->hazard == Hazard::kFailedCall && seen.bug_class >= BugClass::kOther;
+  return seen.diagnosis->hazard == Hazard::kFailedCall && seen.bug_class >= BugClass::kOther &&
+         seen.diagnosis->folded.empty();
 }
 
 }  // namespace
@@ -68,6 +70,7 @@ void Runner::take_next(std::deque<PutOff>& queue) {
   const PutOff failing = std::move(queue.front());
   queue.pop_front();
   const Finding seen = diagnose(failing.result);
+  causes_put_off_.erase(seen.cause);  // It may turn out to be another, and then deserves a new try.
   if (seen.diagnosis->hazard >= Hazard::kFailedCall || !triage_.recognise(failing.result, seen))
     investigate(failing);
 }

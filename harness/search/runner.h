@@ -45,7 +45,7 @@ class Runner {
   Minimizer minimizer_;
   Triage triage_;
   std::deque<PutOff> lone_calls_, inherited_, hangs_;
-  Budget lone_calls_share_{0.15}, inherited_share_{0.25};
+  Budget lone_calls_share_{0.15}, inherited_share_{0.3};
   uint64_t programs_ = 0, crashes_ = 0;
   double triage_cpu_seconds_ = 0, triage_seconds_ = 0;
 };

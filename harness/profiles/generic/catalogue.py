@@ -139,7 +139,7 @@ class Writer:
         for examples in by_entry.values():
             # One for each type of result and of operands, before a second of any.
             kinds = [
-                (call.result, call.operands, it.outcome.ending, it.outcome.frees)
+                (call.result, call.operands, it.outcome.ending, it.outcome.frees, it.outcome.grows)
                 for it in examples
                 for call in [it.scene[-1].call]
             ]

@@ -84,7 +84,7 @@ class Replay:
 
     def __init__(self, caller: Caller) -> None:
         self.caller, self.known = caller, caller.known
-        self.forms: dict[tuple[str, bool], set[str]] = defaultdict(set)
+        self.forms: dict[tuple[str, bool, bool], set[str]] = defaultdict(set)
         self.tried: Counter[tuple[object, ...]] = Counter()
         self.idle: set[str] = set()  # Entry points that were seen to change nothing.
         self.changes: set[Call] = set()
@@ -200,10 +200,18 @@ class Replay:
             or outcome.seconds > SLOW_SECONDS
             or sum(len(step.call.python) for step in scene) > HEAVY_TEXT
         )
-        forms = self.forms[call.api, outcome.frees]
+        forms = self.forms[call.api, outcome.frees, outcome.grows]
         if not forms or (not is_heavy and (len(forms) < MOST_FORMS or call.python in forms)):
-            if outcome.frees and entry.owner and not is_heavy and call.python not in forms:
-                known.fragile.append(Specimen(scene[:-1], scene[-1].operands[0]))
+            is_change = entry.owner and outcome.frees and not call.result
+            # One that also grows has moved its storage, and is the likelier to leave a view behind.
+            if (
+                is_change
+                and not is_heavy
+                and call.python not in forms
+                and (outcome.grows or not forms)
+            ):
+                place = 0 if outcome.grows else len(known.fragile)
+                known.fragile.insert(place, Specimen(scene[:-1], scene[-1].operands[0]))
             forms.add(call.python)
             if not is_heavy or call not in known.examples:
                 known.learn(scene, outcome, _as_attempt(scene, entry))
