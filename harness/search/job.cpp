@@ -99,7 +99,6 @@ class Job {
       const size_t number = ledger_.next_probe++;
       if (number < sweeps_.size()) sweeps_.run_probe(number);
       budget.spend(now() - began);
-      runner_.catch_up(is_sweeping_own_code());
       if (number + 1 == sweeps_.own_size()) break;
     }
   }
@@ -195,7 +194,7 @@ class Job {
   double start_up_seconds_;
   double published_ = 0;
   Budget known_causes_{0.1};  // A new bug may need the same steps as a known one.
-  Budget own_sweeps_{0.9}, sweeps_beside_model_{0.35}, inherited_sweeps_{0.1};
+  Budget own_sweeps_{0.9}, sweeps_beside_model_{0.25}, inherited_sweeps_{0.1};
   Budget slow_programs_{0.1};
   Budget exact_programs_{0.04}, measured_programs_{0.04};
   // A build can have hundreds of unchecked arguments, which must not crowd out the search.

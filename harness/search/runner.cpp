@@ -10,7 +10,6 @@ namespace {
 
 constexpr double kPatience = 0.5;
 constexpr size_t kMostPutOff = 2000;
-constexpr double kPressedCost = 3;  // Of a second spent on lone calls while sweeps are waiting.
 constexpr double kFinishSeconds = 2, kFinishSecondsWithoutFinding = 30;
 
 // A call that crashes or hangs by itself, and that no profile can explain, is worth a finding, but
@@ -51,13 +50,16 @@ RunResult Runner::run(Worker& worker, const Program& program, const RunOptions& 
   const Finding seen = diagnose(result);
   if (triage_.recognise(result, seen) || !triage_.is_due(result, seen)) return result;
   PutOff failing{program, result, options};
-  std::deque<PutOff>* queue = is_lone_call(seen) && result.failure->kind == Kind::kHang ? &hangs_
-                              : is_lone_call(seen)                ? &lone_calls_
-                              : seen.origin == Origin::kInherited ? &inherited_
-                                                                  : nullptr;
-  if (!queue) {
+  if (!is_lone_call(seen) && seen.origin == Origin::kOwn) {
     investigate(failing);
-  } else if (queue->size() < kMostPutOff) {
+    return result;
+  }
+  const bool can_wait = !causes_put_off_.insert(seen.cause).second || ledger_.find(seen.cause) ||
+                        (is_lone_call(seen) && result.failure->kind == Kind::kHang);
+  std::deque<PutOff>* queue = can_wait             ? &leftovers_
+                              : is_lone_call(seen) ? &lone_calls_
+                                                   : &inherited_;
+  if (queue->size() < kMostPutOff) {
     // By its turn, the search has learned to leave out the very step that fails.
     failing.options.avoid = false;
     triage_.avoid(result.suspects.front());
@@ -75,16 +77,13 @@ void Runner::take_next(std::deque<PutOff>& queue) {
     investigate(failing);
 }
 
-void Runner::catch_up(bool is_pressed) {
-  const double began = now();
-  if (!inherited_.empty() && !(is_pressed && inherited_share_.is_spent())) {
-    take_next(inherited_);
-    return inherited_share_.spend(now() - began);
-  }
-  std::deque<PutOff>& queue = lone_calls_.empty() && !is_pressed ? hangs_ : lone_calls_;
+void Runner::catch_up(bool has_sweeps) {
+  if (!inherited_.empty()) return take_next(inherited_);
+  std::deque<PutOff>& queue = lone_calls_.empty() && !has_sweeps ? leftovers_ : lone_calls_;
   if (queue.empty() || lone_calls_share_.is_spent()) return;
+  const double began = now();
   take_next(queue);
-  lone_calls_share_.spend((now() - began) * (is_pressed ? kPressedCost : 1));
+  lone_calls_share_.spend(now() - began);
 }
 
 void Runner::finish() {
@@ -94,7 +93,7 @@ void Runner::finish() {
         ledger_.entries(), [](auto& it) { return it.state == Ledger::State::kFound; });
     return now() - began < (has_finding ? kFinishSeconds : kFinishSecondsWithoutFinding);
   };
-  for (std::deque<PutOff>* queue : {&inherited_, &lone_calls_, &hangs_}) {
+  for (std::deque<PutOff>* queue : {&inherited_, &lone_calls_, &leftovers_}) {
     while (!queue->empty() && has_time()) take_next(*queue);
     for (const PutOff& failing : *queue) triage_.leave({failing.program, failing.result});
   }

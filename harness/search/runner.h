@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "search/budget.h"
 #include "search/triage.h"
@@ -17,10 +18,9 @@ class Runner {
   // Adds the teardown. A failure is counted, looked into at once, or put off.
   RunResult run(Worker& worker, const Program& program, const RunOptions& options);
 
-  // Calls that fail by themselves are many, and so are bugs that the package only inherited. They
-  // get a share of the time, the latter only while `is_pressed`. Looks into one, if its share
-  // allows.
-  void catch_up(bool is_pressed);
+  // Looks into one failure that was put off: an inherited bug, or else, within a share of the time,
+  // a call that fails by itself. Hangs and likely repeats also wait while `has_sweeps`.
+  void catch_up(bool has_sweeps);
   // At the end of the search, so that no failure that was put off goes unmentioned.
   void finish();
 
@@ -44,8 +44,9 @@ class Runner {
   Ledger& ledger_;
   Minimizer minimizer_;
   Triage triage_;
-  std::deque<PutOff> lone_calls_, inherited_, hangs_;
-  Budget lone_calls_share_{0.15}, inherited_share_{0.3};
+  std::deque<PutOff> lone_calls_, inherited_, leftovers_;
+  std::set<std::string> causes_put_off_;
+  Budget lone_calls_share_{0.3};
   uint64_t programs_ = 0, crashes_ = 0;
   double triage_cpu_seconds_ = 0, triage_seconds_ = 0;
 };

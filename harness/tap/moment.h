@@ -21,7 +21,7 @@ struct Running {
   const void* frame;
   size_t largest;  // Of the blocks that the call has allocated.
 };
-inline thread_local Running running;
+inline constinit thread_local Running running{};
 
 // Whether the binding's own code runs, and not Python code that it called.
 inline bool is_in_native_call() {
