@@ -57,7 +57,7 @@ def compare(options: argparse.Namespace, folder: Path) -> None:
 
 
 def planted(options: argparse.Namespace, folder: Path) -> None:
-    for fault in FAULTS:
+    for fault in FAULTS[:: options.step]:
         build = install(folder, fault.library, [fault.name])
         intact, out = install(folder, fault.library), folder / fault.name
         print(fault.library, fault.name, end=": ")
@@ -72,6 +72,7 @@ if __name__ == "__main__":
         parser.add_argument(name)
     parser.add_argument("--time", type=float, default=60)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
+    parser.add_argument("--step", type=int, default=1, help="take every n-th planted fault")
     parser.add_argument("--keep", type=Path, help="a new folder for the results")
     given = parser.parse_args()
     if given.job == "compare" and not (given.python and given.baseline and given.package):
