@@ -264,7 +264,16 @@ void run_named_pass(Call& call) {
 }
 
 void clear(Call& call) {
-  if (call.commit && call.operands[0]->context >= 0) ++call.world.epochs[call.operands[0]->context];
+  if (!call.commit) return;
+  const int context = call.operands[0]->context;
+  if (context >= 0) ++call.world.epochs[context];
+  // A context that a discovered action gave may be any, so what was cleared is then unknown.
+  if (context < 0 || std::ranges::any_of(
+                         call.world.handles,
+                         [](const Handle& handle) {
+                           return handle.held && handle.context < 0 && handle.node != kNoNode;
+                         }))
+    call.world.lost_track = true;
 }
 
 void drop(Call& call) {
