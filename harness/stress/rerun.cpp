@@ -36,6 +36,7 @@ std::string script_that_reruns(const StressOptions& options,
               {"release_early", options.releases_early}};
   if (options.seed) how["seed"] = *options.seed;
   std::vector<std::string> words;
+  words.reserve(options.command.size());
   for (const std::string& word : options.command) words.push_back(literal(word));
   std::string selection;
   for (const std::string& test : tests) selection += fmt::format("    {},\n", literal(test));

@@ -50,7 +50,13 @@ class Recording(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         """A finding's script must stand alone, so data goes back into the statement."""
         if not (isinstance(node.func, ast.Name) and node.func.id == "recorded" and node.args):
-            return self.generic_visit(node)
+            self.generic_visit(node)
+            maker = node.func
+            if isinstance(maker, ast.Attribute) and maker.attr == "decode" and not node.args:
+                data = getattr(maker.value, "value", None)
+                if isinstance(data, bytes):
+                    return ast.copy_location(ast.Constant(data.decode(errors="replace")), node)
+            return node
         name = Path(str(ast.literal_eval(node.args[0]))).name
         try:
             data = (self.file.parent / "recorded-files" / name).read_bytes()

@@ -6,6 +6,7 @@ Given a folder of reports, it prints what stress/reduce.cpp reads.
 from __future__ import annotations
 
 import json
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,7 @@ from typing import Any
 from dangle.recorded import DATA, Call, imports_for, lines_of, renumbered
 from dangle.reduce.bundle import bundle
 
+DATA_OR_TEXT = re.compile(DATA.pattern + r"(\.decode\(\))?")
 LAST_CALLS, MOST_CALLS, MOST_VIEWS, LONGEST_SCRIPT = 20, 3000, 8, 2 << 20
 
 
@@ -103,7 +105,11 @@ class Trace:
             written = set(lines)
             lines += [f"del v{n}" for n in dropped if n not in views and f"del v{n}" not in written]
         code = renumbered(lines + [f"v{each}.tobytes()" for each in views])
-        return imports_for(code, self.modules) + DATA.sub(lambda it: repr(self.data[it[1]]), code)
+        return imports_for(code, self.modules) + DATA_OR_TEXT.sub(self.literal, code)
+
+    def literal(self, found: re.Match[str]) -> str:
+        data = self.data[found[1]]
+        return ascii(data.decode() if found[2] else data)
 
     def scripts(self) -> list[str]:
         found = (
