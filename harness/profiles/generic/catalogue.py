@@ -139,15 +139,19 @@ class Writer:
         for examples in by_entry.values():
             # One for each type of result and of operands, before a second of any.
             kinds = [
-                (call.result, call.operands, it.outcome.ending, it.outcome.frees)
+                (it.scene[-1].call.result, it.scene[-1].call.operands, it.outcome.ending)
                 for it in examples
-                for call in [it.scene[-1].call]
             ]
             order = sorted(
                 range(len(examples)),
                 key=lambda at: (kinds[:at].count(kinds[at]), -examples[at].outcome.held),
             )
             chosen += [examples[at] for at in order[:MOST_OF_AN_ENTRY]]
+            chosen += [
+                examples[at]
+                for at in order[MOST_OF_AN_ENTRY:]
+                if examples[at].scene[-1].call in self.known.movers
+            ]
         return chosen
 
     def write(self) -> None:

@@ -63,7 +63,8 @@ class Knowledge:
         self.entries: list[Entry] = []
         self.examples: dict[Call, Example] = {}
         self.specimens: dict[str, list[Specimen]] = defaultdict(list)  # With those of subtypes.
-        self.fragile: list[Specimen] = []  # As they were before a recorded call freed a part.
+        self.movers: set[Call] = set()  # Recorded calls that freed a part of their receiver,
+        self.fragile: list[Specimen] = []  # and those receivers, as they were before.
         self.getters: dict[str, dict[Call, None]] = defaultdict(dict)  # By the type that they give.
         self.mishaps: Counter[Call] = Counter()  # By the maker of their receiver.
         self.seconds: dict[Call, float] = {}

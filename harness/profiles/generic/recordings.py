@@ -19,6 +19,8 @@ from .trials import Outcome
 from .values import HANDLE, Option
 
 VARIABLE = re.compile(r"v\d+")
+SWITCH = re.compile(r"\w+=(?:True|False)\b")
+MOST_OPTIONS = 12
 MOST_CHANGES, LONGEST_SLICE = 6, 24
 MOST_FORMS, MOST_TRIALS = 4, 12  # Of one entry point's recorded calls.
 # Past these, a scene would slow every program that begins with it, and so serves only a call that
@@ -91,6 +93,7 @@ class Replay:
     def __init__(self, caller: Caller) -> None:
         self.caller, self.known = caller, caller.known
         self.forms: dict[tuple[str, bool], set[str]] = defaultdict(set)
+        self.options: dict[str, set[str]] = defaultdict(set)
         self.tried: Counter[tuple[object, ...]] = Counter()
         self.idle: set[str] = set()  # Entry points that were seen to change nothing.
         self.changes: set[Call] = set()
@@ -199,6 +202,15 @@ class Replay:
         self.learn(whole, entry, outcome)
         return True
 
+    def is_set_up_anew(self, scene: Scene) -> bool:
+        """Whether the last step changes an object that was made with an option new to that call."""
+        makers = (step.call.python for step in scene[:-1] if step.call.result)
+        options = {word for python in makers for word in SWITCH.findall(python)}
+        seen = self.options[scene[-1].call.api]
+        is_new = len(seen) < MOST_OPTIONS and not options <= seen
+        seen |= options
+        return is_new
+
     def learn(self, scene: Scene, entry: Entry, outcome: Outcome) -> None:
         call, known = scene[-1].call, self.known
         is_heavy = (
@@ -206,10 +218,13 @@ class Replay:
             or outcome.seconds > SLOW_SECONDS
             or sum(len(step.call.python) for step in scene) > HEAVY_TEXT
         )
+        is_change = bool(entry.owner) and not call.result and outcome.frees and not is_heavy
         forms = self.forms[call.api, outcome.frees]
+        if is_change and (self.is_set_up_anew(scene) or not forms):
+            known.fragile.append(Specimen(scene[:-1], scene[-1].operands[0]))
+            known.movers.add(call)
+            forms.add(call.python)
         if not forms or (not is_heavy and (len(forms) < MOST_FORMS or call.python in forms)):
-            if outcome.frees and entry.owner and not is_heavy and call.python not in forms:
-                known.fragile.append(Specimen(scene[:-1], scene[-1].operands[0]))
             forms.add(call.python)
             if not is_heavy or call not in known.examples:
                 known.learn(scene, outcome, _as_attempt(scene, entry))
