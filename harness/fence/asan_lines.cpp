@@ -80,7 +80,7 @@ void report_hang() {
   {
     Report report;
     report.text("kind", "hang");
-    report.text("detail", "it made no progress until the time limit");
+    report.text("detail", hang_detail());
     report.site("used", current_place());
     tap::write_facts(report, {});
   }
@@ -124,6 +124,7 @@ int dangle_fence_worn() { return 0; }
 long dangle_fence_held_bytes() {
   return static_cast<long>(__sanitizer_get_current_allocated_bytes());
 }
+long dangle_fence_content(const void*) { return 0; }
 long dangle_fence_older_blocks_freed() { return 0; }
 void dangle_hook_check(const char*) {}
 void dangle_hook_wrap_python_heap() {}
