@@ -70,7 +70,6 @@ void Runner::take_next(std::deque<PutOff>& queue) {
   const PutOff failing = std::move(queue.front());
   queue.pop_front();
   const Finding seen = diagnose(failing.result);
-  causes_put_off_.erase(seen.cause);  // It may turn out to be another, and then deserves a new try.
   if (seen.diagnosis->hazard >= Hazard::kFailedCall || !triage_.recognise(failing.result, seen))
     investigate(failing);
 }
