@@ -296,12 +296,26 @@ class Derivation {
       if (died_at_the_free(facts_, object) && (!result_.owner || object.died < result_.owner->died))
         result_.owner = &object;
     if (result_.owner) cause_.ended_by = result_.owner->type;
+    // Nothing died, so Python has resized or emptied an argument, such as a bytearray.
+    const auto is_pythons = [](const SeenObject& it) { return !it.is_native && !it.died; };
+    if (const Path path = path_from(facts_, *handle, facts_.freed->tick, is_pythons);
+        !result_.owner && !path.empty() && !path.back().is_owner) {
+      cause_.given_by = path.back().entry;
+      return conclude(Hazard::kArgumentDropped, BugClass::kLifetime, path.back().holder);
+    }
     cause_.given_by = name_of_giver(*handle, giver_of(facts_, *handle));
     return conclude(Hazard::kOwnerDropped, BugClass::kLifetime, handle);
   }
 
   bool is_freed() {
     if (!facts_.freed) return false;
+    // Its caller holds an argument, so a call that frees one has released it too often.
+    const auto is_argument = [&](const SeenObject* it) {
+      return it->is_in_freed_block && !it->is_native && it->released_by == facts_.freed->entry;
+    };
+    if (std::ranges::any_of(operands_of(facts_.call(facts_.freed->call)), is_argument) &&
+        is_miscounted())
+      return true;
     return std::ranges::any_of(suspects(), [&](auto* from) { return is_dropped(*from); }) ||
            is_inside_call() || is_miscounted() || is_ended_by_call() || is_dropped_unseen();
   }
@@ -334,6 +348,11 @@ class Derivation {
     const bool has_arguments = blamed->given_none || blamed->given_number || blamed->given_text ||
                                blamed->operands.size() > size_t{blamed->has_receiver};
     result_.bug_class = has_arguments ? BugClass::kArgument : BugClass::kOther;
+    // A constructor that gives up midway may clean up what it had not yet set.
+    if ((blamed->purpose == SeenCall::Purpose::kInit ||
+         blamed->purpose == SeenCall::Purpose::kNew) &&
+        (failure_.kind == Kind::kUninitialized || failure_.kind == Kind::kDoubleFree))
+      result_.bug_class = BugClass::kConstructor;
   }
 
   const Failure& failure_;

@@ -227,7 +227,12 @@ void Sweeps::argument(ActionId action) const {
            first(repertoire_.changes_of(example.type_of(given)), kChangesOfArgument)) {
         scenario = example;
         if (!catalogue_.actions[change].frees || !scenario.apply(change, given)) continue;
-        const Trial trial = run_(scenario.program(), watching_last(scenario));
+        const RunOptions options = watching_last(scenario);
+        // A list may have been all that kept its items alive.
+        kept.push_back(given);
+        scenario.drop_all_but(kept);
+        kept.pop_back();
+        const Trial trial = run_(scenario.program(), options);
         if (trial.is_blind || std::ranges::count(trial.dangling, holder))
           use_in_every_way(scenario, holder);
       }
@@ -293,9 +298,11 @@ void Sweeps::invalidate(int specimen) const {
     if (parts.empty() || !make_change(scenario)) continue;
     for (const Part& part : parts) scenario.use_briefly(part.var, 2);
     const Trial trial = run_(scenario.program(), options);
+    // One part, such as a view, may forbid the change, and so must be tried by itself.
+    const bool was_refused = trial.outcomes[options.watched_step] == StepState::kRaised;
     std::set<TypeId> tried;
     for (const Part& part : parts) {
-      const bool is_suspect = trial.is_blind
+      const bool is_suspect = trial.is_blind || was_refused
                                   ? catalogue_.actions[change].frees && part.route.size() == 1
                                   : std::ranges::count(trial.dangling, part.var) > 0;
       if (!is_suspect || !tried.insert(held.type_of(part.var)).second) continue;
@@ -303,7 +310,11 @@ void Sweeps::invalidate(int specimen) const {
       Var var = owner;
       for (const ActionId giver : part.route)
         var = scenario.apply(giver, var) ? scenario.last().result : kNoVar;
-      if (var != kNoVar && make_change(scenario)) use_in_every_way(scenario, var);
+      if (var == kNoVar) continue;
+      // The owner must count such parts: the end of a second one must not lift the ban.
+      const std::vector<Var> one = scenario.held();
+      if (was_refused && scenario.apply(part.route[0], owner)) scenario.drop_all_but(one);
+      if (make_change(scenario)) use_in_every_way(scenario, var);
     }
   }
 }

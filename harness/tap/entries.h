@@ -51,7 +51,7 @@ struct Entry {
 };
 
 constexpr size_t kMaxEntries = 1 << 16;
-inline std::array<Entry, kMaxEntries> entries;  // The first stands for none.
+inline constinit std::array<Entry, kMaxEntries> entries{};  // The first stands for none.
 inline size_t entry_count = 1;
 
 EntryId entry_of_callable(Object callable);  // For a shared entry; 0 if it was never named.

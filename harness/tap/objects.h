@@ -75,7 +75,7 @@ std::span<const Record> all_records();  // Unused ones have no id.
 void forget_objects();
 
 constexpr int kBucketBits = 16;
-inline std::array<ObjectId, 1 << kBucketBits> buckets;
+inline constinit std::array<ObjectId, 1 << kBucketBits> buckets{};
 inline ObjectId& bucket_of(uintptr_t block) {
   return buckets[(block >> 4) * 0x9e3779b97f4a7c15 >> (64 - kBucketBits)];
 }

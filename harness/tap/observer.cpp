@@ -36,7 +36,8 @@ Object positional_of(const Arguments& arguments, bool is_index) {
 Object keywords_of(const Arguments& arguments) {
   Object keywords = nullptr;
   arguments.for_each([&](Object name, Object value) {
-    if (name && (keywords || (keywords = api.new_dict()))) api.set_dict_item(keywords, name, value);
+    if (name && !keywords) keywords = api.new_dict();
+    if (name && keywords) api.set_dict_item(keywords, name, value);
   });
   return keywords;
 }
@@ -77,7 +78,7 @@ void tell_observer_of_death(Object object) {
 
 using namespace tap;
 
-unsigned dangle_tap_deaths_waiting = 0;
+constinit unsigned dangle_tap_deaths_waiting = 0;
 
 unsigned long dangle_tap_next_death() {
   const fence::Locked locked;

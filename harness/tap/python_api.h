@@ -54,7 +54,7 @@ struct Api {
   Object (*new_int)(ssize_t), (*new_tuple)(ssize_t), (*new_dict)();
   int (*set_tuple_item)(Object, ssize_t, Object), (*set_dict_item)(Object, Object, Object);
 };
-inline Api api;
+inline constinit Api api{};
 
 bool find_api(size_t object_size, Object python_class);
 

@@ -31,7 +31,7 @@ void dangle_tap_observe(const char* observer, int also_before);
 // While there is an observer: the address of the next known object that has died, or 0. It is 1 if
 // so many died that some were lost. The counter says how many are waiting.
 unsigned long dangle_tap_next_death();
-extern unsigned dangle_tap_deaths_waiting;
+extern constinit unsigned dangle_tap_deaths_waiting;
 
 // Makes an object known that no entry point has seen, so that its death is told too.
 void dangle_tap_follow(const char* object);

@@ -35,6 +35,13 @@ void fold_generic(const Failure& failure, Diagnosis& diagnosis) {
     cause.folded = "pybind11 instance whose constructor never ran";
     diagnosis.origin = Origin::kInherited;
     diagnosis.member = cause.handle;
+  } else if (const SeenObject* built = blamed ? failure.facts.receiver_of(*blamed) : nullptr;
+             cause.hazard == Hazard::kAllocationRefused && built && built->shares_new &&
+             blamed->purpose == SeenCall::Purpose::kInit && !failing) {
+    // The instance points to its object only once the package's constructor has returned.
+    cause.folded = "pybind11 instance that could not be registered for lack of memory";
+    diagnosis.origin = Origin::kInherited;
+    diagnosis.member = built->type;
   } else if (cause.hazard == Hazard::kFailedCall && failing && failing->lacks_receiver &&
              failing->given_none) {
     cause.folded = "None passed as self";

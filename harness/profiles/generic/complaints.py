@@ -24,9 +24,9 @@ def wants_another_count(message: str) -> bool:
 
 
 def is_about_state(message: str) -> bool:
-    return not message.startswith(("TypeError", "NotImplementedError")) and not NO_USE.search(
-        message
-    )
+    return not message.startswith(
+        ("TypeError", "NotImplementedError", "NameError")
+    ) and not NO_USE.search(message)
 
 
 def words_offered(message: str) -> list[str]:

@@ -18,8 +18,8 @@ FRESH = {
     "text": [("str", '"".join({})')],
     "bytes": [("bytes", "bytes(bytearray({}))"), ("bytearray", "bytearray({})")],
     "bytearray": [("bytearray", "{}")],
-    "list": [("list", "list({})")],
-    "dict": [("dict", "dict({})")],
+    "list": [("list", "{}")],
+    "dict": [("dict", "{}")],
     "array": [("ndarray", "{}")],
     "file": [("BytesIO", "{}")],
     "callback": [("function", "{}")],
@@ -79,7 +79,12 @@ UNWELCOME = {
 ILL_TYPED = {
     "int": ["1 << 70"],
     "text": ['"\\ud800"'],
-    "list": ["(1 / 0 if i else item for item in {} for i in (0, 1))"],
+    "list": [
+        "(1 / 0 if i else item for item in {} for i in (0, 1))",
+        # A plain tuple would go to a free list, where a use after its death does not show.
+        '[*{}, type("Pair", (tuple,), dict())([object(), object()])]',
+        '[*{}, type("Pair", (tuple,), dict())([object()])]',
+    ],
 }
 LARGER = {"int": "40", "float": "500.0", "any": "500"}
 TIMES = 40
@@ -105,6 +110,11 @@ class Variant:
     probe: str
     traits: tuple[str, ...] = ()
     choices: tuple[tuple[str, tuple[str, ...]], ...] = ()  # A parameter's name, and its values.
+
+
+def _without_constants(python: str) -> str:
+    """A constant has references to spare, and would hide a miscount."""
+    return re.sub(f'(?<!b)"{LONG}"', f'"".join("{LONG}")', python)
 
 
 def _repeated(python: str, times: int) -> str:
@@ -134,10 +144,9 @@ class Varier:
         return spelled(self.attempt.entry, texts)
 
     def without_constants(self, python: str) -> str:
-        """A constant has references to spare, and would hide a miscount."""
         if self.converts_first and all(kind != "any" for _, kind, _ in self.arguments()):
             return python
-        return re.sub(f'(?<!b)"{LONG}"', f'"".join("{LONG}")', python)
+        return _without_constants(python)
 
     def ending_in(
         self,
@@ -191,35 +200,31 @@ class Varier:
                 ("changes", "frees"),
             )
 
+    def fresh_forms(self, kind: str, value: str) -> list[tuple[str, str]]:
+        """The type and the expression of each new object that can take an argument's place."""
+        if kind in ("list", "dict") and self.converts_first and not re.search("[$\"']", value):
+            return []
+        forms = FRESH.get(kind, [])
+        if kind == "any" and value.startswith(('"', "'")):
+            forms = FRESH["text"] + forms[1:]
+        # Python keeps one object for each single character.
+        value = re.sub(r"""(["'])a\1""", f'"{LONG}"', value)
+        if kind in ("list", "dict"):
+            value = _without_constants(value)
+        return [(key, form.format(value)) for key, form in forms]
+
     def fresh(self) -> Iterator[Variant]:
         keeps = self.call.result or self.example.changes
         for at, kind, value in self.arguments():
             if not keeps and self.converts_first and kind != "any":
                 continue
-            if "$" in value.replace("$$", "") or (self.converts_first and kind in ("list", "dict")):
-                continue
-            if kind == "any" and value.startswith(('"', "'")):
-                kind = "text"
-            for key, form in FRESH.get(kind, []) + (
-                FRESH["any"][1:]
-                if self.attempt.arguments[at][1].kind == "any" and kind == "text"
-                else []
-            ):
-                # Python keeps one object for each single character.
-                longer = (
-                    value.replace('"a"', f'"{LONG}"').replace("'a'", f"'{LONG}'")
-                    if kind in ("text", "bytes")
-                    else value
-                )
-                maker = Call(f"{key}.new", "$out = " + form.format(longer), (), key)
+            for key, made in self.fresh_forms(kind, value):
+                *scene, step = self.ending_in("$out = " + made)
+                maker = Step(step.call._replace(api=f"{key}.new", result=key), step.operands)
                 given = ("given", key, len(types_in(self.scene)))
-                scene = self.ending_in(
-                    self.whole(self.with_value(at, "$given")),
-                    True,
-                    (*self.scene, Step(maker)),
-                    (given,),
-                )
-                yield Variant(scene, "", ("changes",) * self.example.changes)
+                python = self.whole(self.with_value(at, "$given"))
+                whole = self.ending_in(python, True, (*scene, maker), (given,))
+                yield Variant(whole, "", ("changes",) * self.example.changes)
 
     def calling_back(self) -> Iterator[Variant]:
         if not (self.call.operands or self.call.result):

@@ -32,6 +32,12 @@ OPERATORS = {
     "__getstate__": ("pickle.loads(pickle.dumps($self))", 0),
     "__reduce__": ("pickle.loads(pickle.dumps($self))", 0),
 }  # fmt: skip
+VIEWS = {
+    "__buffer__": "memoryview($self)",
+    "__array__": "numpy.asarray($self)",
+    "__array_interface__": "numpy.asarray($self)",
+    "__dlpack__": "numpy.from_dlpack($self)",
+}
 EXHAUSTING = "list(itertools.islice($self, 50))"
 # They wait, or end or reconfigure the process, and no lifetime is at stake in them.
 LEFT_OUT = re.compile(
@@ -270,6 +276,11 @@ class Describer:
                 described.api += [entry.api for entry in entries[:1]]
                 if not self.is_left_out(name):
                     described.entries += entries
+        # Before Python 3.12, no member shows that a class exports a buffer.
+        for name, python in VIEWS.items():
+            if name in vars(cls) or (name == "__buffer__" and described.is_native):
+                api = f"{path or key}.{name}"
+                described.entries.append(Entry(api, python, key, tuple(of_arity(0))))
         if any(base.__name__ == "ndarray" for base in cls.__mro__):
             described.entries.append(
                 Entry("ndarray.read", "$self.tobytes()", key, tuple(of_arity(0)))

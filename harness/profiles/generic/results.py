@@ -115,14 +115,7 @@ class Results:
         if any(value is each for each in operands):
             return []
         if key := self.key_of(value, api):
-            found = [Found(route, key, size_of(value), self.content_of(value))]
-            if (
-                type(value).__name__ not in FOREIGN
-                and hasattr(type(value), "__mro__")
-                and _exports_buffer(value)
-            ):
-                found.append(Found(f"memoryview({route})", self.foreign("memoryview"), 1))
-            return found
+            return [Found(route, key, size_of(value), self.content_of(value))]
         parts: list[tuple[str, Any]] = []
         if depth == DEEPEST or isinstance(value, PLAIN):
             pass
@@ -147,11 +140,3 @@ class Results:
         if type(error).__module__ != "builtins" and is_native(type(error)):
             found += self.handles_in(error, api, [], "{}.with_traceback(None)")
         return found
-
-
-def _exports_buffer(value: Any) -> bool:
-    try:
-        memoryview(value).release()
-    except Exception:
-        return False
-    return True

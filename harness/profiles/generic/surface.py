@@ -78,13 +78,10 @@ class Surface:
             try_import(f"import {name}", {})
         inner = [name for name in sys.modules if name.startswith(resolver.package + ".")]
         for name in sorted(inner, key=lambda name: ("._" in name, name.count("."), name)):
-            if id(sys.modules[name]) not in self.seen and not any(
-                map(NOT_LIBRARY.search, name.split("."))
-            ):
-                if all(map(str.isidentifier, name.split("."))) and self.is_wanted(
-                    sys.modules[name], name
-                ):
-                    self.walk([self.add_import(name)])
+            module, words = sys.modules[name], name.split(".")
+            is_library = all(word.isidentifier() and not NOT_LIBRARY.search(word) for word in words)
+            if is_library and id(module) not in self.seen and self.is_wanted(module, name):
+                self.walk([self.add_import(name)])
         # Only now, since printing a signature's defaults can make types that a new process lacks.
         self.functions = [
             self.describer.function(path, function)
