@@ -8,7 +8,8 @@
 namespace dangle {
 namespace {
 
-constexpr double kPatience = 0.5;
+// A library of heavy computations has many calls that take long with some argument.
+constexpr double kPatience = 0.5, kPatienceAfterManyHangs = 0.1;
 constexpr size_t kMostPutOff = 2000;
 constexpr double kFinishSeconds = 2, kFinishSecondsWithoutFinding = 30;
 
@@ -43,8 +44,12 @@ void Runner::investigate(const PutOff& failing) {
 
 RunResult Runner::run(Worker& worker, const Program& program, const RunOptions& options) {
   ++programs_;
-  RunResult result = worker.run(with_teardown(catalogue_, program), options, kPatience);
+  const double patience = hangs_share_.is_spent() && !is_slow(catalogue_, program)
+                              ? kPatienceAfterManyHangs
+                              : kPatience;
+  RunResult result = worker.run(with_teardown(catalogue_, program), options, patience);
   if (!result.failure) return result;
+  if (result.failure->kind == Kind::kHang) hangs_share_.spend(patience);
   ++crashes_;
   if (is_fair_answer(catalogue_, program, result)) return result;
   const Finding seen = diagnose(result);

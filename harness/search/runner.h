@@ -46,7 +46,7 @@ class Runner {
   Triage triage_;
   std::deque<PutOff> lone_calls_, inherited_, leftovers_;
   std::set<std::string> causes_put_off_;
-  Budget lone_calls_share_{0.3};
+  Budget lone_calls_share_{0.3}, hangs_share_{0.1};
   uint64_t programs_ = 0, crashes_ = 0;
   double triage_cpu_seconds_ = 0, triage_seconds_ = 0;
 };

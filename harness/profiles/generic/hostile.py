@@ -331,8 +331,13 @@ class Varier:
 
 
 def variants_of(example: Example) -> Iterator[Variant]:
-    if example.attempt and example.outcome.ending == "returned":
-        varier = Varier(example, example.attempt)
+    attempt, outcome = example.attempt, example.outcome
+    if (
+        attempt
+        and outcome.ending == "returned"
+        and (attempt.entry.is_native or outcome.reaches_binding)
+    ):
+        varier = Varier(example, attempt)
         for make in (varier.repeated, varier.fresh, varier.calling_back, varier.failing):
             yield from make()
 
