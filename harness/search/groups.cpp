@@ -12,9 +12,14 @@ namespace {
 
 constexpr size_t kFewestMembers = 5;
 constexpr std::string_view kDriftIn = "reference count drift in ", kLeakIn = "leak in ";
+constexpr std::string_view kUnreleasedClass = "instances never release their class";
 constexpr double kLeastShared = 0.7;
 
 std::string_view owner_of(std::string_view entry) { return entry.substr(0, entry.rfind('.')); }
+
+bool is_class(std::string_view name) {
+  return !last_word(name).empty() && std::isupper(static_cast<unsigned char>(last_word(name)[0]));
+}
 
 using Members = std::set<std::string_view>;
 
@@ -68,6 +73,7 @@ uint64_t Groups::of(const Cause& cause) const {
     if (cause.folded.starts_with(prefix))
       return of(
           {.hazard = Hazard::kReferenceTooFew, .ended_by = cause.folded.substr(prefix.size())});
+  if (cause.folded.starts_with(kUnreleasedClass)) return hash_cause(kUnreleasedClass);
   if (!cause.folded.empty()) return 0;
   const auto with = [&](const std::string& text) {
     return hash_cause(text, hash_cause(name_of(cause.hazard)));
@@ -90,6 +96,9 @@ uint64_t Groups::of(const Cause& cause) const {
     case Hazard::kReferenceTooFew:
     case Hazard::kAllocationRefused:
       return with(pattern_of_entry(cause.ended_by));
+    // One empty or unchecked object spoils most of its methods.
+    case Hazard::kFailedCall:
+      return is_class(owner_of(cause.failed_in)) ? with(pattern_of(owner_of(cause.failed_in))) : 0;
     default:
       return with(pattern_of_entry(cause.failed_in));
   }

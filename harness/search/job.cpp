@@ -99,6 +99,7 @@ class Job {
       const size_t number = ledger_.next_probe++;
       if (number < sweeps_.size()) sweeps_.run_probe(number);
       budget.spend(now() - began);
+      share_known_causes();
       if (number + 1 == sweeps_.own_size()) break;
     }
   }

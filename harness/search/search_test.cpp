@@ -57,6 +57,14 @@ TEST(Groups, JoinTheSymptomsOfOneMiscount) {
   EXPECT_EQ(0, groups.of({.folded = "child after Module dropped"}));
 }
 
+TEST(Groups, JoinTheMethodsOfAClassThatFailByThemselves) {
+  const Groups groups{Catalogue()};
+  const uint64_t group = groups.of({.failed_in = "p.Reader.read"});
+  EXPECT_EQ(group, groups.of({.failed_in = "p.Reader.tell"}));
+  EXPECT_NE(group, groups.of({.failed_in = "p.Writer.tell"}));
+  EXPECT_EQ(0, groups.of({.failed_in = "p.compress"}));
+}
+
 TEST(Ledger, GivesACauseToOneJobAndCountsAMemberWithItsHead) {
   const auto ledger = std::make_unique<Ledger>();
   Ledger::Entry *head = ledger->claim("head"), *member = ledger->claim("member");

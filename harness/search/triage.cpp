@@ -36,10 +36,7 @@ void Triage::avoid(const Suspicion& suspect) {
 
 bool Triage::count_as_known(const Finding& seen) {
   Ledger::Entry* entry = ledger_.find(seen.cause);
-  const bool is_sure = seen.diagnosis->hazard != Hazard::kFailedCall;
-  Ledger::Entry* head = entry     ? entry
-                        : is_sure ? ledger_.head_of(groups_.of(*seen.diagnosis))
-                                  : nullptr;
+  Ledger::Entry* head = entry ? entry : ledger_.head_of(groups_.of(*seen.diagnosis));
   if (!head) return false;
   ledger_.count_hit(*head);
   for (const std::string& member : entry ? seen.also_in : std::vector{seen.cause})

@@ -92,6 +92,24 @@ def test_doctor_names_the_profile_and_the_technology(tmp_path, library, technolo
     assert technology in rows["binding"]
 
 
+def test_a_class_that_is_never_released_is_one_finding_and_hides_no_leak(tmp_path):
+    build = install(tmp_path, "ledger", ["statement-leaks-text"])
+    add_source(
+        build,
+        """
+import ctypes
+def open_account():
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(Account))
+    return Account("opened")
+""",
+    )
+    assert sweep(build, tmp_path / "out") == 1
+    assert sorted(findings_in(tmp_path / "out")) == [
+        "instances never release their class: ledger.Account",
+        "leak in ledger.Account.statement",
+    ]
+
+
 def add_source(build, source):
     (file,) = Path(build.python).parents[1].glob(f"lib/*/site-packages/{build.package}/__init__.py")
     file.write_text(file.read_text() + source)

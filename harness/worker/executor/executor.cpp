@@ -47,6 +47,19 @@ bool calls_binding(const Action& action) {
   return action.role != Role::kDrop && action.role != Role::kCollect;
 }
 
+// A native class that is made at run time must release itself as each instance dies.
+Suspect unreleased_class(const Gauge& gauge) {
+  return {Rank::kCall, {"instances never release their class: ", gauge.subject}};
+}
+
+bool ends_by_making(const Catalogue& catalogue, std::span<const Step> program,
+                    std::string_view type) {
+  for (const Step& step : program | std::views::reverse)
+    if (const Action& action = catalogue.actions[step.action]; calls_binding(action))
+      return action.result != kNoType && catalogue.types[action.result].name == type;
+  return false;
+}
+
 // It counts objects of the whole process, not those of one operand.
 bool counts_all(const Action& action) {
   return action.role == Role::kCount && action.params.empty();
@@ -113,14 +126,23 @@ void Executor::run() {
       compiled_[at] = function_for(program_[at]);
   is_repeat_ = false;
   const Gauge* drifting = nullptr;
+  // Such a count would rise in every program that has an instance, and hide any other drift.
+  const auto is_known_to_rise = [&](const Gauge& gauge) {
+    return std::ranges::binary_search(channel_.known.view(), unreleased_class(gauge).hash());
+  };
   if (options.measure)
-    drifting = gauges_.find_drift([this] { return run_once(); });
+    drifting = gauges_.find_drift([this] { return run_once(); }, is_known_to_rise);
   else
     run_once();
   if (drifting)
     report_drift(
         drifting->kind,
         {.form = Check::Form::kSteady, .python = drifting->python, .message = drifting->message});
+  if (drifting && trace.violation.size && gauges_.rose_without_a_leak(*drifting) &&
+      ends_by_making(catalogue_, program_, drifting->subject)) {
+    trace.of_step.size = 0;
+    share(unreleased_class(*drifting), trace.of_step);
+  }
   trace.worn = fence_.worn() != 0;
 }
 

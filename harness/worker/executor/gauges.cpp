@@ -20,7 +20,8 @@ Gauges::Gauges(const Catalogue& catalogue, const Reference& evaluate)
     PyObject* object = watched_.emplace_back(evaluate(name)).get();
     for (int i = 0; i < kBallast; ++i) Py_IncRef(object);
     gauges_.push_back({"refcount", "the reference count of " + name + " drifts",
-                       "sys.getrefcount(" + name + ")", [object] { return Py_REFCNT(object); }});
+                       "sys.getrefcount(" + name + ")", [object] { return Py_REFCNT(object); },
+                       name});
   }
   const char* grows = "the heap grows with every repeat";
   const char* asan_gauge = "__sanitizer_get_current_allocated_bytes";
@@ -48,7 +49,8 @@ void Gauges::read(std::vector<int64_t>& readings) const {
                          [](const Gauge& gauge) { return gauge.read(); });
 }
 
-const Gauge* Gauges::find_drift(const std::function<bool()>& run) {
+const Gauge* Gauges::find_drift(const std::function<bool()>& run,
+                                const std::function<bool(const Gauge&)>& may_rise) {
   read(after_);
   for (int repeat = 0; repeat < kRepeats; ++repeat) {
     std::swap(before_, after_);
@@ -60,11 +62,17 @@ const Gauge* Gauges::find_drift(const std::function<bool()>& run) {
       const bool keeps_on =
           repeat == 0 || (repeat == 1 ? direction_[i] != 0 : direction == direction_[i]);
       const bool is_bad = repeat == 0 || direction > 0 || gauges_[i].kind != "leak";
-      direction_[i] = keeps_on && is_bad ? direction : 0;
+      const bool is_excused = repeat > 0 && keeps_on && direction > 0 && may_rise(gauges_[i]);
+      direction_[i] = keeps_on && is_bad && !is_excused ? direction : 0;
     }
     if (std::ranges::count(direction_, 0) == std::ssize(direction_)) return nullptr;
   }
   return &gauges_[std::ranges::find_if(direction_, std::identity()) - direction_.begin()];
+}
+
+bool Gauges::rose_without_a_leak(const Gauge& gauge) const {
+  return direction_[&gauge - gauges_.data()] > 0 && gauges_.back().kind == "leak" &&
+         direction_.back() == 0;
 }
 
 }  // namespace dangle

@@ -15,6 +15,7 @@ struct Gauge {
   std::string message;
   std::string python;  // Its last line reads the gauge in a script.
   std::function<int64_t()> read;
+  std::string subject;  // Whose references it counts.
 };
 
 class Gauges {
@@ -23,7 +24,9 @@ class Gauges {
 
   // Calls `run` again for as long as a gauge keeps moving one way, and returns one that never
   // stopped. `run` returns false if the run must not be judged.
-  const Gauge* find_drift(const std::function<bool()>& run);
+  const Gauge* find_drift(const std::function<bool()>& run,
+                          const std::function<bool(const Gauge&)>& may_rise);
+  bool rose_without_a_leak(const Gauge& gauge) const;  // In the last `find_drift`.
 
  private:
   void read(std::vector<int64_t>& readings) const;
