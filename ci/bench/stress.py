@@ -61,7 +61,7 @@ def jax() -> None:
 
 
 def record() -> None:
-    for lowerings in (10, 100):
+    for lowerings in (5, 50):
         command = [JAX_PYTHON, WORKLOADS / "jax_lowering.py", lowerings]
         plain = run(*command)
         with tempfile.TemporaryDirectory() as out:
