@@ -107,6 +107,7 @@ struct Action {
   bool changes = false;     // It was seen to change what its first operand holds.
   bool forgets = false;     // It makes the binding forget which handles exist.
   bool frees = false;       // It was seen to free what its first operand held.
+  bool enlarges = false;    // It repeats a call, or inflates its arguments, and so may not end.
   bool fails = false;       // It crashed or hung while it was explored.
   bool lends = false;       // Its result is what a callback was given.
   bool calls_back = false;  // Its body is in a function, which may be called many times.

@@ -26,6 +26,8 @@ Trial trial_of(const RunResult& result, const Target& target) {
 }
 
 bool is_fair_answer(const Catalogue& catalogue, const Program& program, const RunResult& result) {
+  const auto enlarges = [&](const Step& step) { return catalogue.actions[step.action].enlarges; };
+  if (result.failure->kind == Kind::kHang && std::ranges::any_of(program, enlarges)) return true;
   return result.failure->kind > Kind::kRefcount &&
          std::ranges::any_of(program, [&](const Step& step) {
            return catalogue.actions[step.action].probe == Probe::kRefuse;

@@ -12,7 +12,8 @@ RunOptions options_for_probe(const Program& program, RunOptions options);
 
 Trial trial_of(const RunResult& result, const Target& target);
 
-// Giving up on a refused allocation is no bug, and neither is a leak on the way out.
+// Giving up on a refused allocation is no bug, and neither is a leak on the way out. Nor is it
+// one to take long over what the program has made huge.
 bool is_fair_answer(const Catalogue& catalogue, const Program& program, const RunResult& result);
 
 }  // namespace dangle

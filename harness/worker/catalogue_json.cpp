@@ -41,6 +41,7 @@ Action decode_action(const Json& entry) {
                                    {"slow", &Action::slow},
                                    {"reusable", &Action::reusable},
                                    {"starts", &Action::starts},
+                                   {"enlarges", &Action::enlarges},
                                    {"changes", &Action::changes},
                                    {"forgets", &Action::forgets},
                                    {"frees", &Action::frees},

@@ -88,6 +88,7 @@ ILL_TYPED = {
 }
 LARGER = {"int": "40", "float": "500.0", "any": "500"}
 TIMES = 40
+ENLARGING = ("changes", "frees", "enlarges")
 YIELDING = """\
 def items(listed):
     for item in listed:
@@ -181,7 +182,7 @@ class Varier:
             yield Variant(
                 self.ending_in(self.before + _repeated(self.expression, TIMES)),
                 "",
-                ("changes", "frees"),
+                ENLARGING,
             )
         texts = list(self.texts)
         for at, kind, value in self.arguments():
@@ -197,7 +198,7 @@ class Varier:
             yield Variant(
                 self.ending_in(self.before + spelled(self.attempt.entry, texts)),
                 "",
-                ("changes", "frees"),
+                ENLARGING,
             )
 
     def fresh_forms(self, kind: str, value: str) -> list[tuple[str, str]]:
@@ -263,7 +264,7 @@ class Varier:
                 and self.attempt.entry.owner
             ):
                 python = self.before + _repeated(self.with_value(at, "$self"), 6)
-                yield Variant(self.ending_in(python), "", ("changes", "frees"))
+                yield Variant(self.ending_in(python), "", ENLARGING)
             hooks = HOOKS.get(kind, []) + (
                 HOOKS["text"][:3] if kind == "any" and value[0] in "\"'" else []
             )

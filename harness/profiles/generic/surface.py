@@ -139,7 +139,7 @@ class Surface:
                 sys.modules["builtins"], getattr(value, "__name__", ""), None
             ) is not value and not hasattr(types, getattr(value, "__name__", "").title() + "Type")
         top = home.partition(".")[0]
-        return top.lstrip("_").startswith(self.top.lstrip("_")) or top not in sys.modules
+        return self.top.lstrip("_") in top or top not in sys.modules
 
     def is_our_module(self, value: Any) -> bool:
         if not isinstance(value, types.ModuleType):
@@ -149,7 +149,7 @@ class Surface:
         return (
             is_made
             or name.startswith(self.resolver.package + ".")
-            or name.startswith(f"_{self.top}")
+            or (name.count(".") == 1 and self.top in name and name != f"{self.top}.")
         )
 
     def walk(self, modules: list[tuple[str, Any]]) -> None:
@@ -175,9 +175,17 @@ class Surface:
                     continue
                 elif self.is_our_module(value):
                     if self.is_wanted(value, value.__name__):
-                        waiting.append((f"{path}.{name}", value))
+                        waiting.append(self.surest_name(f"{path}.{name}", value))
                 else:
                     self.add_function(f"{path}.{name}", value)
+
+    def surest_name(self, path: str, module: Any) -> tuple[str, Any]:
+        """A module may be an attribute of another only because a third has imported it."""
+        name = module.__name__
+        is_importable = sys.modules.get(name) is module and vars(module).get("__spec__")
+        if is_importable and id(module) not in self.seen and (name == path or "._" not in name):
+            return self.add_import(name)
+        return path, module
 
     def add_class(self, path: str, cls: type) -> bool:
         if cls in self.paths or not self.is_ours(cls):

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "support/error.h"
+
 namespace dangle {
 namespace {
 
@@ -18,6 +20,7 @@ Gauges::Gauges(const Catalogue& catalogue, const Reference& evaluate)
     : clear_type_cache_(evaluate("getattr(sys, '_clear_type_cache', lambda: None)")) {
   for (const std::string& name : catalogue.watched) {
     PyObject* object = watched_.emplace_back(evaluate(name)).get();
+    if (!object) throw Error("a new process cannot find " + name + ", which exploring had found");
     for (int i = 0; i < kBallast; ++i) Py_IncRef(object);
     gauges_.push_back({"refcount", "the reference count of " + name + " drifts",
                        "sys.getrefcount(" + name + ")", [object] { return Py_REFCNT(object); },

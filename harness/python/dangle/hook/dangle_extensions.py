@@ -18,9 +18,9 @@ def is_wanted(name: str, file: str, package: str) -> bool:
         return False
     if not package or f"{name}.".startswith(f"{package}.") or package.startswith(f"{name}."):
         return True
-    # A package's native part may lie beside it, as _name or _name_backend.
+    # A package's native part may lie beside it, as _name, cname or name_backend.
     head, _, last = package.rpartition(".")
-    return name.rpartition(".")[0] == head and name.rpartition(".")[2].startswith(f"_{last}")
+    return name.rpartition(".")[0] == head and last in name.rpartition(".")[2]
 
 
 def code_of(name: str, file: str) -> list[str]:
