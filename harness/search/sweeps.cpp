@@ -299,7 +299,9 @@ void Sweeps::invalidate(int specimen) const {
     for (const Part& part : parts) scenario.use_briefly(part.var, 2);
     const Trial trial = run_(scenario.program(), options);
     // One part, such as a view, may forbid the change, and so must be tried by itself.
-    const bool was_refused = trial.outcomes[options.watched_step] == StepState::kRaised;
+    // A trial has no outcomes once the run has been told to stop.
+    const bool was_refused = options.watched_step < std::ssize(trial.outcomes) &&
+                             trial.outcomes[options.watched_step] == StepState::kRaised;
     std::set<TypeId> tried;
     for (const Part& part : parts) {
       const bool is_suspect = trial.is_blind || was_refused
