@@ -21,8 +21,12 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
+find_package(Python 3.9 REQUIRED COMPONENTS Interpreter Development.Module
              OPTIONAL_COMPONENTS Development.Embed)
+if(DANGLE_SAFE_MLIR AND Python_VERSION VERSION_LESS 3.11)
+  message(FATAL_ERROR "safe_mlir needs Python 3.11 or later, not ${Python_VERSION}. "
+    "Set DANGLE_SAFE_MLIR=OFF to build dangle alone.")
+endif()
 include(cmake/Helpers.cmake)
 
 # All that the command and the packages need, without the tests and the fuzz targets.

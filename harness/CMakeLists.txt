@@ -1,10 +1,14 @@
 # The dangle command: one library a folder, in dependency order.
 
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(tomlplusplus REQUIRED)
-find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
+if(DANGLE_MANYLINUX)
+  include(../cmake/manylinux/Libraries.cmake)
+else()
+  find_package(CLI11 REQUIRED)
+  find_package(fmt REQUIRED)
+  find_package(nlohmann_json REQUIRED)
+  find_package(tomlplusplus REQUIRED)
+  find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
+endif()
 
 set(DANGLE_NATIVE "${DANGLE_SITE}/dangle/native")
 
@@ -20,6 +24,9 @@ function(dangle_component name)
   add_library(dangle_${name} STATIC ${its_SOURCES})
   target_include_directories(dangle_${name} PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(dangle_${name} PUBLIC ${its_USES})
+  if(DANGLE_MANYLINUX)
+    target_precompile_headers(dangle_${name} REUSE_FROM fmt)
+  endif()
   if(DANGLE_TESTS)
     target_sources(harness_tests PRIVATE ${its_TESTS})
     target_link_libraries(harness_tests PRIVATE dangle_${name})
@@ -135,8 +142,9 @@ if(NOT EXISTS "${libfuzzer}")
 endif()
 target_link_libraries(dangle_search PUBLIC "${libfuzzer}")
 
+# A wheel leaves the interpreter that built it behind.
 set_source_files_properties(support/home.cpp PROPERTIES
-  COMPILE_DEFINITIONS DANGLE_BUILD_PYTHON="${Python_EXECUTABLE}")
+  COMPILE_DEFINITIONS DANGLE_BUILD_PYTHON="$<IF:$<BOOL:${SKBUILD}>,python3,${Python_EXECUTABLE}>")
 
 set_source_files_properties(search/all_targets.cpp PROPERTIES
   COMPILE_DEFINITIONS DANGLE_FUZZED_PACKAGE="safe_mlir")
