@@ -27,13 +27,25 @@ struct Layout {
   int stack_top;  // PyThreadState: the end of the frames' own stack; 0 if there is none.
   int code_slots, frame_header;  // A code object's stack size, 8 before its count of variables.
 };
-constexpr std::array<Layout, 6> kLayouts{{
+constexpr std::array<Layout, 4> kLayouts{{
     {9, 24, -1, 24, 32, 104, 1, 104, 48, 72, 0, 0, 0},
     {10, 24, -1, 24, 32, 96, 2, 104, 48, 72, 0, 0, 0},
     {11, 56, 8, 48, 32, 56, 0, 112, 48, 72, 304, 68, 72},
     {12, 56, 0, 8, 0, 56, 0, 112, 40, 56, 240, 64, 72},
-    {13, 72, -1, 8, 0, 56, 0, 112, 40, 56, 240, 64, 72},
-    {14, 72, -1, 8, 0, 56, 0, 112, 40, 56, 240, 64, 80},
+}};
+
+// From 3.13, _PyRuntime begins with the offsets of this very build (_Py_DebugOffsets). That table
+// itself changes with each minor version, so these say which of its words hold what.
+struct Published {
+  int minor;
+  int current_frame, datastack_chunk;  // Of PyThreadState.
+  int frame;     // A frame's `previous`; `executable`, `instr_ptr` and `localsplus` follow.
+  int filename;  // Of a code object.
+};
+constexpr std::array<Published, 3> kPublished{{
+    {13, 23, 26, 29, 35},
+    {14, 26, 29, 32, 40},
+    {15, 26, 32, 40, 48},
 }};
 constexpr int kObjectType = 8, kTypeBasicSize = 32, kStringLength = 16, kStringState = 32;
 constexpr int kHiddenRank = 3, kMaxDepth = 256, kMaxFrameSize = 1 << 14;
@@ -207,6 +219,33 @@ Place find_place(int depth, int below_rank) {
   return place;
 }
 
+// Null if this version is not known.
+const Layout* find_layout(int minor) {
+  if (const auto* known = std::ranges::find(kLayouts, minor, &Layout::minor);
+      known != kLayouts.end())
+    return known;
+  const auto* words = std::ranges::find(kPublished, minor, &Published::minor);
+  const char* table = nullptr;
+  if (words == kPublished.end() || !look_up(table, "_PyRuntime") ||
+      std::memcmp(table, "xdebugpy", 8) != 0)
+    return nullptr;
+  const auto word = [&](int index) { return static_cast<int>(field<uint64_t>(table, 8 * index)); };
+  if (const bool is_free_threaded = word(2); is_free_threaded) return nullptr;
+  // What is not published has stayed as it was in 3.12.
+  static Layout layout = kLayouts.back();
+  layout.minor = minor;
+  layout.thread_frame = word(words->current_frame);
+  layout.cframe_frame = -1;
+  layout.stack_top = word(words->datastack_chunk) + 8;
+  layout.previous = word(words->frame);
+  layout.code = word(words->frame + 1);
+  layout.instruction = word(words->frame + 2);
+  layout.frame_header = word(words->frame + 3);
+  layout.filename = word(words->filename);
+  // A pre-release may order its table otherwise. A frame's size stands before its offsets.
+  return word(words->frame - 1) == layout.frame_header + 8 ? &layout : nullptr;
+}
+
 [[gnu::constructor]] void keep_lock_across_fork() {
   pthread_atfork(Locked::take, Locked::give, Locked::give);
 }
@@ -249,7 +288,7 @@ using namespace fence;
 
 int dangle_hook_lines() {
   const char* (*version)() = nullptr;
-  if (!look_up(version, "Py_GetVersion") || std::strstr(version(), "free-threading") ||
+  if (!look_up(version, "Py_GetVersion") ||
       !look_up(python.thread_state, "PyGILState_GetThisThreadState") ||
       !look_up(python.line_of, "PyCode_Addr2Line") || !look_up(python.code_type, "PyCode_Type") ||
       !look_up(python.string_type, "PyUnicode_Type") ||
@@ -257,10 +296,8 @@ int dangle_hook_lines() {
         look_up(python.is_finalizing, "_Py_IsFinalizing")))
     return 0;
   python.main_thread = pthread_self();
-  const long minor = std::strtol(version() + 2, nullptr, 10);
-  const auto* layout = std::ranges::find(kLayouts, minor, &Layout::minor);
-  if (layout == kLayouts.end()) return 0;
-  python.layout = layout;
+  python.layout = find_layout(static_cast<int>(std::strtol(version() + 2, nullptr, 10)));
+  if (!python.layout) return 0;
   const char* frame = innermost_frame();
   return frame && code_of(frame) ? line_of(frame) : 0;
 }

@@ -151,7 +151,7 @@ class Printer {
            "for i in range(24):\n"
            "    scenario()\n"
            "    gc.collect()\n"
-           "    sys._clear_type_cache()\n"
+           "    (getattr(sys, \"_clear_internal_caches\", None) or sys._clear_type_cache)()\n"
            "    readings[i] = " +
            python.substr(last_line) +
            "\nassert any(readings[i] == readings[i + 1] for i in range(16, 23)), " +

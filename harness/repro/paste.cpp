@@ -16,8 +16,8 @@ constexpr double kReadSeconds = 30;
 }  // namespace
 
 Launch own_module(const std::string& module, const Target& target) {
-  // -P: the current folder may hold a stranger's files, such as an ast.py.
-  Launch launch{.argv = {own_python(), "-P", "-m", module}};
+  // Not -m: the current folder may hold a stranger's files, such as an ast.py.
+  Launch launch{.argv = {own_python(), package_folder() / "start.py", module}};
   prepend_path(launch.environment, "PYTHONPATH", package_folder().parent_path());
   if (!target.package.empty())
     for (const std::string& name : target.profiles.names)

@@ -43,7 +43,9 @@ Checks checks_made(const StressOptions& options, const fs::path& reports) {
   Checks checks{.any = !packages.empty()};
   for (const std::string& reason : degradations(reports))
     checks.lines.push_back("degraded: " + one_line(reason));
-  if (fs::exists(reports / "unarmed")) {
+  if (fs::exists(reports / "refused")) {
+    checks.problem = one_line(read_note(reports, "refused"), 2000);
+  } else if (fs::exists(reports / "unarmed")) {
     checks.any = false;
     checks.problem =
         "the detector missed a planted use-after-free, so a clean run would mean nothing";

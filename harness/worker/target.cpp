@@ -16,14 +16,14 @@ constexpr double kProbeSeconds = 60;
 constexpr std::string_view kMark = "dangle-probe\n";
 
 // Prints the mark, the version, the module path, how far the search got, and the package's folders.
-// It runs none of the package's code, and parses on any Python, so that an old one can be named.
+// It follows the text of dangle_versions.py, and runs none of the package's code.
 constexpr const char* kProbe = R"(
 import sys
 def say(text): sys.stdout.write(text + "\n")
 say("dangle-probe")
 say("%d.%d.%d" % sys.version_info[:3])
-if sys.version_info < (3, 9) or sys.implementation.name != "cpython":
-    say("unsupported")
+if REFUSAL:
+    say(REFUSAL)
     sys.exit()
 if sys.path and not sys.path[0]: del sys.path[0]
 say("path " + ":".join(sys.path))
@@ -60,7 +60,8 @@ std::vector<std::string> split(std::string_view text, char separator) {
 }
 
 Probe probe(const Target& target) {
-  Launch launch{.argv = {target.python, "-c", kProbe, target.package}};
+  const std::string code = read_file(package_folder() / "hook/dangle_versions.py") + kProbe;
+  Launch launch{.argv = {target.python, "-c", code, target.package}};
   for (const auto& [name, value] : target.environment) launch.environment[name] = value;
   const Completed done = run(launch, kProbeSeconds, {}, 1 << 16);
   const size_t mark = done.out.starts_with(kMark) ? 0 : done.out.find(fmt::format("\n{}", kMark));
@@ -72,7 +73,7 @@ Probe probe(const Target& target) {
         "ENV/bin/python",
         target.python, complaint.empty() ? "" : " (" + complaint.back().substr(0, 200) + ")"));
   }
-  if (lines.size() == 3) return {lines[1], lines[2]};
+  if (lines.size() == 3) throw Error(fmt::format("{} is {}", target.python, lines[2]));
   const std::vector<std::string> path = split(std::string_view(lines[2]).substr(5), ':');
   return {lines[1], lines[3], {lines.begin() + 4, lines.end()}, {path.begin(), path.end()}};
 }
@@ -113,9 +114,6 @@ Target open_target(const std::string& python, const std::string& package) {
     found = probe(target);
     target.is_bundled = true;
   }
-  if (found.outcome == "unsupported")
-    throw Error(fmt::format("{} is Python {}; dangle needs CPython 3.9 or later", target.python,
-                            found.version));
   if (found.outcome == "missing")
     throw NoSuchTarget(fmt::format(
         "{} has no package {}; install it there, or name another with --python or --package",

@@ -70,7 +70,7 @@ def measure(
     gauges = _gauges(watched)
     # Arrays, because a list of readings would itself hold references.
     readings = {name: array("q", [0] * (repeats + 1)) for name in gauges}
-    clear_caches = getattr(sys, "_clear_internal_caches", sys._clear_type_cache)
+    clear_caches = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
     for repeat in range(repeats + 1):
         if repeat:
             call()

@@ -15,7 +15,8 @@ constexpr int kBallast = 10000;
 }  // namespace
 
 Gauges::Gauges(const Catalogue& catalogue, const Reference& evaluate)
-    : clear_type_cache_(evaluate("getattr(sys, '_clear_type_cache', lambda: None)")) {
+    : clear_type_cache_(
+          evaluate("getattr(sys, '_clear_internal_caches', None) or sys._clear_type_cache")) {
   for (const std::string& name : catalogue.watched) {
     PyObject* object = watched_.emplace_back(evaluate(name)).get();
     for (int i = 0; i < kBallast; ++i) Py_IncRef(object);
@@ -30,10 +31,11 @@ Gauges::Gauges(const Catalogue& catalogue, const Reference& evaluate)
   } else if (void* blocks = dlsym(RTLD_DEFAULT, "dangle_fence_live_blocks")) {
     // A plain script has no fence, and asks the C library and Python instead.
     gauges_.push_back({"leak", grows,
+                       "libc = ctypes.CDLL(None)\n"
+                       "heap = getattr(libc, \"mallinfo2\", None) or libc.mallinfo\n"
                        "class Heap(ctypes.Structure):\n"
-                       "    _fields_ = [(\"other\", ctypes.c_size_t * 7), "
-                       "(\"in_use\", ctypes.c_size_t * 3)]\n"
-                       "heap = ctypes.CDLL(None).mallinfo2\n"
+                       "    word = ctypes.c_uint if heap is libc.mallinfo else ctypes.c_size_t\n"
+                       "    _fields_ = [(\"other\", word * 7), (\"in_use\", word * 3)]\n"
                        "heap.restype = Heap\n"
                        "heap().in_use[0] + sys.getallocatedblocks()",
                        reinterpret_cast<long (*)()>(blocks)});

@@ -19,9 +19,11 @@ if TYPE_CHECKING:
 
     from dangle.hook import dangle_extensions, dangle_tap
     from dangle.hook.dangle_notes import chosen_tests, leave_note, setting
+    from dangle.hook.dangle_versions import REFUSAL
 else:  # This folder is on the module path; the package dangle may not be.
     import dangle_extensions
     from dangle_notes import chosen_tests, leave_note, setting
+    from dangle_versions import REFUSAL
 
 INSTALLED, MACHINERY, HIDDEN = 1, 2, 3  # Ranks of files; the user's own have 0.
 TEST_RUNNERS = ("_pytest", "pytest", "pluggy", "xdist", "execnet", "hypothesis", "dangle")
@@ -296,6 +298,9 @@ class Hook:
 
 
 def connect() -> Hook | None:
+    if REFUSAL:
+        leave_note("refused", f"{sys.executable} is {REFUSAL}")
+        return None
     # Loading the library now would be no use, so ask only for one that was preloaded.
     try:
         import ctypes
