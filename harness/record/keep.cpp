@@ -47,6 +47,7 @@ void list_commonest(const nlohmann::json& counts, std::vector<std::string>& line
 }  // namespace
 
 Target recorded_target(const fs::path& reports, const std::string& package) {
+  if (fs::exists(reports / "refused")) throw Error(one_line(read_note(reports, "refused"), 2000));
   const std::vector<CheckedModule> modules = checked_modules(reports);
   if (modules.empty())
     throw Error(fmt::format(

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 import builtins
+import os
+import pkgutil
 import re
 import sys
 
@@ -14,6 +16,17 @@ _IMPORT = re.compile(
 )
 
 
+def _standard_modules() -> frozenset[str]:
+    if sys.version_info >= (3, 10):
+        return sys.stdlib_module_names
+    home = os.path.dirname(os.__file__)
+    listed = pkgutil.iter_modules([home, os.path.join(home, "lib-dynload")])
+    return frozenset(module.name for module in listed).union(sys.builtin_module_names)
+
+
+STANDARD = _standard_modules()
+
+
 def imported_roots(source: str) -> set[str]:
     """The top-level modules that code imports. It need not parse."""
     lists = ("".join(found).split(",") for found in _IMPORT.findall(source))
@@ -21,7 +34,7 @@ def imported_roots(source: str) -> set[str]:
 
 
 def is_standard(module: str) -> bool:
-    return module.partition(".")[0] in sys.stdlib_module_names
+    return module.partition(".")[0] in STANDARD
 
 
 def imports_a_package(source: str) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import re
-import sys
 
 from dangle.paste import names
 
@@ -44,7 +43,7 @@ def is_fragment(tree: ast.Module) -> bool:
 
 def idle_definitions(tree: ast.Module) -> list[str]:
     """What a script defines, if running it does nothing else."""
-    harmless = set(sys.stdlib_module_names) | set(names.missing(tree)) | names.GIVEN
+    harmless = set(names.STANDARD) | set(names.missing(tree)) | names.GIVEN
     for node in tree.body:
         if isinstance(node, ast.ImportFrom) and names.is_standard(node.module or ""):
             harmless |= names.bound(node)

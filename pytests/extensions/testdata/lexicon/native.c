@@ -4,6 +4,10 @@
 
 #include "planted.h"
 
+#if PY_VERSION_HEX < 0x030a0000
+#define Py_NewRef(object) (Py_INCREF(object), (PyObject*)(object))
+#endif
+
 static struct {
   bool iterator_outlives_lexicon;
   bool merge_with_itself;
