@@ -16,7 +16,6 @@ from .scenes import Call, Scene
 from .trials import has_asan
 
 MOST_ACTIONS = 30000
-SLOW_SECONDS = 0.004
 MOST_OF_AN_ENTRY = 8  # Calls that differ only in their arguments.
 PROBE_WEIGHT = 0.05
 # Names that a script needs for other things.
@@ -109,7 +108,7 @@ class Writer:
         traits = {
             "changes": example.changes,
             "frees": outcome.frees,
-            "slow": outcome.seconds > SLOW_SECONDS and example.scene[-1].call.written < 0,
+            "slow": self.known.is_slow(example.scene[-1].call),
             "lends": bool(outcome.in_callback),
             "fails": outcome.ending in ("crashed", "hung"),
         }
@@ -126,7 +125,7 @@ class Writer:
         ):
             action = self.add(variant.scene, list(variant.traits), variant.choices)
             action.probe = variant.probe
-            action.weight = {"": 0.5, "re-enter": 0.3, "refuse": 0.0}.get(
+            action.weight = {"": 0.5, "re-enter": 0.3, "refuse": 0.0, "construct": 0.0}.get(
                 variant.probe, PROBE_WEIGHT
             )
 
@@ -140,12 +139,13 @@ class Writer:
         for examples in by_entry.values():
             # One for each type of result and of operands, before a second of any.
             kinds = [
-                (it.scene[-1].call.result, it.scene[-1].call.operands, it.outcome.ending)
+                (call.result, call.operands, it.outcome.ending, it.outcome.frees)
                 for it in examples
+                for call in [it.scene[-1].call]
             ]
             order = sorted(
                 range(len(examples)),
-                key=lambda at: (kinds[:at].count(kinds[at]), -examples[at].outcome.held),
+                key=lambda at: (kinds[:at].count(kinds[at]), -examples[at].outcome.fullness),
             )
             chosen += [examples[at] for at in order[:MOST_OF_AN_ENTRY]]
         return chosen
@@ -157,10 +157,10 @@ class Writer:
         for key in self.known.types:
             self.type_number(key)
         for specimen in dict.fromkeys(
-            each for kept in self.known.specimens.values() for each in kept
+            each for kept in (self.known.fragile, *self.known.specimens.values()) for each in kept
         ):
             self.resolver.specimens.append((self.node(specimen.scene), specimen.variable))
-        own = [each for each in examples if each.outcome.seconds < SLOW_SECONDS]
+        own = [each for each in examples if not self.known.is_slow(each.scene[-1].call)]
         own.sort(key=lambda each: self.advice.inherited(each.scene[-1].call.api))
         varied: set[object] = set()
         for example in own:

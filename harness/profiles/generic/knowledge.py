@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
+import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from .members import Described, Entry
@@ -14,7 +15,8 @@ from .trials import MOST_TEXT, Outcome
 from .values import RELATED, Option
 
 MOST_SPECIMENS, LONGEST_SPECIMEN = 5, 26
-FULL_BYTES = 1 << 14  # More content makes only a slower scene and a longer script.
+STEPS_FOR_DOUBLE = 10  # Twice the content is worth a scene that is so much longer.
+SLOW_SECONDS, MOST_MISHAPS = 0.004, 4
 MOST_DOCUMENTS, SHORTEST_DOCUMENT = 8, 24
 Given = list[tuple[str, Option]]  # Each argument's keyword, or an empty one, and its value.
 
@@ -62,7 +64,10 @@ class Knowledge:
         self.entries: list[Entry] = []
         self.examples: dict[Call, Example] = {}
         self.specimens: dict[str, list[Specimen]] = defaultdict(list)  # With those of subtypes.
+        self.fragile: list[Specimen] = []  # As they were before a recorded call freed a part.
         self.getters: dict[str, dict[Call, None]] = defaultdict(dict)  # By the type that they give.
+        self.mishaps: Counter[Call] = Counter()  # By the maker of their receiver.
+        self.seconds: dict[Call, float] = {}
         self.givers: set[str] = set()  # The entry points that gave a handle.
         self.words: dict[str, dict[str, None]] = defaultdict(dict)  # Short texts, by their owner.
         self.documents: dict[str, str | bytes] = {}  # The longest that each entry point gave.
@@ -77,28 +82,44 @@ class Knowledge:
         bases = self.types[key].bases if key in self.types else []
         return [key, *(self.lineage(bases[0]) if bases else [])]
 
-    def add_specimen(self, scene: Scene, variable: int, size: int, held: int) -> None:
+    def is_slow(self, call: Call) -> bool:
+        """By its quickest run, since a first one may import or set up something."""
+        return call.written < 0 and self.seconds.get(call, 0) > SLOW_SECONDS
+
+    def add_specimen(self, scene: Scene, variable: int, size: int, content: int) -> None:
         if len(scene) > LONGEST_SPECIMEN:
             return
-        # An object that owns its content is worth more than a part of the same scene.
         new = Specimen(
             scene,
             variable,
             (
+                not any(self.is_slow(step.call) for step in scene),
                 min(abs(size), 2),
-                min(max(held, 0), FULL_BYTES).bit_length(),
+                round(math.log2(max(content, 1)) * STEPS_FOR_DOUBLE) - len(scene),
                 -sum(len(step.call.python) for step in scene),
             ),
         )
         for key in self.lineage(types_in(scene)[variable]):
             kept = self.specimens[key]
             twin = next((each for each in kept if _maker(each) == _maker(new)), None)
+            if kept and self.mishaps[_maker(new)] >= MOST_MISHAPS:
+                continue
             if twin is None or twin.fullness < new.fullness:
                 kept[:] = _varied([each for each in kept if each is not twin] + [new])
+
+    def blame(self, specimen: Specimen, has_hung: bool) -> None:
+        """A broken object spoils every call that it is passed to, so it is soon put aside."""
+        maker = _maker(specimen)
+        self.mishaps[maker] += 2 if has_hung else 1
+        for kept in self.specimens.values() if self.mishaps[maker] >= MOST_MISHAPS else ():
+            others = [each for each in kept if _maker(each) != maker]
+            if others or has_hung:
+                kept[:] = others
 
     def learn(self, scene: Scene, outcome: Outcome, attempt: Attempt | None = None) -> None:
         """`scene` ends in a call as it will be in the catalogue."""
         call = scene[-1].call
+        self.seconds[call] = min(self.seconds.get(call, outcome.seconds), outcome.seconds)
         known = self.examples.get(call)
         if known is None or _worth(known.outcome) < _worth(outcome):
             self.examples[call] = Example(scene, outcome, attempt)
@@ -116,7 +137,15 @@ class Knowledge:
     def learn_handle(self, scene: Scene, found: Found, outcome: Outcome) -> None:
         call = scene[-1].call
         self.givers.add(call.api)
-        self.add_specimen(scene, last_variable(scene), found.size, outcome.held)
+        is_copy = (
+            call.operands == (("self", found.key),)
+            and found.content > 0
+            and (found.size, found.content) == (outcome.size, outcome.content)
+        )
+        if not is_copy:
+            self.add_specimen(
+                scene, last_variable(scene), found.size, found.content or outcome.held
+            )
         if len(call.operands) == 1:
             for key in self.lineage(found.key):
                 self.getters[key][call] = None
@@ -155,7 +184,7 @@ def _worth(outcome: Outcome) -> tuple[object, ...]:
         outcome.ending == "returned",
         outcome.frees,
         not outcome.is_empty,
-        min(outcome.held, FULL_BYTES).bit_length(),
+        outcome.fullness.bit_length(),
     )
 
 
@@ -166,6 +195,7 @@ def _maker(specimen: Specimen) -> Call:
 def _varied(specimens: list[Specimen]) -> list[Specimen]:
     """The fullest from each entry point, before the second fullest from any."""
     ranked = sorted(specimens, key=lambda each: each.fullness, reverse=True)
+    ranked = [each for each in ranked if each.fullness[0] == ranked[0].fullness[0]]  # Quick ones.
     apis = [_maker(each).api for each in ranked]
     order = sorted(range(len(ranked)), key=lambda at: (apis[:at].count(apis[at]), at))
     return [ranked[at] for at in order[:MOST_SPECIMENS]]

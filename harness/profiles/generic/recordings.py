@@ -14,7 +14,7 @@ from dangle.inside.entries import MAX_PARAMS, DefinitionError
 from .caller import Caller
 from .knowledge import Attempt
 from .members import Entry
-from .scenes import Call, Scene, Step, needed_for, types_in
+from .scenes import Call, Scene, Specimen, Step, needed_for, types_in
 from .trials import Outcome
 from .values import HANDLE, Option
 
@@ -84,7 +84,7 @@ class Replay:
 
     def __init__(self, caller: Caller) -> None:
         self.caller, self.known = caller, caller.known
-        self.forms: dict[str, set[str]] = defaultdict(set)
+        self.forms: dict[tuple[str, bool], set[str]] = defaultdict(set)
         self.tried: Counter[tuple[object, ...]] = Counter()
         self.idle: set[str] = set()  # Entry points that were seen to change nothing.
         self.changes: set[Call] = set()
@@ -200,8 +200,10 @@ class Replay:
             or outcome.seconds > SLOW_SECONDS
             or sum(len(step.call.python) for step in scene) > HEAVY_TEXT
         )
-        forms = self.forms[call.api]
+        forms = self.forms[call.api, outcome.frees]
         if not forms or (not is_heavy and (len(forms) < MOST_FORMS or call.python in forms)):
+            if outcome.frees and entry.owner and not is_heavy and call.python not in forms:
+                known.fragile.append(Specimen(scene[:-1], scene[-1].operands[0]))
             forms.add(call.python)
             if not is_heavy or call not in known.examples:
                 known.learn(scene, outcome, _as_attempt(scene, entry))
@@ -209,7 +211,7 @@ class Replay:
         if found and call.result and not (is_heavy and known.specimens.get(found.key)):
             known.learn_handle(scene, found, outcome)
         elif call.operands and call in self.changes and not is_heavy:
-            known.add_specimen(scene, scene[-1].operands[0], outcome.size, outcome.held)
+            known.add_specimen(scene, scene[-1].operands[0], outcome.size, outcome.fullness)
         last_line = call.python.rpartition("\n")[2]
         for word in re.findall(r"(?<!b)'([^'\\\n$, ]{1,20})'", last_line) if entry.owner else ():
             known.words[call.operands[0][1]][word] = None
