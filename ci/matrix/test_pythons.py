@@ -66,8 +66,8 @@ def test_stress_names_the_lines(python, name):
     [finding] = findings()
     assert (done.returncode, finding["title"].endswith(TITLE)) == (1, True)
     assert "degraded" not in done.stderr
-    for line in (5, 7):
-        assert f"{name}:{line}" in done.stdout
+    sites = [finding["sites"][event] for event in ("allocated", "freed", "used")]
+    assert [(Path(it["file"]).name, it["line"]) for it in sites] == [(name, n) for n in (3, 5, 7)]
 
 
 @pytest.mark.parametrize("options", [[], ["--release=early"], ["--fence=all"]], ids=str)
