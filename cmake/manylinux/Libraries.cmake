@@ -14,6 +14,8 @@ endforeach()
 include_directories(SYSTEM "${borrowed}" "${CMAKE_CURRENT_LIST_DIR}/include")
 set(MUSTACHE_INCLUDE_DIR "${borrowed}")
 add_compile_options("SHELL:-include newer_glibc.h")
+# The archives of the C++ runtime bring more debug data than the rest of the wheel weighs.
+add_link_options(LINKER:--strip-debug)
 
 foreach(name CLI11 nlohmann_json)
   add_library(${name}::${name} INTERFACE IMPORTED)
