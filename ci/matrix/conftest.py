@@ -29,7 +29,7 @@ class Python:
     """An interpreter, with the test library `lexicon` compiled for it."""
 
     def __init__(self, path, folder):
-        self.path, self.folder = path, folder
+        self.path, self.version = path, path.parents[1].name
         self.package = shutil.copytree(SOURCES / "lexicon", folder / "site" / "lexicon")
         [headers] = path.parents[1].glob("include/python3*")
         sources = [SOURCES / "lexicon" / "native.c", SOURCES / "planted.c"]
@@ -48,7 +48,7 @@ class Python:
     def run(self, *arguments):
         done = subprocess.run(
             [self.path, *map(str, arguments)],
-            env={**environment(), "PYTHONPATH": str(self.package.parent)},
+            env={**environment(), "PYTEST_ADDOPTS": "", "PYTHONPATH": str(self.package.parent)},
             capture_output=True,
             text=True,
             timeout=600,

@@ -48,8 +48,10 @@ def test_doctor(python):
 
 def test_fuzz_names_each_fault(python):
     python.plant()
-    for _ in range(20):  # Each run resumes the last, so a slow machine only needs more of them.
-        done = python.dangle("fuzz", *LEXICON, "--time=10", "--jobs=1", "--seed=1", "--out=out")
+    for seconds in (10, 20, 40, 160):  # Until the sweeps are done, however slow the machine is.
+        done = python.dangle(
+            "fuzz", *LEXICON, f"--time={seconds}", "--jobs=1", "--seed=1", "--out=out"
+        )
         summary = json.loads(Path("out/summary.json").read_text())
         if summary["probes_done"] == summary["probes"] > 0:
             break
@@ -67,7 +69,9 @@ def test_stress_names_the_lines(python, name):
     assert (done.returncode, finding["title"].endswith(TITLE)) == (1, True)
     assert "degraded" not in done.stderr
     sites = [finding["sites"][event] for event in ("allocated", "freed", "used")]
-    assert [(Path(it["file"]).name, it["line"]) for it in sites] == [(name, n) for n in (3, 5, 7)]
+    # Before 3.11, nothing leads to a frame that is returning, so its caller's line is named.
+    lines = (3, 6 if python.version in ("3.9", "3.10") else 5, 7)
+    assert [(Path(it["file"]).name, it["line"]) for it in sites] == [(name, n) for n in lines]
 
 
 @pytest.mark.parametrize("options", [[], ["--release=early"], ["--fence=all"]], ids=str)
