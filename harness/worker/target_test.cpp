@@ -18,15 +18,21 @@ std::string error_of(const std::string& python, const std::string& package) {
 
 TEST(Target, NamesWhatIsWrong) {
   const ScratchFolder folder;
-  const fs::path old = folder.path() / "old python";
-  write_file(old, "#!/bin/sh\nexec '" + own_python() +
-                      "' -c \"import sys; sys.version_info = (3, 8, 1)\n$2\" \"$3\"\n");
-  fs::permissions(old, fs::perms::owner_all);
+  const auto python_with = [&](const std::string& name, const std::string& setting) {
+    const fs::path file = folder.path() / name;
+    write_file(file, "#!/bin/sh\nexec '" + own_python() + "' -c \"import sys; sys." + setting +
+                         "\n$2\" \"$3\"\n");
+    fs::permissions(file, fs::perms::owner_all);
+    return file.string();
+  };
   const std::vector<std::array<std::string, 3>> cases{
       {"/no/such/python", "mlir", "there is no Python interpreter at /no/such/python"},
       {"/tmp", "mlir", "there is no Python interpreter"},
       {"/bin/true", "mlir", "is not a working Python"},
-      {old, "mlir", "is Python 3.8.1; dangle needs CPython 3.9"},
+      {python_with("old python", "version_info = (3, 8, 1)"), "mlir",
+       "is Python 3.8.1; dangle needs CPython 3.9"},
+      {python_with("new", "version_info = (3, 99, 0)"), "mlir", "is Python 3.99.0; dangle needs"},
+      {python_with("threaded", "abiflags = 't'"), "mlir", "is a free-threaded build of Python 3."},
       {"", "absent.mlir", "has no package absent.mlir"},
       {"", "../mlir", "is not a package name"}};
   for (const auto& [python, package, words] : cases)
