@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "support/error.h"
-
 namespace dangle {
 namespace {
 
@@ -21,7 +19,11 @@ Gauges::Gauges(const Catalogue& catalogue, const Reference& evaluate)
           evaluate("getattr(sys, '_clear_internal_caches', None) or sys._clear_type_cache")) {
   for (const std::string& name : catalogue.watched) {
     PyObject* object = watched_.emplace_back(evaluate(name)).get();
-    if (!object) throw Error("a new process cannot find " + name + ", which exploring had found");
+    // Boost.Python puts a shared class in whichever module was imported first.
+    if (!object) {
+      PyErr_Clear();
+      continue;
+    }
     for (int i = 0; i < kBallast; ++i) Py_IncRef(object);
     gauges_.push_back({"refcount", "the reference count of " + name + " drifts",
                        "sys.getrefcount(" + name + ")", [object] { return Py_REFCNT(object); },
