@@ -125,8 +125,8 @@ class Recorder:
 
     @staticmethod
     def note_change(statement: Statement, form: tuple[Any, ...]) -> None:
-        """A call that gives nothing new, or a method that takes a second handle, is taken to change its
-        first. Any other method may, and gets fewer places."""
+        """A call that gives nothing new, or a method that takes a second handle, is taken to change
+        its first. Any other method may, and gets fewer places."""
         entry, _, acts, *_ = form
         changed = statement.operands[0]
         if (acts and not statement.gives and entry.purpose != GET) or (
