@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 from builds import ROOT, environment
-from extensions.packages import faults_of
 
 SOURCES = ROOT / "pytests" / "extensions" / "testdata"
 
@@ -38,8 +37,6 @@ class Python:
         subprocess.run([compiler, *flags, *sources, "-o", self.package / "_native.so"], check=True)
 
     def plant(self, *names):
-        """Switches on those faults, or all of them."""
-        names = names or [fault.name for fault in faults_of("lexicon")]
         (self.package / "faults.txt").write_text("\n".join(names))
 
     def mend(self):

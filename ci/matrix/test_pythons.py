@@ -9,14 +9,15 @@ from extensions.packages import faults_of
 LEXICON = ["--package", "lexicon"]
 FAULT = "iterator-outlives-lexicon"
 TITLE = "lexicon.EntryIterator from lexicon.Lexicon.__iter__: owner dropped"
-TITLES = [
-    TITLE,
-    "lexicon.Lexicon.merge: freed inside the call",
-    "lexicon.Entry.meaning: one reference too few",
-    "lexicon.Lexicon: ",
-    "lexicon.Speller: used after its constructor raised",
-    "lexicon.Speller.__init__: error path of a refused allocation",
-]
+# The sweeps' title for meaning-borrowed depends on which value they meet first, so its own script
+# stands for it.
+TITLES = {
+    FAULT: TITLE,
+    "merge-with-itself": "lexicon.Lexicon.merge: freed inside the call",
+    "lexicon-init-skipped": "lexicon.Lexicon: ",
+    "speller-init-raised": "lexicon.Speller: used after its constructor raised",
+    "failed-speller-frees-twice": "lexicon.Speller.__init__: error path of a refused allocation",
+}
 # The owner dies as a function returns, whose frame the interpreter has already unlinked.
 SCRIPT = """\
 import lexicon
@@ -47,7 +48,7 @@ def test_doctor(python):
 
 
 def test_fuzz_names_each_fault(python):
-    python.plant()
+    python.plant(*TITLES)
     for seconds in (10, 20, 40, 160):  # Until the sweeps are done, however slow the machine is.
         done = python.dangle(
             "fuzz", *LEXICON, f"--time={seconds}", "--jobs=1", "--seed=1", "--out=out"
@@ -57,7 +58,7 @@ def test_fuzz_names_each_fault(python):
             break
     assert done.returncode == 1
     titles = [finding["title"] for finding in findings()]
-    assert [each for each in TITLES if not any(each in it for it in titles)] == [], titles
+    assert [each for each in TITLES.values() if not any(each in it for it in titles)] == [], titles
     assert not list(Path("out").glob("unconfirmed/*"))
 
 
@@ -72,6 +73,15 @@ def test_stress_names_the_lines(python, name):
     # Before 3.11, nothing leads to a frame that is returning, so its caller's line is named.
     lines = (3, 6 if python.version in ("3.9", "3.10") else 5, 7)
     assert [(Path(it["file"]).name, it["line"]) for it in sites] == [(name, n) for n in lines]
+
+
+def test_stress_names_a_miscounted_reference(python):
+    [fault] = [it for it in faults_of("lexicon") if it.name == "meaning-borrowed"]
+    python.plant(fault.name)
+    done = python.dangle("stress", "--out=out", "--", python.path, write("it.py", fault.script))
+    [finding] = findings()
+    assert done.returncode == 1
+    assert "lexicon.Entry.meaning: one reference too few" in finding["title"]
 
 
 @pytest.mark.parametrize("options", [[], ["--release=early"], ["--fence=all"]], ids=str)
