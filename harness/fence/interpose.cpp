@@ -9,6 +9,7 @@
 
 #include "fence/basics.h"
 #include "fence/heap.h"
+#include "fence/ring.h"
 
 #define CALLER reinterpret_cast<uintptr_t>(__builtin_return_address(0))
 #define EXPORT __attribute__((visibility("default")))
@@ -55,6 +56,17 @@ EXPORT void free(void* block) noexcept { release(block, CALLER); }
 EXPORT void free_sized(void* block, size_t) noexcept { release(block, CALLER); }
 EXPORT void free_aligned_sized(void* block, size_t, size_t) noexcept { release(block, CALLER); }
 EXPORT size_t malloc_usable_size(void* block) noexcept { return fence::usable_size(block); }
+// mallinfo2, by which a script reads a leak, with the fence's pages among the bytes in use.
+struct HeapFigures {
+  size_t others[7], in_use, rest[2];
+};
+EXPORT HeapFigures heap_figures() noexcept asm("mallinfo2");
+HeapFigures heap_figures() noexcept {
+  const auto libc = reinterpret_cast<HeapFigures (*)()>(dlsym(RTLD_NEXT, "mallinfo2"));
+  HeapFigures figures = libc ? libc() : HeapFigures{};
+  figures.in_use += fence::ring::live_pages() * kPage;
+  return figures;
+}
 EXPORT void* valloc(size_t size) noexcept { return allocate(size, kPage, false, CALLER); }
 
 EXPORT void* pvalloc(size_t size) noexcept {

@@ -143,9 +143,10 @@ def tidy():
         server.accept()[0].close()
 
 
-def test_the_same_script_has_the_same_id_under_stress(tmp_path):
-    build = install(tmp_path, "jukebox", [fault.name for fault in faults_of("jukebox")])
-    sweep(build, tmp_path / "out")
+@pytest.mark.parametrize("library", ["jukebox", "ledger"])
+def test_the_same_script_has_the_same_id_under_stress(tmp_path, library):
+    build = install(tmp_path, library, [fault.name for fault in faults_of(library)])
+    assert sweep(build, tmp_path / "out") == 1
     for finding in findings_in(tmp_path / "out").values():
         lines = (tmp_path / "out/findings" / finding["id"] / "repro.py").read_text().splitlines()
         script, out = tmp_path / "script.py", tmp_path / finding["id"]
