@@ -213,8 +213,8 @@ class Derivation {
       if (!object.is_in_freed_block || !died_at_the_free(facts_, object)) continue;
       const SeenCall* ender = facts_.call(facts_.freed->call);
       // A call may rightly release what its receiver held, and leave a third handle dangling.
-      if (ender && object.returned_by.empty() && !std::ranges::count(ender->operands, object.id) &&
-          object.released_by.empty() &&
+      if (ender && !dying_ && object.returned_by.empty() &&
+          !std::ranges::count(ender->operands, object.id) && object.released_by.empty() &&
           std::ranges::count(suspects(), Reach::kDirect, &SeenObject::reach))
         return false;
       for (const std::string* entry : {&object.released_by, &object.returned_by, &object.giver}) {
@@ -284,11 +284,6 @@ class Derivation {
     const std::vector<const SeenObject*> handles = suspects();
     if (facts_.freed->call || handles.empty()) return false;
     const SeenObject* handle = handles[0];
-    // Python keeps a dead list or tuple for reuse, so only what it held is seen to be freed.
-    if (handle->giver.empty() && !handle->returned_by.empty()) {
-      cause_.ended_by = handle->returned_by;
-      return conclude(Hazard::kReferenceTooFew, BugClass::kRefcount, handle);
-    }
     while (handle->given_in > facts_.freed->tick && !handle->sources.empty() &&
            facts_.object(handle->sources[0]))
       handle = facts_.object(handle->sources[0]);
@@ -307,14 +302,28 @@ class Derivation {
     return conclude(Hazard::kOwnerDropped, BugClass::kLifetime, handle);
   }
 
+  // Python keeps a dead list, tuple or dictionary for reuse, so only what it held is seen to be
+  // freed.
+  bool is_dead_container() {
+    for (const SeenObject* it : suspects()) {
+      if ((it->type != "list" && it->type != "tuple" && it->type != "dict") ||
+          it->returned_by.empty() || it->reach == Reach::kNone)
+        continue;
+      cause_.ended_by = it->returned_by;
+      return conclude(Hazard::kReferenceTooFew, BugClass::kRefcount, it);
+    }
+    return false;
+  }
+
   bool is_freed() {
     if (!facts_.freed) return false;
-    // Its caller holds an argument, so a call that frees one has released it too often.
-    const auto is_argument = [&](const SeenObject* it) {
-      return it->is_in_freed_block && !it->is_native && it->released_by == facts_.freed->entry;
+    if (is_dead_container()) return true;
+    // A caller holds its arguments, and an instance owns what it releases as it dies.
+    const auto was_owned = [&](const SeenObject& it) {
+      return it.is_in_freed_block && !it.is_native &&
+             (dying_ || (facts_.freed->call && it.released_by == facts_.freed->entry));
     };
-    if (std::ranges::any_of(operands_of(facts_.call(facts_.freed->call)), is_argument) &&
-        is_miscounted())
+    if (std::ranges::any_of(facts_.objects | std::views::values, was_owned) && is_miscounted())
       return true;
     return std::ranges::any_of(suspects(), [&](auto* from) { return is_dropped(*from); }) ||
            is_inside_call() || is_miscounted() || is_ended_by_call() || is_dropped_unseen();
