@@ -33,12 +33,12 @@ def load(record: Path, namespace: dict[str, Any]) -> list[CodeType]:
     return programs
 
 
-def main(inside: str, package: str, record: str, contexts: str) -> None:
-    sys.path[0] = inside
+def main(site: str, package: str, record: str, contexts: str) -> None:
+    sys.path[0] = site
     namespace: dict[str, Any] = {}
     exec(f"from {package} import ir, _mlir_libs", namespace)
     exec(Path(record, "setup.py").read_text(), namespace)
-    importlib.import_module("namespace").finish(namespace)
+    importlib.import_module("dangle.profiles.mlir.contexts").add_helpers(namespace)
     if contexts == "reused":
         made = [namespace["_lazy_context"]() for _ in range(REUSED_CONTEXTS)]
         namespace["_lazy_context"] = itertools.cycle(made).__next__

@@ -63,8 +63,8 @@ def fuzz(build: Build, seed: int, seconds: float, out: Path, *flags: str) -> Cam
 
 def bare_seconds(build: Build, record: Path, contexts: str = "new") -> float:
     """The mean CPU time of the recorded programs in a plain interpreter; or "reused" contexts."""
-    inside = Path(COMMAND).parents[1] / "inside"
+    site = Path(COMMAND).parents[2]
     command = list(
-        map(str, (build.python, "-B", FOLDER / "bare.py", inside, build.package, record, contexts))
+        map(str, (build.python, "-B", FOLDER / "bare.py", site, build.package, record, contexts))
     )
     return float(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)

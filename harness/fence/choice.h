@@ -21,6 +21,6 @@ void note_reachable(const Block& block);  // From a handle.
 struct Counts {
   uint64_t fenced, thinned;
 };
-inline Counts counts;
+inline constinit Counts counts{};
 
 }  // namespace fence::choice

@@ -174,8 +174,9 @@ void count_blocks(long change) {
 
 bool is_refused() {
   if (allocations_until_refusal.load(std::memory_order_relaxed) <= 0 || !tap::is_in_native_call() ||
-      tap::running.call == 0 || --allocations_until_refusal > 0)
+      tap::running.call == 0)
     return false;
+  if (--allocations_until_refusal > 0) return false;
   tap::note_refusal();
   errno = ENOMEM;
   return was_refused = true;

@@ -32,6 +32,6 @@ struct Measures {
   long held_bytes;          // In live blocks that calls of a binding allocated.
   long older_blocks_freed;  // By such calls, of those that earlier steps allocated.
 };
-inline Measures measures;
+inline constinit Measures measures{};
 
 }  // namespace fence::pool

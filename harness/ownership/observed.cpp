@@ -95,7 +95,7 @@ std::optional<Violation> ObservedOwnership::record(const Step& step, const Obser
       handles_[receiver].ties.push_back({var, step.action, false});
   });
   if (action.changes && receiver != kNoVar)
-    for (Var var = receiver + 1; var < std::ssize(handles_); ++var)
+    for (size_t var = receiver + 1; var < handles_.size(); ++var)
       if (descends_from(var, receiver)) handles_[var].changed_by = step.action;
   if (seen.object && step.result != kNoVar && action.argument.empty()) bind_result(step);
   return std::nullopt;

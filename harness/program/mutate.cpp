@@ -150,8 +150,10 @@ void apply_any(Edit& edit) {
   int total = 0;
   for (const WeightedEdit& each : kEdits) total += each.weight;
   auto ticket = static_cast<int>(edit.random.below(total));
-  for (const WeightedEdit& each : kEdits)
-    if ((ticket -= each.weight) < 0) return each.apply(edit);
+  for (const WeightedEdit& each : kEdits) {
+    ticket -= each.weight;
+    if (ticket < 0) return each.apply(edit);
+  }
 }
 
 }  // namespace

@@ -79,9 +79,11 @@ ObjectId note_result(Object result, const Call& call, int depth) {
   }
   const Sighting seen(result, true);
   Entry& entry = entries[call.entry];
-  if (!(flags & (kIsInt | kIsText | kIsBytes | kIsList | kIsDict)) &&
-      (++entry.results <= kStudiedResults || entry.results % kStudiedOneIn == 0))
-    note_handle(result, seen.size);
+  if (!(flags & (kIsInt | kIsText | kIsBytes | kIsList | kIsDict))) {
+    ++entry.results;
+    if (entry.results <= kStudiedResults || entry.results % kStudiedOneIn == 0)
+      note_handle(result, seen.size);
+  }
   const Locked locked;
   Record* record = &record_of(seen);
   const bool is_of_this_call = record->giver && record->given_in >= call.began;

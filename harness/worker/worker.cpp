@@ -5,6 +5,7 @@
 #include <poll.h>
 
 #include <csignal>
+#include <fstream>
 
 #include "support/terminal.h"
 
@@ -15,10 +16,20 @@ constexpr double kServerSeconds = 300;
 constexpr double kTick = 0.05, kLastWordsSeconds = 2;
 constexpr int kHangSignal = SIGSTKFLT;   // As in fence/deadline.h.
 constexpr double kSleepingPatience = 2;  // Times the patience, for a worker that is blocked.
+constexpr double kWaitingPatience = 20;  // And for one that another process keeps waiting.
 constexpr double kAsanPatience = 4;
 constexpr uint64_t kMemoryLimit = uint64_t{3} << 30;
 constexpr uint64_t kRunsPerFork = 4000;  // Bounds what a leaky binding can accumulate.
 constexpr size_t kLogTail = 16 << 10;
+
+// A deadlock sleeps on a futex instead.
+bool waits_for_another_process(pid_t process) {
+  std::string function;
+  std::ifstream(fmt::format("/proc/{}/wchan", process)) >> function;
+  return std::ranges::any_of(
+      std::array{"poll", "pipe", "unix_stream", "sock", "do_wait"},
+      [&](const char* word) { return function.find(word) != function.npos; });
+}
 
 }  // namespace
 
@@ -117,9 +128,11 @@ std::optional<Failure> Worker::await(double patience) {
       seconds_at_beat = used.own_seconds;
       asleep = 0;
     }
-    asleep = used.runnable ? 0 : asleep + kTick;
+    const double weight =
+        waits_for_another_process(fork_) ? 1 / kWaitingPatience : 1 / kSleepingPatience;
+    asleep = used.runnable ? 0 : asleep + kTick * weight;
     const double limit = trace.exiting ? std::max(patience, 5.0) : patience;
-    if (used.own_seconds - seconds_at_beat > limit || asleep > limit * kSleepingPatience ||
+    if (used.own_seconds - seconds_at_beat > limit || asleep > limit ||
         used.resident_bytes > kMemoryLimit) {
       return report_of_hang();
     }

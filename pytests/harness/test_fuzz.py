@@ -15,8 +15,17 @@ def test_safe_mlir_is_clean_under_asan(tmp_path):
     done = dangle("fuzz", "--time", 8, "--jobs", 1, "--seed", 1, "--out", out, preset="asan")
     assert done.returncode == 0, done.stdout + done.stderr
     assert "under ASan" in done.stderr
-    summary = summary_of(out)
-    assert summary["findings"] == []
+    assert summary_of(out)["findings"] == []
+
+
+def test_few_steps_of_a_mutated_program_lack_an_operand(tmp_path):
+    """Without the sweeps, which go on to use handles that they expect to be refused."""
+    with Run(tmp_path, *QUICK) as run:
+        run.wait_until(
+            lambda: (tmp_path / "summary.json").exists() and summary_of(tmp_path)["programs"] > 1000
+        )
+        assert run.end(signal.SIGINT) == 0
+    summary = summary_of(tmp_path)
     assert summary["steps"] >= 0.85 * (summary["steps"] + summary["skipped_steps"]) > 0
 
 
