@@ -315,9 +315,26 @@ class Derivation {
     return false;
   }
 
+  // What died was not the failing handle's owner, but something that the handle gave out.
+  bool is_owned_twice() {
+    const SeenObject* dead = nullptr;
+    for (const SeenObject& object : facts_.objects | std::views::values)
+      if (died_at_the_free(facts_, object) && (!dead || object.died < dead->died)) dead = &object;
+    if (!dead || !dead->is_native || dead->is_in_freed_block || !dead->has_receiver ||
+        facts_.freed->call || facts_.freed->allocated_in >= dead->given_in)
+      return false;
+    const SeenObject* source = facts_.object(dead->sources[0]);
+    if (!std::ranges::count(failing_operands(), source) || (dead->kept_sources & 1)) return false;
+    conclude(Hazard::kOwnedTwice, BugClass::kLifetime, source);
+    result_.owner = dead;
+    cause_.handle = dead->type;
+    cause_.given_by = name_of_giver(*dead, dead->giver);
+    return true;
+  }
+
   bool is_freed() {
     if (!facts_.freed) return false;
-    if (is_dead_container()) return true;
+    if (is_dead_container() || is_owned_twice()) return true;
     // A caller holds its arguments, and an instance owns what it releases as it dies.
     const auto was_owned = [&](const SeenObject& it) {
       return it.is_in_freed_block && !it.is_native &&

@@ -58,6 +58,14 @@ TEST(Cause, TellsADroppedArgumentFromADroppedOwner) {
             "g.View: argument of g.View.show dropped");
 }
 
+TEST(Cause, BlamesAResultWhoseDeathFreesItsSource) {
+  Events run;
+  const ObjectId grid = run.construct("g.Grid"), row = run.get("g.Row", "g.Grid.first", {grid});
+  run.drop(row);
+  EXPECT_EQ(diagnose(run.fail_in("g.Grid.sum", {grid})).title,
+            "g.Row from g.Grid.first: it frees what its source still owns");
+}
+
 TEST(Cause, NamesTheCallThatEndedTheObjectWhateverTheSizes) {
   const Finding grown = row_after("g.Grid.resize", [](SeenCall& call) { call.largest = 128; });
   const Finding shrunk = row_after("g.Grid.resize");

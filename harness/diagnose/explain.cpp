@@ -19,6 +19,8 @@ std::string ending_of(const Cause& cause) {
       return cause.ended_by + " had erased it";
     case Hazard::kCallReturned:
       return cause.ended_by + " had freed it on returning";
+    case Hazard::kOwnedTwice:
+      return "the result of " + cause.given_by + " had freed it";
     case Hazard::kFreedInsideCall:
       return "it had been freed during the same call";
     case Hazard::kReferenceTooFew:

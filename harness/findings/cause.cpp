@@ -10,6 +10,7 @@ std::string Cause::signature() const {
   switch (hazard) {
     case Hazard::kOwnerDropped:
     case Hazard::kArgumentDropped:
+    case Hazard::kOwnedTwice:
       return fmt::format("{} {}", given_by.empty() ? handle : given_by, name_of(hazard));
     // Which of the three it was depends on sizes, and so may differ between two scripts.
     case Hazard::kStorageMoved:
@@ -51,6 +52,8 @@ std::string Cause::title() const {
       return fmt::format("{}: member replaced by {}", subject, ended_by);
     case Hazard::kErased:
       return fmt::format("{}: erased by {}", subject, ended_by);
+    case Hazard::kOwnedTwice:
+      return fmt::format("{}: it frees what its source still owns", subject);
     case Hazard::kFreedInsideCall:
       return fmt::format("{}: freed inside the call{}", failed_in,
                          ended_by.empty() || ended_by == failed_in ? "" : ", by " + ended_by);

@@ -14,6 +14,7 @@ enum class Hazard {
   kMemberReplaced,
   kErased,
   kCallReturned,  // The handle is to what lasted only as long as the call that gave it.
+  kOwnedTwice,    // A result took over memory that its source still has.
   kFreedInsideCall,
   kReferenceTooFew,
   kNeverConstructed,
@@ -28,6 +29,7 @@ inline constexpr std::array kHazardNames = {"owner-dropped",
                                             "member-replaced",
                                             "erased",
                                             "call-returned",
+                                            "owned-twice",
                                             "freed-inside-call",
                                             "reference-too-few",
                                             "never-constructed",

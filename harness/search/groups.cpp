@@ -81,6 +81,7 @@ uint64_t Groups::of(const Cause& cause) const {
   switch (cause.hazard) {
     case Hazard::kOwnerDropped:
     case Hazard::kArgumentDropped:
+    case Hazard::kOwnedTwice:
       return with(pattern_of_entry(cause.given_by));
     // The handle points into storage that its owner may give up, whichever call does that.
     case Hazard::kStorageMoved:

@@ -160,7 +160,7 @@ void Sweeps::control(ActionId action) const {
   Scenario scenario = example_of(action);
   const Action& call = catalogue_.actions[action];
   run_(scenario.program(), watching_last(scenario, !call.fails && !call.slow));
-  if (!call.changes) return;
+  if (!(call.changes || call.fails) || scenario.operands_of(scenario.last()).empty()) return;
   // One call may do damage that only the next one meets.
   const Var receiver = scenario.operands_of(scenario.last())[0];
   scenario.apply(action, receiver);

@@ -110,6 +110,21 @@ def open_account():
     ]
 
 
+def test_a_bounded_cache_is_no_leak(tmp_path):
+    build = install(tmp_path, "ledger")
+    add_source(
+        build,
+        """
+import collections
+_latest = collections.deque(maxlen=200)
+def open_account():
+    _latest.append(Account("opened"))
+""",
+    )
+    assert sweep(build, tmp_path / "out") == 0
+    assert "ledger.open_account" in summary_of(tmp_path / "out")["api_reached"]
+
+
 def add_source(build, source):
     (file,) = Path(build.python).parents[1].glob(f"lib/*/site-packages/{build.package}/__init__.py")
     file.write_text(file.read_text() + source)

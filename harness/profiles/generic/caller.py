@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from dangle.inside.entries import MAX_PARAMS
+from dangle.inside.signatures import alternatives
 
 from . import complaints
 from .knowledge import Attempt, Given, Knowledge
@@ -81,6 +82,15 @@ class Caller:
         closer = [key for key in keys if key.split(".")[-2:] == words[-2:]]
         return closer or keys
 
+    def makers_named(self, annotation: str) -> list[str]:
+        keys = [key for name, _ in alternatives(annotation) for key in self.keys_named(name)]
+        first_calls = (it.scene[0].call for key in keys for it in self.known.specimens.get(key, ()))
+        return [
+            call.python.removeprefix("$out = ")
+            for call in dict.fromkeys(first_calls)
+            if call.result in keys and "\n" not in call.python
+        ]
+
     def nearby(self, entry: Entry, scene: Scene) -> list[str]:
         """Types that its errors ask for, its own, those in the scene, and some named like it."""
         words = re.findall("[a-z]{3,}", entry.api.lower().partition(".")[2])
@@ -96,6 +106,7 @@ class Caller:
         words = itertools.islice(self.known.words.get(entry.owner, ()), MOST_WORDS)
         return Supply(
             types_named=lambda name: list(filter(self.known.specimens.get, self.keys_named(name))),
+            makers_named=self.makers_named,
             is_class=lambda name: bool(self.keys_named(name)),
             nearby=lambda: self.nearby(entry, receiver.scene if receiver else ()),
             enums=self.surface.enums,

@@ -109,6 +109,9 @@ class Writer:
             "changes": example.changes,
             "frees": outcome.frees,
             "slow": self.known.is_slow(example.scene[-1].call),
+            # Plain Python can wait, like what the package only copied.
+            "inherited": example.attempt is not None
+            and not (example.attempt.entry.is_native or outcome.reaches_binding),
             "lends": bool(outcome.in_callback),
             "fails": outcome.ending in ("crashed", "hung"),
         }

@@ -88,6 +88,7 @@ ILL_TYPED = {
 }
 LARGER = {"int": "40", "float": "500.0", "any": "500"}
 TIMES = 40
+AS_IT_IS = re.compile(r"[\w.]*(list(\[.*\])?|Sequence|Iterable|object)")
 ENLARGING = ("changes", "frees", "enlarges")
 YIELDING = """\
 def items(listed):
@@ -95,6 +96,14 @@ def items(listed):
         yield item
         $body
 """
+EMPTYING = """\
+class Emptying:
+    def {method}(self, *given):
+        items.clear()
+        return {answer}
+items = [Emptying() for _ in range(4)]
+"""
+CONVERSIONS = {"__float__": "1.5", "__index__": "1", "__str__": '"a"', "__hash__": "1"}
 REFUSING = """\
 refuse = ctypes.CDLL(None).dangle_refuse_allocation  # Only under dangle.
 for number in range(1, $refused + 1):
@@ -284,6 +293,18 @@ class Varier:
                     calls,
                 )
 
+    def emptying(self) -> Iterator[Variant]:
+        """A list whose items empty it, unless a framework has copied it by the time of the call."""
+        signatures = self.attempt.entry.signatures
+        takes_as_is = not self.converts_first or any(
+            AS_IT_IS.fullmatch(p.annotation) for each in signatures for p in each.parameters
+        )
+        for at, kind, _ in self.arguments():
+            if kind == "list" and takes_as_is and self.attempt.entry.is_native:
+                for method, answer in CONVERSIONS.items():
+                    python = EMPTYING.format(method=method, answer=answer) + self.before
+                    yield Variant(self.ending_in(python + self.with_value(at, "items")), "fail")
+
     def failing(self) -> Iterator[Variant]:
         """For a constructor, also the instance that is left when it has raised."""
         for at, kind, value in self.arguments():
@@ -339,7 +360,13 @@ def variants_of(example: Example) -> Iterator[Variant]:
         and (attempt.entry.is_native or outcome.reaches_binding)
     ):
         varier = Varier(example, attempt)
-        for make in (varier.repeated, varier.fresh, varier.calling_back, varier.failing):
+        for make in (
+            varier.repeated,
+            varier.fresh,
+            varier.calling_back,
+            varier.emptying,
+            varier.failing,
+        ):
             yield from make()
 
 

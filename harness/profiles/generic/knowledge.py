@@ -16,7 +16,7 @@ from .values import RELATED, Option
 
 MOST_SPECIMENS, LONGEST_SPECIMEN = 5, 26
 STEPS_FOR_DOUBLE = 10  # Twice the content is worth a scene that is so much longer.
-SLOW_SECONDS, MOST_MISHAPS = 0.004, 4
+SLOW_SECONDS, SET_UP_SECONDS, MOST_MISHAPS = 0.004, 0.02, 4
 MOST_DOCUMENTS, SHORTEST_DOCUMENT = 8, 24
 Given = list[tuple[str, Option]]  # Each argument's keyword, or an empty one, and its value.
 
@@ -68,6 +68,7 @@ class Knowledge:
         self.fragile: list[Specimen] = []  # and those receivers, as they were before.
         self.getters: dict[str, dict[Call, None]] = defaultdict(dict)  # By the type that they give.
         self.mishaps: Counter[Call] = Counter()  # By the maker of their receiver.
+        self.set_ups: set[str] = set()
         self.seconds: dict[Call, float] = {}
         self.givers: set[str] = set()  # The entry points that gave a handle.
         self.words: dict[str, dict[str, None]] = defaultdict(dict)  # Short texts, by their owner.
@@ -84,8 +85,10 @@ class Knowledge:
         return [key, *(self.lineage(bases[0]) if bases else [])]
 
     def is_slow(self, call: Call) -> bool:
-        """By its quickest run, since a first one may import or set up something."""
-        return call.written < 0 and self.seconds.get(call, 0) > SLOW_SECONDS
+        """By its quickest run, unless it first has much to set up, as it will in every fork."""
+        return call.written < 0 and (
+            self.seconds.get(call, 0) > SLOW_SECONDS or call.api in self.set_ups
+        )
 
     def add_specimen(self, scene: Scene, variable: int, size: int, content: int) -> None:
         if len(scene) > LONGEST_SPECIMEN:
@@ -121,6 +124,8 @@ class Knowledge:
         """`scene` ends in a call as it will be in the catalogue."""
         call = scene[-1].call
         self.seconds[call] = min(self.seconds.get(call, outcome.seconds), outcome.seconds)
+        if attempt and not attempt.entry.is_native and outcome.seconds > SET_UP_SECONDS:
+            self.set_ups.add(call.api)
         known = self.examples.get(call)
         if known is None or _worth(known.outcome) < _worth(outcome):
             self.examples[call] = Example(scene, outcome, attempt)
@@ -130,6 +135,9 @@ class Knowledge:
             for key in types_in(scene) if call.operands else ():
                 self.words[key][outcome.text] = None
         for text in (outcome.text, outcome.file):
+            # A text that went round through a repr would grow with every round.
+            if "\\" * 4 in repr(text):
+                continue
             if SHORTEST_DOCUMENT <= len(text) <= MOST_TEXT or (
                 isinstance(text, bytes) and 0 < len(text) <= MOST_TEXT
             ):

@@ -99,6 +99,7 @@ class Supply:
     """What the exploration knows so far."""
 
     types_named: Callable[[str], list[str]]  # Those that have specimens, by an annotation's name.
+    makers_named: Callable[[str], list[str]]  # Expressions that make one from plain values.
     is_class: Callable[[str], bool]
     nearby: Callable[[], list[str]]  # Types to offer where the annotation says nothing.
     enums: dict[str, list[str]]
@@ -169,8 +170,8 @@ class Supply:
             if self.has_numpy
         ]
 
-    def callbacks(self) -> list[Option]:
-        answers = ("None", "True", "0", "given[0]", '"a"')
+    def callbacks(self, returns: str = "") -> list[Option]:
+        answers = (*self.makers_named(returns)[:2], "None", "True", "0", "given[0]", '"a"')
         return [
             Option(f"lambda *given: (_given.extend(given), {each})[1]", "callback")
             for each in answers
@@ -290,7 +291,7 @@ class Supply:
                     *self.arrays("")[:1],
                 ]
             elif kind in ("Callable", "function"):
-                found += self.callbacks()
+                found += self.callbacks("".join(inner[-1:]))
             elif kind == "Literal":
                 found += [
                     Option(

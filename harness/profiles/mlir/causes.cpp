@@ -31,6 +31,7 @@ class Folding {
         return unbuilt();
       case Hazard::kOwnerDropped:
       case Hazard::kArgumentDropped:
+      case Hazard::kOwnedTwice:
         return first_of(damage(), dropped());
       case Hazard::kStorageMoved:
       case Hazard::kMemberReplaced:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import os
 from typing import Any
 
@@ -13,6 +14,13 @@ from dangle.inside.namespace import Namespace
 from .contexts import new_context
 
 OPERATION, REGION, BLOCK, VALUE = range(4)
+
+
+def _same(one: Any, other: Any) -> bool:
+    """A package may give its values a subclass whose == builds an operation."""
+    methods = (vars(cls).get("__eq__") for cls in type(one).__mro__)
+    equals = next(it for it in methods if it and not inspect.isfunction(it))
+    return equals(one, other) is True
 
 
 def shape_of(module: Any) -> list[dict[str, Any]]:
@@ -42,7 +50,7 @@ def shape_of(module: Any) -> list[dict[str, Any]]:
                     add_operation(child.operation, block_at)
 
     def find(part: int, handle: Any) -> int:
-        return next(i for i, n in enumerate(nodes) if n["part"] == part and parts[i] == handle)
+        return next(i for i, n in enumerate(nodes) if n["part"] == part and _same(parts[i], handle))
 
     add_operation(module.operation, -1)
     for node, op in zip(nodes, parts):

@@ -15,6 +15,12 @@ namespace {
 
 Executor* current = nullptr;
 
+constexpr const char* kFillCaches = R"(until = time.process_time() + 0.3
+for _ in range(1100):  # A cache or a log of bounded size fills up.
+    if time.process_time() < until:
+        scenario()
+)";
+
 template <typename Result, typename... Args>
 void find_or_ignore(Result (*&function)(Args...), const char* name) {
   function = reinterpret_cast<Result (*)(Args...)>(dlsym(RTLD_DEFAULT, name));
@@ -134,10 +140,11 @@ void Executor::run() {
     drifting = gauges_.find_drift([this] { return run_once(); }, is_known_to_rise);
   else
     run_once();
+  const std::string reading =
+      drifting ? (gauges_.rose(*drifting) ? kFillCaches : "") + drifting->python : "";
   if (drifting)
-    report_drift(
-        drifting->kind,
-        {.form = Check::Form::kSteady, .python = drifting->python, .message = drifting->message});
+    report_drift(drifting->kind,
+                 {.form = Check::Form::kSteady, .python = reading, .message = drifting->message});
   if (drifting && trace.violation.size && gauges_.rose_without_a_leak(*drifting) &&
       ends_by_making(catalogue_, program_, drifting->subject)) {
     trace.of_step.size = 0;

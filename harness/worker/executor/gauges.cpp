@@ -78,8 +78,7 @@ const Gauge* Gauges::find_drift(const std::function<bool()>& run,
 }
 
 bool Gauges::rose_without_a_leak(const Gauge& gauge) const {
-  return direction_[&gauge - gauges_.data()] > 0 && gauges_.back().kind == "leak" &&
-         direction_.back() == 0;
+  return rose(gauge) && gauges_.back().kind == "leak" && direction_.back() == 0;
 }
 
 }  // namespace dangle

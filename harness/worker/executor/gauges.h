@@ -26,6 +26,7 @@ class Gauges {
   // stopped. `run` returns false if the run must not be judged.
   const Gauge* find_drift(const std::function<bool()>& run,
                           const std::function<bool(const Gauge&)>& may_rise);
+  bool rose(const Gauge& gauge) const { return direction_[&gauge - gauges_.data()] > 0; }
   bool rose_without_a_leak(const Gauge& gauge) const;  // In the last `find_drift`.
 
  private:
