@@ -281,11 +281,14 @@ class Describer:
             if name in vars(cls) or (name == "__buffer__" and described.is_native):
                 api = f"{path or key}.{name}"
                 described.entries.append(Entry(api, python, key, tuple(of_arity(0))))
-        if any(base.__name__ == "ndarray" for base in cls.__mro__):
+        is_array = any(base.__name__ == "ndarray" for base in cls.__mro__)  # NumPy builds those.
+        if is_array:
             described.entries.append(
                 Entry("ndarray.read", "$self.tobytes()", key, tuple(of_arity(0)))
             )
-        if path and not issubclass(cls, BaseException) and not self.is_left_out(cls.__name__):
+        if path and not (
+            is_array or issubclass(cls, BaseException) or self.is_left_out(cls.__name__)
+        ):
             described.entries[:0] = self.constructors(cls, described, names)
             described.api.append(f"{path}.__init__")
         return described
