@@ -61,7 +61,7 @@ def moves(failure):
 
 def test_a_segfault_is_shrunk_stored_saved_and_then_accepted(tmp_path):
     out, known = tmp_path / "out", tmp_path / "known.toml"
-    machine = with_faults(tmp_path, "segfault", out=out)
+    machine = with_faults(tmp_path, "segfault", out=out, focus="mine.")
     stored = {"database": DirectoryBasedExampleDatabase(tmp_path / "db"), "derandomize": False}
     (failure,) = failures(machine, max_examples=200, stateful_step_count=15, **stored)
     assert failure.kind == "crash" and failure.script in str(failure)

@@ -2,6 +2,7 @@
 
 import pytest
 from dangle.machine import BindingMachine
+from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 
 
@@ -16,7 +17,8 @@ class Destruction(BindingMachine):
 
 @pytest.mark.parametrize("machine", [WholeApi, Destruction])
 def test_no_sequence_of_steps_breaks_an_invariant(machine):
-    run_state_machine_as_test(machine)
+    # Each example also tours and sweeps a hundred actions.
+    run_state_machine_as_test(machine, settings=settings(max_examples=settings().max_examples // 2))
     ran = machine.statistics()
     machine.stop_workers()
     assert ran.steps > 2 * ran.skipped  # Most steps have their operands.

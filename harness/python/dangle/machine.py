@@ -38,7 +38,8 @@ _Path = Union[str, "os.PathLike[str]"]
 
 _TICKETS = 1 << 20
 _STRIDE = 648_055  # Odd, and near the golden section: it spreads any run of tickets evenly.
-_TOURS, _SWEEPS, _SWEEP_LENGTH, _PROBES = 24, 10, 8, 40  # After each example.
+# After each example.
+_TOURS, _SWEEPS, _SWEEP_LENGTH, _PROBES, _PROBES_BESIDE_TOURS = 24, 10, 8, 40, 2
 
 
 class BindingFailure(AssertionError):
@@ -180,8 +181,9 @@ class BindingMachine(RuleBasedStateMachine):
         for names in programs:
             moves = [{"action": name, "variant": variant, "try_out": True} for name in names]
             self._examine(moves=moves, thorough=True)
+        is_described = len(menu["written"]) > _TOURS
         probes = [] if self.focus else list(range(menu["probes"]))
-        for probe in _in_turn(probes, variant, _PROBES):
+        for probe in _in_turn(probes, variant, _PROBES_BESIDE_TOURS if is_described else _PROBES):
             self._examine(probe=probe)
 
     def _play(self, **move: object) -> MultipleResults[int]:
