@@ -1,6 +1,7 @@
 // dangle prune: shrinks the corpus of a result folder without losing coverage.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "cli/target_options.h"
@@ -15,6 +16,13 @@ namespace {
 // Generous, since a step whose action is not found again would count for nothing.
 constexpr double kExploreSeconds = 90;
 
+// Only the name of a discovered action has a slash.
+bool has_discovered_steps(const fs::path& corpus) {
+  return std::ranges::any_of(fs::directory_iterator(corpus), [](const fs::directory_entry& file) {
+    return file.is_regular_file() && read_file(file.path()).find('/') != std::string::npos;
+  });
+}
+
 int prune(const fs::path& out, TargetOptions target) {
   const std::optional<Summary> summary = load_summary(out);
   if (!summary || !fs::is_directory(out / "corpus"))
@@ -24,7 +32,9 @@ int prune(const fs::path& out, TargetOptions target) {
   if (target.python.empty()) target.python = summary->python;
   target.package = summary->package;
   const WorkFolder lock(out);
-  const Pruned pruned = prune_corpus(target.probe(kExploreSeconds, out), out / "corpus");
+  const Pruned pruned =
+      prune_corpus(target.probe(has_discovered_steps(out / "corpus") ? kExploreSeconds : 0, out),
+                   out / "corpus");
   fmt::print("Kept {} programs and removed {}.\n", pruned.kept, pruned.removed);
   return 0;
 }
