@@ -75,7 +75,7 @@ dangle_component(profiles
   USES dangle_ownership)
 dangle_component(worker
   SOURCES action_files.cpp binding.cpp catalogue_json.cpp detectors.cpp facts.cpp profiles.cpp
-    reports.cpp run_result.cpp sanitizer.cpp script.cpp target.cpp worker.cpp
+    reports.cpp run_result.cpp sanitizer.cpp script.cpp script_forks.cpp target.cpp worker.cpp
   TESTS script_test.cpp target_test.cpp
   USES dangle_logs dangle_ownership)
 dangle_component(sandbox

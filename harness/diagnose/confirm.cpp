@@ -16,18 +16,24 @@ namespace {
 
 using enum Replay::State;
 
-constexpr double kHangSeconds = 1, kSleepSeconds = 10, kScriptSeconds = 20;
+constexpr double kHangSeconds = 1, kRepeatedHangSeconds = 0.2, kSleepSeconds = 10,
+                 kScriptSeconds = 20;
 constexpr int kReplays = 3, kFlakyReplays = 10;
 
-ScriptResult run_once(const Target& target, const std::string& script, Memory memory, bool hangs,
-                      bool in_full) {
+ScriptOptions options_for(Memory memory, bool hangs, bool in_full) {
   ScriptOptions options{.detectors = {memory},
                         .seconds = hangs ? kHangSeconds : kScriptSeconds,
                         .symbolize = in_full};
-  options.confine = [&](Launch& launch, const fs::path&) {
+  options.confine = [in_full](Launch& launch, const fs::path&) {
     spare_idle_threads(launch.environment);
     if (!in_full) spare_stacks(launch.environment);
   };
+  return options;
+}
+
+ScriptResult run_once(const Target& target, const std::string& script, Memory memory, bool hangs,
+                      bool in_full) {
+  ScriptOptions options = options_for(memory, hangs, in_full);
   ScriptResult result = run_script(target, script, options);
   if (!hangs || !in_full || !result.failure || !result.failure->detail.starts_with("it slept"))
     return result;
@@ -97,8 +103,26 @@ std::string plain_outcome(const ScriptResult& result) {
                                   : "raises " + result.exception;
 }
 
-Replay confirm(const Binding& binding, const Case& failing) {
-  const Catalogue& catalogue = binding.catalogue;
+ScriptResult Confirmer::repeat(const std::string& script, Memory memory, bool hangs,
+                               const std::function<bool(const ScriptResult&)>& is_expected) {
+  const Target& target = binding_.target;
+  ScriptForks& forks =
+      forks_.try_emplace(memory, target, options_for(memory, false, false)).first->second;
+  std::optional<ScriptResult> result =
+      forks.run(script, hangs ? kRepeatedHangSeconds : kScriptSeconds);
+  return result && is_expected(*result) ? std::move(*result)
+                                        : run_once(target, script, memory, hangs, false);
+}
+
+double Confirmer::cpu_seconds() const {
+  double seconds = 0;
+  for (const auto& [memory, forks] : forks_) seconds += forks.cpu_seconds();
+  return seconds;
+}
+
+Replay Confirmer::confirm(const Case& failing) {
+  const Catalogue& catalogue = binding_.catalogue;
+  const Target& target = binding_.target;
   const Finding expected = diagnose(failing.result);
   // Under a script's slower fence, an endless recursion can take many seconds to fill the stack.
   const bool hangs = expected.failure.kind == Kind::kHang || expected.failure.overflows_stack();
@@ -109,10 +133,15 @@ Replay confirm(const Binding& binding, const Case& failing) {
     const std::string code = print_script(
         catalogue, failing.program, {failing.result.outcomes, failing.result.check, with_setup});
     const std::string script = header_for(expected) + code;
-    const auto run = [&](Memory memory, bool in_full) {
-      return run_once(binding.target, script, memory, hangs, in_full);
+    // Without the set-up it may pass, or fail sooner for the lack of that.
+    const auto is_the_same = [&](const ScriptResult& result) {
+      return result.failure && diagnose(*result.failure, script).id == expected.id;
     };
-    const ScriptResult first = run(failing.memory, true);
+    const bool lacks_setup = !with_setup && !catalogue.setup.empty();
+    if (lacks_setup &&
+        !is_the_same(repeat(script, failing.memory, hangs, [](auto&) { return true; })))
+      continue;
+    const ScriptResult first = run_once(target, script, failing.memory, hangs, true);
     if (!first.failure) {
       if (!first.was_armed || !first.degraded.empty())
         throw Error("scripts cannot be checked here, so no finding could be confirmed: " +
@@ -120,13 +149,21 @@ Replay confirm(const Binding& binding, const Case& failing) {
       if (!first.exception.empty()) replay = {kCannotRun, {}, doubt_about(first, {})};
       continue;
     }
-    Finding finding = finding_of(first, binding.target, script, {failing.memory});
-    // Without the set-up it may fail sooner, for the lack of that.
-    if (!with_setup && !catalogue.setup.empty() && finding.id != expected.id) continue;
+    if (lacks_setup && !is_the_same(first)) continue;
+    Finding finding = finding_of(first, target, script, {failing.memory});
+    const auto fails_alike = [&](const ScriptResult& result) {
+      return result.failure && result.failure->kind == first.failure->kind;
+    };
     for (; finding.runs < (finding.flaky() ? kFlakyReplays : kReplays); ++finding.runs)
-      finding.failures += run(failing.memory, false).failure.has_value();
+      finding.failures += repeat(script, failing.memory, hangs, fails_alike).failure.has_value();
+    // A fork may wait for a thread that it does not have.
+    const auto waits_for_nothing = [&](const ScriptResult& result) {
+      return !result.failure || result.failure->kind != Kind::kHang || fails_alike(result);
+    };
     finding.plain_run =
-        plain_outcome(failing.memory == Memory::kPlain ? first : run(Memory::kPlain, false));
+        plain_outcome(failing.memory == Memory::kPlain
+                          ? first
+                          : repeat(script, Memory::kPlain, hangs, waits_for_nothing));
     finding.script = header_for(finding) + code;
     finding.program = print_program(catalogue, failing.program);
     // Release 0.1 named a finding after its best suspect.

@@ -1,8 +1,10 @@
-// Replays a script in fresh processes. Only a script's failure is a finding.
+// Replays a script outside the workers. Only a script's failure is a finding.
 #pragma once
 
+#include <map>
+
 #include "diagnose/minimizer.h"
-#include "worker/script.h"
+#include "worker/script_forks.h"
 
 namespace dangle {
 
@@ -24,8 +26,23 @@ Finding finding_of(const ScriptResult& result, const Target& target, const std::
 // What the script does without a detector, in words.
 std::string plain_outcome(const ScriptResult& result);
 
-// The script of a minimised program, with its rate.
-Replay confirm(const Binding& binding, const Case& failing);
+// Gives the script of a minimised program, with its rate. One fresh process decides; forks give the
+// repeats and the plain run.
+class Confirmer {
+ public:
+  explicit Confirmer(const Binding& binding) : binding_(binding) {}
+
+  Replay confirm(const Case& failing);
+  double cpu_seconds() const;  // Of the interpreters that still run, and their forks.
+
+ private:
+  // A fresh process is asked too unless `is_expected` holds for the fork's result.
+  ScriptResult repeat(const std::string& script, Memory memory, bool hangs,
+                      const std::function<bool(const ScriptResult&)>& is_expected);
+
+  const Binding& binding_;
+  std::map<Memory, ScriptForks> forks_;
+};
 
 // The script of an earlier finding, under the detector that it failed under and then the others.
 // `script` is the finding's, adapted to the target.

@@ -40,7 +40,7 @@ std::optional<Finding> replay_program(const Target& target, std::string_view tex
   const std::optional<Case> failing =
       Minimizer(loaded.binding).reduce(loaded.program, {.page_for_each = true, .measure = true});
   if (!failing) return std::nullopt;
-  Replay replay = confirm(loaded.binding, *failing);
+  Replay replay = Confirmer(loaded.binding).confirm(*failing);
   if (!replay.finding)
     throw Error(fmt::format(
         "the program fails in a worker ({}: {}), but not as a script ({}), so there is no verdict",

@@ -27,6 +27,17 @@ T* reserve(size_t count) {
   return static_cast<T*>(start);
 }
 
+// For memory that each new fork fills from the start. One fault for 2 MiB costs a fifth of those
+// for its pages, and protecting a part of it later keeps the memory.
+inline char* reserve_in_huge_pages(size_t size) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  char* start = reserve<char>(size + kHugePage);
+  if (!start) return nullptr;
+  start += -reinterpret_cast<uintptr_t>(start) % kHugePage;
+  madvise(start, size, MADV_HUGEPAGE);
+  return start;
+}
+
 // mprotect itself is one of the functions that the fence replaces.
 inline bool set_access(const void* start, size_t size, int access) {
   return syscall(SYS_mprotect, start, size, access) == 0;

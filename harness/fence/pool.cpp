@@ -166,7 +166,7 @@ bool is_taken(const void* address) {
 }
 
 void begin_program() {
-  if (!base) base = reserve<char>(kPages * kPage);
+  if (!base) base = reserve_in_huge_pages(kPages * kPage);
   in_program = true;
   first_epoch = ++epoch;
   size_t word = 0;

@@ -161,7 +161,7 @@ std::string HypothesisBackend::name(const Program& program) {
 Finding HypothesisBackend::report(const std::string& cause) {
   const Case& failing = established_.at(cause).shortest;
   const RunResult& result = failing.result;
-  const Replay replay = confirm(binding_, failing);
+  const Replay replay = Confirmer(binding_).confirm(failing);
   const bool confirmed = replay.finding.has_value();
   Finding finding = confirmed ? *replay.finding : diagnose(result);
   if (!confirmed) {

@@ -30,7 +30,7 @@ Runner::Runner(const JobSetting& setting)
 
 double Runner::cpu_seconds() {
   const Usage own = usage_of(getpid());
-  double seconds = own.own_seconds + own.children_seconds;
+  double seconds = own.own_seconds + own.children_seconds + triage_.cpu_seconds();
   for (const Worker* worker : minimizer_.workers()) seconds += worker->usage().own_seconds;
   return seconds;
 }

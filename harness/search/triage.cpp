@@ -4,7 +4,6 @@
 
 #include <bit>
 
-#include "diagnose/confirm.h"
 #include "program/text.h"
 #include "search/baseline.h"
 
@@ -26,6 +25,7 @@ Triage::Triage(const JobSetting& setting, Minimizer& minimizer)
     : setting_(setting),
       ledger_(setting.ledger),
       minimizer_(minimizer),
+      confirmer_(setting.binding),
       known_(setting.known),
       groups_(setting.binding.catalogue) {}
 
@@ -85,7 +85,7 @@ void Triage::leave(const Case& failing) {
 
 void Triage::settle(Ledger::Entry& entry, const Case& failing, double began) {
   ++entry.hits;
-  Replay replay = confirm(setting_.binding, failing);
+  Replay replay = confirmer_.confirm(failing);
   if (!replay.finding) {
     save_doubt(failing, replay.reason);
     const bool gives_up = ++entry.attempts >= kAttemptsToConfirm;

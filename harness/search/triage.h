@@ -3,8 +3,8 @@
 
 #include <map>
 
+#include "diagnose/confirm.h"
 #include "diagnose/known_bugs.h"
-#include "diagnose/minimizer.h"
 #include "search/groups.h"
 #include "search/job.h"
 
@@ -21,6 +21,7 @@ class Triage {
   void investigate(const Program& program, const RunResult& result, const RunOptions& options);
   void leave(const Case& failing);  // Notes one that there was no time for, unless it is known.
   void avoid(const Suspicion& suspect);
+  double cpu_seconds() const { return confirmer_.cpu_seconds(); }
 
  private:
   bool count_as_known(const Finding& seen);
@@ -32,6 +33,7 @@ class Triage {
   const JobSetting& setting_;
   Ledger& ledger_;
   Minimizer& minimizer_;
+  Confirmer confirmer_;
   KnownBugs known_;
   Groups groups_;
   std::map<std::string, uint64_t> lookalikes_;  // By the cause and the suspect before minimising.

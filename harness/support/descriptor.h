@@ -3,7 +3,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -33,6 +35,14 @@ class Descriptor {
       if (size > 0) bytes.remove_prefix(size);
     }
     return true;
+  }
+
+  // The last bytes of a file.
+  std::string tail(size_t most) const {
+    const off_t size = std::max<off_t>(0, lseek(fd_, 0, SEEK_END));
+    std::string bytes(std::min<size_t>(size, most), '\0');
+    bytes.resize(std::max<ssize_t>(0, pread(fd_, bytes.data(), bytes.size(), size - bytes.size())));
+    return bytes;
   }
 
  private:

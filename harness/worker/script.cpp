@@ -10,8 +10,6 @@ namespace {
 
 constexpr int kStarted = 9;  // STARTED_DESCRIPTOR in dangle_hook.py
 constexpr double kStartUpSeconds = 120;
-// A hang is reported from inside. A script that makes progress is killed after this many limits.
-constexpr double kLimitsWithProgress = 6;
 constexpr size_t kMaxOutput = size_t{1} << 20;
 // Not the caller's name for it, which might hide a module that the script imports.
 constexpr const char* kScriptFile = "repro.py";
@@ -39,32 +37,30 @@ Failure failed_assertion(const std::string& message, int line) {
 
 }  // namespace
 
-ScriptResult run_script(const Target& target, const std::string& source,
-                        const ScriptOptions& options) {
-  const ScratchFolder scratch;
-  const fs::path reports = scratch.path() / ".reports";
-  write_file(scratch.path() / kScriptFile, source);
-  Launch launch{.argv = {target.python, kScriptFile}, .folder = scratch.path()};
+void ScriptFolder::start_over(const std::string& source) const {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(scratch_.path()))
+    if (!entry.is_directory(ignored)) fs::remove(entry, ignored);
+  for (const char* note : {"exception", "called"}) fs::remove(reports() / note, ignored);
+  write_file(scratch_.path() / kScriptFile, source);
+}
+
+Launch ScriptFolder::launch(const Target& target, const ScriptOptions& options) const {
+  Launch launch{.argv = {target.python, kScriptFile}, .folder = scratch_.path()};
   arm_program(launch.environment, target,
-              {options.detectors, /*fence_everything=*/true, options.symbolize}, reports);
+              {options.detectors, /*fence_everything=*/true, options.symbolize}, reports());
   launch.environment["DANGLE_SCRIPT_SECONDS"] = fmt::format("{}", options.seconds);
   launch.environment["PYTHONUNBUFFERED"] = "1";  // Or a crash would lose what was printed.
   launch.environment.emplace("PYTHONHASHSEED", "0");
   launch.environment.erase("PYTHONOPTIMIZE");  // It would remove the script's assertions.
-  if (options.confine) options.confine(launch, scratch.path());
-  target.confine(launch, scratch.path(), false);
-  Completed done = run(launch, options.seconds * kLimitsWithProgress, {}, kMaxOutput,
-                       StartUp{kStarted, kStartUpSeconds});
-  if (!done.started) {
-    const std::string note = read_note(reports, "unimportable");
-    throw Error(fmt::format("{} could not import {} under the detectors: {}", target.python,
-                            target.package,
-                            !note.empty()      ? note
-                            : done.timed_out   ? "it took too long"
-                            : done.err.empty() ? "the process exited without a word"
-                                               : done.err.substr(0, 2000)));
-  }
+  if (options.confine) options.confine(launch, scratch_.path());
+  target.confine(launch, scratch_.path(), false);
+  return launch;
+}
 
+ScriptResult ScriptFolder::result(Completed done, const std::string& source,
+                                  const ScriptOptions& options) const {
+  const fs::path reports = this->reports();
   ScriptResult result;
   result.exit_code =
       WIFEXITED(done.status) ? WEXITSTATUS(done.status) : 128 + WTERMSIG(done.status);
@@ -97,6 +93,24 @@ ScriptResult run_script(const Target& target, const std::string& source,
   result.out = std::move(done.out);
   result.err = std::move(done.err);
   return result;
+}
+
+ScriptResult run_script(const Target& target, const std::string& source,
+                        const ScriptOptions& options) {
+  const ScriptFolder folder;
+  folder.start_over(source);
+  Completed done = run(folder.launch(target, options), options.seconds * kLimitsWithProgress, {},
+                       kMaxOutput, StartUp{kStarted, kStartUpSeconds});
+  if (!done.started) {
+    const std::string note = read_note(folder.reports(), "unimportable");
+    throw Error(fmt::format("{} could not import {} under the detectors: {}", target.python,
+                            target.package,
+                            !note.empty()      ? note
+                            : done.timed_out   ? "it took too long"
+                            : done.err.empty() ? "the process exited without a word"
+                                               : done.err.substr(0, 2000)));
+  }
+  return folder.result(std::move(done), source, options);
 }
 
 }  // namespace dangle

@@ -34,6 +34,22 @@ struct ScriptResult {
   std::vector<std::string> degraded;  // Why the checks were weaker than they should be.
 };
 
+// A hang is reported from inside. A script that makes progress is killed after this many limits.
+constexpr double kLimitsWithProgress = 6;
+
+// Where a script runs, and the detectors leave their reports.
+class ScriptFolder {
+ public:
+  void start_over(const std::string& source) const;  // Removes what an earlier script left.
+  Launch launch(const Target& target, const ScriptOptions& options) const;
+  ScriptResult result(Completed done, const std::string& source,
+                      const ScriptOptions& options) const;
+  fs::path reports() const { return scratch_.path() / ".reports"; }
+
+ private:
+  ScratchFolder scratch_;
+};
+
 ScriptResult run_script(const Target& target, const std::string& source,
                         const ScriptOptions& options);
 

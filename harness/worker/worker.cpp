@@ -61,13 +61,7 @@ Worker::Worker(const Binding& binding, Memory memory)
   replies_ = std::move(reply.reader);
 }
 
-std::string Worker::log() const {
-  const off_t size = lseek(log_.get(), 0, SEEK_END);
-  std::string tail(std::min<size_t>(size, kLogTail), '\0');
-  tail.resize(
-      std::max<ssize_t>(0, pread(log_.get(), tail.data(), tail.size(), size - tail.size())));
-  return tail;
-}
+std::string Worker::log() const { return log_.tail(kLogTail); }
 
 std::optional<Reply> Worker::receive(double seconds) {
   pollfd waiting{replies_.get(), POLLIN, 0};

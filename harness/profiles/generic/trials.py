@@ -30,6 +30,7 @@ from .surface import Surface
 CPU_SECONDS, WALL_SECONDS, EXTRA_BYTES = 0.4, 3.0, 8 << 30
 REPEATS, QUICK_SECONDS = 5, 0.001  # A quick call is repeated, since a container grows by leaps.
 MOST_TEXT, RUNS_IN_A_FORK = 8 << 10, 2000
+LONGEST_SPARED = 100
 OUTPUT_FILE = "output"
 Names = tuple[tuple[str, str], ...]  # As in Call.operands.
 Code = tuple[str, Names, tuple[int, ...], bool]  # Python, names, operands, has a result
@@ -89,6 +90,7 @@ class _Fork:
         self.namespace = {**surface.resolver.namespace, "_given": _Heard()}
         self.functions: dict[tuple[str, Names], Callable[..., Any]] = {}
         self.step = 0
+        self.spared: list[object] = []
 
     def function_for(self, python: str, names: Names) -> Callable[..., Any]:
         if (python, names) not in self.functions:
@@ -113,6 +115,11 @@ class _Fork:
             if has_result:
                 variables.append(result)
         return True
+
+    def spare(self, result: object) -> None:
+        """A text may lack its reference. The call must be seen to work, for a sweep to find that."""
+        if isinstance(result, (str, bytes)) and len(result) <= LONGEST_SPARED:
+            self.spared.append(result)
 
     def attempt(self, code: Code, variables: list[Any], api: str, start: int) -> Outcome:
         python, names, numbers, _ = code
@@ -153,6 +160,7 @@ class _Fork:
         if isinstance(result, (str, bytes)) and len(result) <= MOST_TEXT:
             outcome.text = str(result) if isinstance(result, str) else bytes(result)
         gives_something = result is not None and not (operands and result is operands[0])
+        self.spare(result)
         del result
         if OUTPUT_FILE in python and os.path.isfile(OUTPUT_FILE):
             with contextlib.suppress(OSError), open(OUTPUT_FILE, "rb") as file:
@@ -171,7 +179,7 @@ class _Fork:
         for _ in range((1 if is_plain_read else REPEATS) if outcome.seconds < QUICK_SECONDS else 0):
             self.next_step()
             with contextlib.suppress(Exception):
-                function(*operands)
+                self.spare(function(*operands))
         heard.clear()
         outcome.frees = outcome.size < size or library.dangle_fence_older_blocks_freed() > freed
         holds_more = library.dangle_fence_held_bytes() > before and not (

@@ -291,6 +291,8 @@ class Hook:
         except BaseException as error:
             leave_note("unimportable", f"{type(error).__name__}: {error}")
             os._exit(1)
+        if os.environ.pop("DANGLE_SCRIPT_FORKS", ""):
+            seconds = __import__("dangle_forks").serve(sys.argv[0])
         self.calls_of_imports = self.fence.dangle_tap_calls()
         os.write(STARTED_DESCRIPTOR, b"\n")
         os.close(STARTED_DESCRIPTOR)

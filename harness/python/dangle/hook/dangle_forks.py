@@ -1,0 +1,34 @@
+"""The interpreter's side of worker/script_forks.cpp.
+
+It runs while Python starts, before the script is opened. So a fork has only to go on starting.
+"""
+
+from __future__ import annotations
+
+import os
+
+REQUESTS, REPLIES = 8, 9
+
+
+def import_for(script: str) -> None:
+    with open(script, "rb") as file:
+        imports = [line for line in file if line.startswith((b"import ", b"from "))]
+    for line in imports:
+        try:  # noqa: SIM105 - importing contextlib would change what a script starts from.
+            exec(line, {})
+        except Exception:
+            pass  # The script meets that itself.
+
+
+def serve(script: str) -> float:
+    """Returns only in a fork, with its time limit."""
+    while request := os.read(REQUESTS, 64):
+        import_for(script)
+        child = os.fork()
+        if child == 0:
+            os.close(REQUESTS)
+            return float(request)
+        while (ended := os.wait())[0] != child:
+            pass
+        os.write(REPLIES, f"{ended[1]} {sum(os.times()[:4]):.2f}".encode())
+    os._exit(0)
