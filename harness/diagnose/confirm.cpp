@@ -16,13 +16,15 @@ namespace {
 
 using enum Replay::State;
 
-constexpr double kHangSeconds = 1, kRepeatedHangSeconds = 0.2, kSleepSeconds = 10,
-                 kScriptSeconds = 20;
+// So long without progress is a hang: for a stored script, for one that a worker has just run
+// without hanging, for one that hung there, and for a repeat of that.
+constexpr double kStoredSeconds = 20, kScriptSeconds = 3, kHangSeconds = 1, kRepeatedHangSeconds = 0.2;
+constexpr double kSleepSeconds = 10;
 constexpr int kReplays = 3, kFlakyReplays = 10;
 
-ScriptOptions options_for(Memory memory, bool hangs, bool in_full) {
+ScriptOptions options_for(Memory memory, double seconds, bool in_full) {
   ScriptOptions options{.detectors = {memory},
-                        .seconds = hangs ? kHangSeconds : kScriptSeconds,
+                        .seconds = seconds,
                         .symbolize = in_full};
   options.confine = [in_full](Launch& launch, const fs::path&) {
     spare_idle_threads(launch.environment);
@@ -31,15 +33,17 @@ ScriptOptions options_for(Memory memory, bool hangs, bool in_full) {
   return options;
 }
 
-ScriptResult run_once(const Target& target, const std::string& script, Memory memory, bool hangs,
-                      bool in_full) {
-  ScriptOptions options = options_for(memory, hangs, in_full);
-  ScriptResult result = run_script(target, script, options);
-  if (!hangs || !in_full || !result.failure || !result.failure->detail.starts_with("it slept"))
-    return result;
-  // It may be waiting for another process, which a busy machine slows without bound.
-  options.seconds = kSleepSeconds;
-  return run_script(target, script, options);
+bool has_slept(const ScriptResult& result) {
+  return result.failure && result.failure->detail.starts_with("it slept");
+}
+
+ScriptResult run_once(const Target& target, const std::string& script, Memory memory,
+                      double seconds, bool in_full) {
+  ScriptResult result = run_script(target, script, options_for(memory, seconds, in_full));
+  // It may be waiting for another process, or for its turn, which a busy machine slows without bound.
+  const bool deserves_more = result.ran_out_of_time || has_slept(result);
+  if (!deserves_more || !in_full || seconds >= kSleepSeconds) return result;
+  return run_script(target, script, options_for(memory, kSleepSeconds, in_full));
 }
 
 // A binding that raises at the hazard is safe. One that raises on the way there proves nothing.
@@ -107,11 +111,11 @@ ScriptResult Confirmer::repeat(const std::string& script, Memory memory, bool ha
                                const std::function<bool(const ScriptResult&)>& is_expected) {
   const Target& target = binding_.target;
   ScriptForks& forks =
-      forks_.try_emplace(memory, target, options_for(memory, false, false)).first->second;
+      forks_.try_emplace(memory, target, options_for(memory, kScriptSeconds, false)).first->second;
   std::optional<ScriptResult> result =
       forks.run(script, hangs ? kRepeatedHangSeconds : kScriptSeconds);
   return result && is_expected(*result) ? std::move(*result)
-                                        : run_once(target, script, memory, hangs, false);
+                                        : run_once(target, script, memory, hangs ? kHangSeconds : kScriptSeconds, false);
 }
 
 double Confirmer::cpu_seconds() const {
@@ -141,7 +145,7 @@ Replay Confirmer::confirm(const Case& failing) {
     if (lacks_setup &&
         !is_the_same(repeat(script, failing.memory, hangs, [](auto&) { return true; })))
       continue;
-    const ScriptResult first = run_once(target, script, failing.memory, hangs, true);
+    const ScriptResult first = run_once(target, script, failing.memory, hangs ? kHangSeconds : kScriptSeconds, true);
     if (!first.failure) {
       if (!first.was_armed || !first.degraded.empty())
         throw Error("scripts cannot be checked here, so no finding could be confirmed: " +
@@ -158,7 +162,7 @@ Replay Confirmer::confirm(const Case& failing) {
       finding.failures += repeat(script, failing.memory, hangs, fails_alike).failure.has_value();
     // A fork may wait for a thread that it does not have.
     const auto waits_for_nothing = [&](const ScriptResult& result) {
-      return !result.failure || result.failure->kind != Kind::kHang || fails_alike(result);
+      return !has_slept(result) || has_slept(first);
     };
     finding.plain_run =
         plain_outcome(failing.memory == Memory::kPlain
@@ -184,7 +188,7 @@ Replay replay_stored(const Target& target, const Finding& stored, const std::str
   Replay replay{kPasses, {}, "its script passes"};
   for (int round = 0; round < (stored.runs == stored.failures ? 1 : kFlakyReplays); ++round) {
     for (const Memory memory : detectors) {
-      const ScriptResult result = run_once(target, script, memory, hangs, true);
+      const ScriptResult result = run_once(target, script, memory, hangs ? kHangSeconds : kStoredSeconds, true);
       if (result.failure) return {kFails, finding_of(result, target, script, {memory})};
       if (std::string doubt = doubt_about(result, stored);
           !doubt.empty() && replay.state == kPasses)

@@ -22,6 +22,26 @@ Program up_to(Program program, size_t step) {
   return program;
 }
 
+// The step that failed, and those that made and freed the memory. For a step of the teardown, the
+// one that made its operand.
+std::vector<size_t> likely_steps(const Catalogue& catalogue, const Case& failing) {
+  const Program& program = failing.program;
+  const Program whole = with_teardown(catalogue, program);
+  const Sites& sites = failing.result.failure->sites;
+  std::vector<size_t> steps;
+  for (const int at : {failing.result.step, sites.allocated ? sites.allocated->step : -1,
+                       sites.freed ? sites.freed->step : -1}) {
+    if (at < 0 || at >= std::ssize(whole)) continue;
+    if (at < std::ssize(program))
+      steps.push_back(at);
+    else
+      for_each_operand(catalogue, whole[at], [&](Var var) {
+        steps.push_back(std::ranges::find(program, var, &Step::result) - program.begin());
+      });
+  }
+  return steps;
+}
+
 bool is_drift(const RunResult& result) {
   return result.failure->kind == Kind::kLeak || result.failure->kind == Kind::kRefcount;
 }
@@ -113,7 +133,8 @@ Case Minimizer::minimized(Worker& worker, RunOptions options, Case failing, bool
     return true;
   };
   options.measure = original.check.form == Check::Form::kSteady;
-  failing.program = minimize(catalogue, failing.program, still_fails);
+  failing.program =
+      minimize(catalogue, failing.program, still_fails, likely_steps(catalogue, failing));
   options.measure = failing.result.check.form == Check::Form::kSteady;
   if (options.measure) {
     // The C library cannot count what the fence holds, nor what it keeps for eager reuse.

@@ -128,6 +128,10 @@ const File* file_of(const char* code) {
   const char* text = string + (state & 0x40 ? python.layout->ascii_text : python.layout->wide_text);
 
   // By content, because the string may be freed and its address used again.
+  static std::array<const File*, 1 << 10> recent;
+  const File*& last = recent[mix(reinterpret_cast<uintptr_t>(string)) >> 54];
+  if (const File* file = last; file && width == 1 && std::strcmp(text_of(file->name), text) == 0)
+    return file;
   uint64_t hash = length;
   size_t at = 0;
   for (; at + 8 <= length * width; at += 8)
@@ -146,7 +150,7 @@ const File* file_of(const char* code) {
         file.hash = hash;
       }
     }
-    if (file.hash == hash) return &file;
+    if (file.hash == hash) return last = &file;
   }
 }
 

@@ -56,7 +56,11 @@ void unwind_and_learn(const uintptr_t* pointer, Stack& stack) {
     if (!address || pointer < walk.start) return _URC_NO_REASON;
     const uint64_t words = (pointer - walk.last_pointer) / sizeof(uintptr_t);
     if (words < kOutermost) walk.remember(words);
-    if (walk.stack.size == kDepth) return _URC_NORMAL_STOP;
+    // Mostly it is only the innermost frames that are new.
+    const size_t size = walk.stack.size;
+    if (walk_known_frames(reinterpret_cast<const uintptr_t*>(pointer), walk.stack))
+      return _URC_NORMAL_STOP;
+    walk.stack.size = size;
     walk.stack.frames[walk.stack.size++] = address - 1;
     walk.last_address = address;
     walk.last_pointer = pointer;

@@ -1,7 +1,9 @@
 #include "program/minimize.h"
 
 #include <algorithm>
+#include <bitset>
 #include <ranges>
+#include <utility>
 
 namespace dangle {
 namespace {
@@ -12,13 +14,45 @@ bool is_look(const Action& action) {
          action.params[0].is_handle();
 }
 
+// The `likely` steps, what they need, and the drops and collections among those. With
+// `with_changes`, also each step that may change one of their variables.
+Program slice(const Catalogue& catalogue, Program program, std::span<const size_t> likely,
+              bool with_changes) {
+  std::bitset<kMaxSteps> steps, variables;
+  for (const size_t at : likely) steps.set(at);
+  for (std::bitset<kMaxSteps> before; std::exchange(before, steps) != steps;) {
+    bool is_body_needed = false;
+    for (size_t at = program.size(); at-- > 0;) {
+      const Step& step = program[at];
+      const Action& action = catalogue.actions[step.action];
+      bool touches = false;
+      for_each_operand(catalogue, step, [&](Var var) { touches |= variables[var]; });
+      if ((step.result != kNoVar && variables[step.result]) || (is_body_needed && !step.inside) ||
+          (action.role == Role::kCollect && !step.inside) ||
+          (touches && (is_drop(action) || (with_changes && !action.reads))))
+        steps.set(at);
+      is_body_needed = step.inside && (is_body_needed || steps[at]);
+      if (!steps[at]) continue;
+      if (step.result != kNoVar) variables.set(step.result);
+      for_each_operand(catalogue, step, [&](Var var) { variables.set(var); });
+    }
+  }
+  for (size_t at = program.size(); at-- > 0;)
+    if (!steps[at]) program = without(catalogue, program, at, at + 1);
+  return program;
+}
+
 class Shrinking {
  public:
   Shrinking(const Catalogue& catalogue, Program program,
             const std::function<bool(const Program&)>& still_fails)
       : catalogue_(catalogue), best_(std::move(program)), still_fails_(still_fails) {}
 
-  Program run() {
+  Program run(std::span<const size_t> likely) {
+    for (const bool with_changes : {false, true}) {
+      const Program guess = slice(catalogue_, best_, likely, with_changes);
+      if (likely.empty() || guess == best_ || attempt(guess)) break;
+    }
     for (size_t chunk = best_.size() / 4; chunk > 1; chunk /= 2) remove_steps(chunk);
     remove_steps(1);
     while (simplify_steps()) remove_steps(1);
@@ -158,8 +192,8 @@ class Shrinking {
 }  // namespace
 
 Program minimize(const Catalogue& catalogue, Program program,
-                 const std::function<bool(const Program&)>& still_fails) {
-  return Shrinking(catalogue, std::move(program), still_fails).run();
+                 const std::function<bool(const Program&)>& still_fails, std::span<const size_t> likely) {
+  return Shrinking(catalogue, std::move(program), still_fails).run(likely);
 }
 
 }  // namespace dangle

@@ -26,6 +26,7 @@ namespace {
 constexpr double kCheckpointSeconds = 3;
 // Of --time, in CPU-seconds. It is start-up, and so comes on top.
 constexpr double kExplorationShare = 0.25, kShortestExploration = 2, kLongestExploration = 90;
+constexpr double kExplorationShareBesideProfile = 0.1;  // Its written actions cover much already.
 constexpr size_t kMaxSamples = 1000;
 
 // The others stay in the catalogue, since the teardown and stored programs use them.
@@ -47,7 +48,7 @@ void draw_only(Catalogue& catalogue, const std::vector<std::string>& patterns) {
         return action.enabled() && action.weight > 0 &&
                std::ranges::none_of(action.params, &Param::is_handle);
       }))
-    throw Error("no program can start with the actions of --only; add --only context.new");
+    throw Error("no program can start with the actions of --only; add one that takes no handle");
 }
 
 // Such a campaign would pass, having checked nothing.
@@ -164,8 +165,10 @@ class Campaign {
   Discovery discovery() const {
     const double time =
         options_.seconds > 0 ? options_.seconds : kLongestExploration / kExplorationShare;
+    const bool has_profile = options_.target.profiles.names.size() > 1;
+    const double share = has_profile ? kExplorationShareBesideProfile : kExplorationShare;
     Discovery wanted{options_.discover, options_.only.empty()
-                                            ? std::clamp(time * kExplorationShare,
+                                            ? std::clamp(time * share,
                                                          kShortestExploration, kLongestExploration)
                                             : 0};
     wanted.recordings = recordings_in(options_.out);

@@ -126,7 +126,7 @@ def test_every_fuzz_target_gets_a_turn(tmp_path):
         (["--time", "-1"], "negative"),
         (["--known", "/no/such.toml"], "/no/such.toml"),
         (["--no-discovery", "--only", "op.frob*"], "'op.frob*' matches the name of no action"),
-        (["--no-discovery", "--only", "op.erase"], "add --only context.new"),
+        (["--no-discovery", "--only", "op.erase"], "add one that takes no handle"),
     ],
 )
 def test_a_broken_set_up_is_status_2(tmp_path, arguments, message):

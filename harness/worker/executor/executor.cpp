@@ -99,14 +99,34 @@ Executor::Executor(Catalogue catalogue, Reference evaluate, Channel& channel)
 PyObject* Executor::function_for(const Step& step) {
   const Action& action = catalogue_.actions[step.action];
   Reference& function = functions_[hash_call(catalogue_, step)];
-  if (!function) function = evaluate_(render_function(action, step));
+  if (function) return function.get();
+  function = evaluate_(render_function(action, step));
   // A library can name a member or a keyword so that no Python can spell it.
   if (!function && action.discovered) {
     PyErr_Clear();
     function = evaluate_("lambda *given: 1 / 0");
   }
   if (!function) throw Error("the Python of action " + action.name + " does not compile");
+  PyObject_GC_UnTrack(function.get());  // Or each collection would visit thousands of them.
+  if (Step* noted = channel_.compiled.add()) *noted = step;
   return function.get();
+}
+
+void Executor::catch_up() {
+  const std::span<const Step> noted = channel_.compiled.view();
+  // A fork with a corrupt heap can write anything here.
+  const auto is_sound = [&](const Step& step) {
+    if (step.action < 0 || step.action >= std::ssize(catalogue_.actions)) return false;
+    const Action& action = catalogue_.actions[step.action];
+    for (size_t i = 0; i < action.params.size(); ++i)
+      if (!action.params[i].is_handle() &&
+          static_cast<size_t>(step.args[i]) >= action.params[i].choices.size())
+        return false;
+    return action.enabled();
+  };
+  for (const Step& step : std::vector(noted.begin(), noted.end()))
+    if (is_sound(step)) function_for(step);
+  channel_.compiled.size = 0;
 }
 
 // Done before the first fork, so that no fork pays for it again.

@@ -19,6 +19,7 @@ class Executor {
 
   // Runs the channel's program, and fills in its trace, tally and lifetime coverage.
   void run();
+  void catch_up();  // In the server: compiles what its last fork had to.
 
   const Catalogue& catalogue() const { return catalogue_; }
   Reference take_variables() { return std::move(variables_); }

@@ -1,5 +1,6 @@
 // The executor as the Python module that the fork server loads.
 #include <dlfcn.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sys/prctl.h>
 
@@ -67,6 +68,13 @@ PyObject* load(PyObject* /*module*/, PyObject* arguments) {
   return Reference::borrow(Py_None).release();
 }
 
+PyObject* prepare_fork(PyObject* /*module*/, PyObject* /*arguments*/) {
+  server->executor.catch_up();
+  // Otherwise each fork tidies what start-up has freed, and copies every page that it touches.
+  [[maybe_unused]] static const int trimmed = malloc_trim(0);
+  return Reference::borrow(Py_None).release();
+}
+
 PyObject* serve(PyObject* /*module*/, PyObject* /*arguments*/) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // A fork that died between programs has left its request behind.
@@ -90,8 +98,8 @@ PyObject* serve(PyObject* /*module*/, PyObject* /*arguments*/) {
   _exit(0);
 }
 
-std::array<PyMethodDef, 3> methods = {
-    {{"load", load, METH_VARARGS, nullptr}, {"serve", serve, METH_NOARGS, nullptr}, {}}};
+std::array<PyMethodDef, 4> methods = {
+    {{"load", load, METH_VARARGS, nullptr}, {"prepare_fork", prepare_fork, METH_NOARGS, nullptr}, {"serve", serve, METH_NOARGS, nullptr}, {}}};
 PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_executor", nullptr, -1, methods.data()};
 
 }  // namespace

@@ -5,6 +5,7 @@ It runs while Python starts, before the script is opened. So a fork has only to 
 
 from __future__ import annotations
 
+import gc
 import os
 
 REQUESTS, REPLIES = 8, 9
@@ -24,6 +25,7 @@ def serve(script: str) -> float:
     """Returns only in a fork, with its time limit."""
     while request := os.read(REQUESTS, 64):
         import_for(script)
+        gc.freeze()  # Or a collection would copy every page of the fork.
         child = os.fork()
         if child == 0:
             os.close(REQUESTS)

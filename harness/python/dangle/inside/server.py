@@ -61,6 +61,7 @@ def main(catalogue_file: str) -> None:
     settle()
     os.write(REPLIES, struct.pack("ii", READY, os.getpid()))
     while os.read(SPAWN_REQUESTS, 1):
+        executor.prepare_fork()
         worker = os.fork()
         if worker == 0:
             # Only a program that exits the interpreter returns, with the variables it still has.
