@@ -18,14 +18,13 @@ using enum Replay::State;
 
 // So long without progress is a hang: for a stored script, for one that a worker has just run
 // without hanging, for one that hung there, and for a repeat of that.
-constexpr double kStoredSeconds = 20, kScriptSeconds = 3, kHangSeconds = 1, kRepeatedHangSeconds = 0.2;
+constexpr double kStoredSeconds = 20, kScriptSeconds = 3, kHangSeconds = 1,
+                 kRepeatedHangSeconds = 0.2;
 constexpr double kSleepSeconds = 10;
 constexpr int kReplays = 3, kFlakyReplays = 10;
 
 ScriptOptions options_for(Memory memory, double seconds, bool in_full) {
-  ScriptOptions options{.detectors = {memory},
-                        .seconds = seconds,
-                        .symbolize = in_full};
+  ScriptOptions options{.detectors = {memory}, .seconds = seconds, .symbolize = in_full};
   options.confine = [in_full](Launch& launch, const fs::path&) {
     spare_idle_threads(launch.environment);
     if (!in_full) spare_stacks(launch.environment);
@@ -40,7 +39,8 @@ bool has_slept(const ScriptResult& result) {
 ScriptResult run_once(const Target& target, const std::string& script, Memory memory,
                       double seconds, bool in_full) {
   ScriptResult result = run_script(target, script, options_for(memory, seconds, in_full));
-  // It may be waiting for another process, or for its turn, which a busy machine slows without bound.
+  // It may be waiting for another process, or for its turn, which a busy machine slows without
+  // bound.
   const bool deserves_more = result.ran_out_of_time || has_slept(result);
   if (!deserves_more || !in_full || seconds >= kSleepSeconds) return result;
   return run_script(target, script, options_for(memory, kSleepSeconds, in_full));
@@ -114,8 +114,9 @@ ScriptResult Confirmer::repeat(const std::string& script, Memory memory, bool ha
       forks_.try_emplace(memory, target, options_for(memory, kScriptSeconds, false)).first->second;
   std::optional<ScriptResult> result =
       forks.run(script, hangs ? kRepeatedHangSeconds : kScriptSeconds);
-  return result && is_expected(*result) ? std::move(*result)
-                                        : run_once(target, script, memory, hangs ? kHangSeconds : kScriptSeconds, false);
+  return result && is_expected(*result)
+             ? std::move(*result)
+             : run_once(target, script, memory, hangs ? kHangSeconds : kScriptSeconds, false);
 }
 
 double Confirmer::cpu_seconds() const {
@@ -145,7 +146,8 @@ Replay Confirmer::confirm(const Case& failing) {
     if (lacks_setup &&
         !is_the_same(repeat(script, failing.memory, hangs, [](auto&) { return true; })))
       continue;
-    const ScriptResult first = run_once(target, script, failing.memory, hangs ? kHangSeconds : kScriptSeconds, true);
+    const ScriptResult first =
+        run_once(target, script, failing.memory, hangs ? kHangSeconds : kScriptSeconds, true);
     if (!first.failure) {
       if (!first.was_armed || !first.degraded.empty())
         throw Error("scripts cannot be checked here, so no finding could be confirmed: " +
@@ -188,7 +190,8 @@ Replay replay_stored(const Target& target, const Finding& stored, const std::str
   Replay replay{kPasses, {}, "its script passes"};
   for (int round = 0; round < (stored.runs == stored.failures ? 1 : kFlakyReplays); ++round) {
     for (const Memory memory : detectors) {
-      const ScriptResult result = run_once(target, script, memory, hangs ? kHangSeconds : kStoredSeconds, true);
+      const ScriptResult result =
+          run_once(target, script, memory, hangs ? kHangSeconds : kStoredSeconds, true);
       if (result.failure) return {kFails, finding_of(result, target, script, {memory})};
       if (std::string doubt = doubt_about(result, stored);
           !doubt.empty() && replay.state == kPasses)

@@ -192,7 +192,8 @@ class Shrinking {
 }  // namespace
 
 Program minimize(const Catalogue& catalogue, Program program,
-                 const std::function<bool(const Program&)>& still_fails, std::span<const size_t> likely) {
+                 const std::function<bool(const Program&)>& still_fails,
+                 std::span<const size_t> likely) {
   return Shrinking(catalogue, std::move(program), still_fails).run(likely);
 }
 

@@ -167,10 +167,10 @@ class Campaign {
         options_.seconds > 0 ? options_.seconds : kLongestExploration / kExplorationShare;
     const bool has_profile = options_.target.profiles.names.size() > 1;
     const double share = has_profile ? kExplorationShareBesideProfile : kExplorationShare;
-    Discovery wanted{options_.discover, options_.only.empty()
-                                            ? std::clamp(time * share,
-                                                         kShortestExploration, kLongestExploration)
-                                            : 0};
+    Discovery wanted{options_.discover,
+                     options_.only.empty()
+                         ? std::clamp(time * share, kShortestExploration, kLongestExploration)
+                         : 0};
     wanted.recordings = recordings_in(options_.out);
     if (options_.baseline && options_.discover)
       wanted.baseline_api =

@@ -1,6 +1,7 @@
 #include "search/sweeps.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "search/groups.h"
@@ -15,7 +16,7 @@ constexpr size_t kMostUses = 90, kMostChanges = 48, kMostParts = 20, kPartsOfAPa
 constexpr size_t kChangesOfArgument = 6, kChangesInBody = 8, kMostTriggers = 6;
 constexpr size_t kBriefUses = 3, kMostDetours = 4, kMostAliases = 3, kMostHandovers = 4;
 constexpr size_t kFullUses = 12000;  // For each type, divided by the number of actions.
-constexpr int kFailuresToLeaveOut = 3;
+constexpr int kFailuresToLeaveOut = 3, kMostFalseAlarms = 3;
 
 template <typename T>
 std::span<const T> first(std::span<const T> items, size_t most) {
@@ -26,12 +27,32 @@ RunOptions watching_last(const Scenario& scenario, bool measure = false) {
   return {.measure = measure, .watched_step = static_cast<int16_t>(scenario.program().size() - 1)};
 }
 
+// The likeliest change of every specimen comes before the second of any.
+std::vector<Sweeps::Change> changes_of_specimens(const Repertoire& repertoire) {
+  const Catalogue& catalogue = repertoire.catalogue();
+  std::multimap<size_t, Sweeps::Change> ranked;
+  for (int at = 0; at < std::ssize(catalogue.specimens); ++at) {
+    const TypeId type =
+        Scenario(repertoire, example_program(catalogue, catalogue.specimens[at].example))
+            .type_of(catalogue.specimens[at].var);
+    size_t rank = 0, handovers = 0;
+    for (const ActionId change : first(repertoire.changes_of(type), kMostChanges))
+      ranked.insert({rank++, {at, type, change, false}});
+    for (const ActionId taker : repertoire.takers_of(type))
+      if (catalogue.actions[taker].changes && handovers++ < kMostHandovers)
+        ranked.insert({rank++, {at, type, taker, true}});
+  }
+  const auto changes = std::views::values(ranked);
+  return {changes.begin(), changes.end()};
+}
+
 }  // namespace
 
 Sweeps::Sweeps(const Repertoire& repertoire, Run run)
     : repertoire_(repertoire),
       catalogue_(repertoire.catalogue()),
       run_(std::move(run)),
+      changes_(changes_of_specimens(repertoire)),
       own_failures_(catalogue_.actions.size()),
       full_uses_(catalogue_.types.size()) {
   const Groups groups(catalogue_);
@@ -42,13 +63,15 @@ Sweeps::Sweeps(const Repertoire& repertoire, Run run)
     all.push_back({sweep, subject});
     own_size_ += about.is_new || !about.inherited;
   };
+  const auto entry_of = [&](const Action& it) {
+    return it.api.empty() ? it.name : groups.pattern_of_entry(it.api[0]);
+  };
   const auto add_actions = [&](Sweep sweep, double delay, const auto& applies) {
     schedule.begin_sweep(delay);
     for (ActionId id = 0; id < std::ssize(catalogue_.actions); ++id) {
       const Action& action = catalogue_.actions[id];
       if (action.example != kNoExample && action.enabled() && applies(action))
-        add(sweep, id, action,
-            action.api.empty() ? action.name : groups.pattern_of_entry(action.api[0]));
+        add(sweep, id, action, entry_of(action));
     }
   };
   const auto of_kind = [](Probe probe) {
@@ -59,7 +82,8 @@ Sweeps::Sweeps(const Repertoire& repertoire, Run run)
     return std::ranges::count_if(it.params, &Param::is_handle);
   };
 
-  add_actions(&Sweeps::orphan, 0, [&](const Action& it) {
+  // It finds the most for its cost.
+  add_actions(&Sweeps::orphan, -0.5, [&](const Action& it) {
     return is_plain(it) && it.result != kNoType && (handles(it) > 0 || it.lends || it.discovered);
   });
   add_actions(&Sweeps::argument, 0, [&](const Action& it) {
@@ -67,17 +91,9 @@ Sweeps::Sweeps(const Repertoire& repertoire, Run run)
            (it.changes || it.result != kNoType);
   });
   schedule.begin_sweep(0);
-  for (int at = 0; at < std::ssize(catalogue_.specimens); ++at) {
-    const Scenario scene(repertoire_,
-                         example_program(catalogue_, catalogue_.specimens[at].example));
-    const std::span<const ActionId> changes =
-        repertoire_.changes_of(scene.type_of(catalogue_.specimens[at].var));
-    const auto most_pressing = std::ranges::min_element(changes, {}, [&](ActionId id) {
-      return std::pair(!catalogue_.actions[id].is_new, catalogue_.actions[id].inherited);
-    });
-    if (!changes.empty())
-      add(&Sweeps::invalidate, at, catalogue_.actions[*most_pressing],
-          groups.pattern_of(catalogue_.types[scene.type_of(catalogue_.specimens[at].var)].name));
+  for (int at = 0; at < std::ssize(changes_); ++at) {
+    const Action& change = catalogue_.actions[changes_[at].action];
+    add(&Sweeps::invalidate, at, change, entry_of(change));
   }
   add_actions(&Sweeps::construct, 0.5, of_kind(Probe::kConstruct));
   add_actions(&Sweeps::reenter, 0.5,
@@ -252,7 +268,8 @@ void Sweeps::argument(ActionId action) const {
   }
 }
 
-void Sweeps::invalidate(int specimen) const {
+void Sweeps::invalidate(int number) const {
+  const auto [specimen, type, change, hands_over] = changes_[number];
   const Var owner = catalogue_.specimens[specimen].var;
   const Scenario start(repertoire_,
                        example_program(catalogue_, catalogue_.specimens[specimen].example));
@@ -264,7 +281,7 @@ void Sweeps::invalidate(int specimen) const {
   std::vector<Part> parts;
   Scenario held = start;
   std::set<TypeId> opened;
-  for (const ActionId giver : first(repertoire_.parts_of(start.type_of(owner)), kMostParts)) {
+  for (const ActionId giver : first(repertoire_.parts_of(type), kMostParts)) {
     if ((catalogue_.actions[giver].frees && !parts.empty()) ||
         held.program().size() > Scenario::kLongest / 2 || !held.apply(giver, owner))
       continue;
@@ -274,50 +291,42 @@ void Sweeps::invalidate(int specimen) const {
       if (!catalogue_.actions[inner].changes && held.apply(inner, part))
         parts.push_back({held.last().result, {giver, inner}});
   }
-  // The owner is changed, or is handed to another object, which may take its content and die.
-  std::vector<std::pair<ActionId, bool>> changes;
-  for (const ActionId change : first(repertoire_.changes_of(start.type_of(owner)), kMostChanges))
-    changes.emplace_back(change, false);
-  size_t handovers = 0;
-  for (const ActionId taker : repertoire_.takers_of(start.type_of(owner)))
-    if (catalogue_.actions[taker].changes && handovers++ < kMostHandovers)
-      changes.emplace_back(taker, true);
-  for (const auto& [change, hands_over] : changes) {
-    RunOptions options;
-    const auto make_change = [&](Scenario& it) {
-      const std::vector<Var> before = it.held();
-      if (!it.apply(change, owner, hands_over)) return false;
-      options = watching_last(it);
-      if (hands_over) it.drop_all_but(before);
-      return true;
-    };
-    Scenario scenario = start;
-    if (catalogue_.actions[change].frees && make_change(scenario))
-      use_if_suspect(scenario, owner, options);
-    scenario = held;
-    if (parts.empty() || !make_change(scenario)) continue;
-    for (const Part& part : parts) scenario.use_briefly(part.var, 2);
-    const Trial trial = run_(scenario.program(), options);
-    // One part, such as a view, may forbid the change, and so must be tried by itself.
-    // A trial has no outcomes once the run has been told to stop.
-    const bool was_refused = options.watched_step < std::ssize(trial.outcomes) &&
-                             trial.outcomes[options.watched_step] == StepState::kRaised;
-    std::set<TypeId> tried;
-    for (const Part& part : parts) {
-      const bool is_suspect = trial.is_blind || was_refused
-                                  ? catalogue_.actions[change].frees && part.route.size() == 1
-                                  : std::ranges::count(trial.dangling, part.var) > 0;
-      if (!is_suspect || !tried.insert(held.type_of(part.var)).second) continue;
-      scenario = start;
-      Var var = owner;
-      for (const ActionId giver : part.route)
-        var = scenario.apply(giver, var) ? scenario.last().result : kNoVar;
-      if (var == kNoVar) continue;
-      // The owner must count such parts: the end of a second one must not lift the ban.
-      const std::vector<Var> one = scenario.held();
-      if (was_refused && scenario.apply(part.route[0], owner)) scenario.drop_all_but(one);
-      if (make_change(scenario)) use_in_every_way(scenario, var);
-    }
+  RunOptions options;
+  const auto make_change = [&](Scenario& it) {
+    const std::vector<Var> before = it.held();
+    if (!it.apply(change, owner, hands_over)) return false;
+    options = watching_last(it);
+    if (hands_over) it.drop_all_but(before);
+    return true;
+  };
+  Scenario scenario = start;
+  if (catalogue_.actions[change].frees && make_change(scenario))
+    use_if_suspect(scenario, owner, options);
+  scenario = held;
+  if (parts.empty() || !make_change(scenario)) return;
+  for (const Part& part : parts) scenario.use_briefly(part.var, 2);
+  const Trial trial = run_(scenario.program(), options);
+  // One part, such as a view, may forbid the change, and so must be tried by itself.
+  // A trial has no outcomes once the run has been told to stop.
+  const bool was_refused = options.watched_step < std::ssize(trial.outcomes) &&
+                           trial.outcomes[options.watched_step] == StepState::kRaised;
+  std::set<TypeId> tried;
+  for (const Part& part : parts) {
+    const bool is_suspect = trial.is_blind || was_refused
+                                ? catalogue_.actions[change].frees && part.route.size() == 1
+                                : std::ranges::count(trial.dangling, part.var) > 0;
+    if (!is_suspect || !tried.insert(held.type_of(part.var)).second) continue;
+    scenario = start;
+    Var var = owner;
+    for (const ActionId giver : part.route)
+      var = scenario.apply(giver, var) ? scenario.last().result : kNoVar;
+    if (var == kNoVar) continue;
+    // The owner must count such parts: the end of a second one must not lift the ban.
+    const std::vector<Var> one = scenario.held();
+    if (was_refused && scenario.apply(part.route[0], owner)) scenario.drop_all_but(one);
+    int& false_alarms = false_alarms_[{change, part.route.back()}];
+    if (false_alarms < kMostFalseAlarms && make_change(scenario))
+      false_alarms += !use_in_every_way(scenario, var);
   }
 }
 

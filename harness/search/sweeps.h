@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "program/scenario.h"
 #include "worker/channel.h"
@@ -28,9 +29,17 @@ class Sweeps {
   // Runs a program with its teardown, and looks after any failure.
   using Run = std::function<Trial(const Program&, RunOptions)>;
 
+  // A specimen is changed, or is handed to another object, which may take its content and die.
+  struct Change {
+    int specimen;
+    TypeId type;
+    ActionId action;
+    bool hands_over;
+  };
+
   Sweeps(const Repertoire& repertoire, Run run);
 
-  // Each probe is a few programs about one action or one specimen. The package's own come first.
+  // Each probe is a few programs about one action or one change. The package's own come first.
   size_t size() const { return probes_.size(); }
   size_t own_size() const { return own_size_; }
   void run_probe(size_t number) const;
@@ -39,14 +48,14 @@ class Sweeps {
   using Sweep = void (Sweeps::*)(int) const;
   struct Task {
     Sweep sweep;
-    int subject;  // An action, or a specimen.
+    int subject;  // An action, or a place in `changes_`.
   };
 
   void control(ActionId action) const;
   void orphan(ActionId action) const;
   void alias(ActionId action) const;
   void argument(ActionId action) const;
-  void invalidate(int specimen) const;
+  void invalidate(int number) const;
   void construct(ActionId action) const;
   void reenter(ActionId action) const;
   void override_methods(ActionId action) const;
@@ -65,9 +74,12 @@ class Sweeps {
   const Repertoire& repertoire_;
   const Catalogue& catalogue_;
   Run run_;
+  std::vector<Change> changes_;
   // By action: how often it failed as a use, with nothing freed or unbuilt to blame.
   mutable std::vector<int> own_failures_;
   mutable std::vector<size_t> full_uses_;  // By type.
+  // By a change and the giver of a part: how often that part seemed to dangle, and bore every use.
+  mutable std::map<std::pair<ActionId, ActionId>, int> false_alarms_;
   std::vector<Task> probes_;
   size_t own_size_ = 0;
 };

@@ -99,7 +99,7 @@ struct Channel {
   RunOptions options;
   List<Step, kMaxSteps> program;
   List<uint64_t, kMaxCauses> known;  // Hashes of causes, sorted.
-  List<Step, 1024> compiled;  // By the present fork. The server compiles them for the next.
+  List<Step, 1024> compiled;         // By the present fork. The server compiles them for the next.
   Trace trace;
   Tally tally;
   Coverage coverage;

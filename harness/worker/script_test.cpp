@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "support/home.h"
+#include "worker/script_forks.h"
 
 namespace dangle {
 namespace {
@@ -65,6 +66,30 @@ TEST_F(Script, ReportsAHangAndPassesACleanRun) {
   EXPECT_FALSE(clean.failure);
   EXPECT_EQ(clean.exit_code, 0) << clean.err;
   EXPECT_TRUE(clean.degraded.empty());
+}
+
+TEST_F(Script, InAForkSeesNothingOfTheOneBefore) {
+  const Target target = open_target("", "safe_mlir");
+  ScriptForks forks(target, {.symbolize = false});
+  const std::string use = "import ctypes\ndata = bytes(100)\nat = id(data)\ndel data\n";
+  EXPECT_EQ(forks.run(use + "ctypes.string_at(at, 50)", 30).value().failure.value().kind,
+            Kind::kUseAfterFree);
+  EXPECT_EQ(forks.run("import os\nos.left = open('left', 'w')\n1 / 0", 30).value().exception,
+            "ZeroDivisionError");
+  const ScriptResult clean =
+      forks.run("import os\nassert not hasattr(os, 'left') and not os.path.exists('left')", 30)
+          .value();
+  EXPECT_FALSE(clean.failure);
+  EXPECT_EQ(std::tie(clean.exception, clean.exit_code), std::make_tuple("", 0));
+  EXPECT_EQ(forks.run("import time\ntime.sleep(60)", 0.2).value().failure.value().kind,
+            Kind::kHang);
+}
+
+TEST_F(Script, ThatKillsTheForkServerGivesNoResultAndTheNextOneRuns) {
+  const Target target = open_target("", "safe_mlir");
+  ScriptForks forks(target, {.symbolize = false});
+  EXPECT_FALSE(forks.run("import os\nos.kill(os.getppid(), 9)", 30));
+  EXPECT_EQ(forks.run("raise SystemExit(3)", 30).value().exit_code, 3);
 }
 
 }  // namespace

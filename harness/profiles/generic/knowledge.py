@@ -17,6 +17,7 @@ from .values import RELATED, Option
 MOST_SPECIMENS, LONGEST_SPECIMEN = 5, 26
 STEPS_FOR_DOUBLE = 10  # Twice the content is worth a scene that is so much longer.
 SLOW_SECONDS, SET_UP_SECONDS, MOST_MISHAPS = 0.004, 0.02, 4
+ORDINARY_SECONDS = 0.0003
 MOST_DOCUMENTS, SHORTEST_DOCUMENT = 8, 24
 Given = list[tuple[str, Option]]  # Each argument's keyword, or an empty one, and its value.
 
@@ -90,6 +91,19 @@ class Knowledge:
             self.seconds.get(call, 0) > SLOW_SECONDS or call.api in self.set_ups
         )
 
+    def slowness(self, scene: Scene) -> int:
+        """How many ordinary scenes could run in its time, and at least 1."""
+        seconds = sum(self.seconds.get(step.call, 0) for step in scene)
+        return max(1, int(seconds / ORDINARY_SECONDS))
+
+    def worth(self, scene: Scene, outcome: Outcome) -> tuple[object, ...]:
+        return (
+            outcome.ending == "returned",
+            outcome.frees,
+            not outcome.is_empty,
+            (outcome.fullness // self.slowness(scene)).bit_length(),
+        )
+
     def add_specimen(self, scene: Scene, variable: int, size: int, content: int) -> None:
         if len(scene) > LONGEST_SPECIMEN:
             return
@@ -99,7 +113,8 @@ class Knowledge:
             (
                 not any(self.is_slow(step.call) for step in scene),
                 min(abs(size), 2),
-                round(math.log2(max(content, 1)) * STEPS_FOR_DOUBLE) - len(scene),
+                round(math.log2(max(content, 1) / self.slowness(scene)) * STEPS_FOR_DOUBLE)
+                - len(scene),
                 -sum(len(step.call.python) for step in scene),
             ),
         )
@@ -127,7 +142,7 @@ class Knowledge:
         if attempt and not attempt.entry.is_native and outcome.seconds > SET_UP_SECONDS:
             self.set_ups.add(call.api)
         known = self.examples.get(call)
-        if known is None or _worth(known.outcome) < _worth(outcome):
+        if known is None or self.worth(known.scene, known.outcome) < self.worth(scene, outcome):
             self.examples[call] = Example(scene, outcome, attempt)
         if "repr(" in call.python:
             return
@@ -186,15 +201,6 @@ class Knowledge:
 @functools.cache
 def _words_in(api: str) -> set[str]:
     return {word.lower()[-8:] for word in re.findall("[A-Z]?[a-z]+", api)}
-
-
-def _worth(outcome: Outcome) -> tuple[object, ...]:
-    return (
-        outcome.ending == "returned",
-        outcome.frees,
-        not outcome.is_empty,
-        outcome.fullness.bit_length(),
-    )
 
 
 def _maker(specimen: Specimen) -> Call:

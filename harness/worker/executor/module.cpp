@@ -98,8 +98,10 @@ PyObject* serve(PyObject* /*module*/, PyObject* /*arguments*/) {
   _exit(0);
 }
 
-std::array<PyMethodDef, 4> methods = {
-    {{"load", load, METH_VARARGS, nullptr}, {"prepare_fork", prepare_fork, METH_NOARGS, nullptr}, {"serve", serve, METH_NOARGS, nullptr}, {}}};
+std::array<PyMethodDef, 4> methods = {{{"load", load, METH_VARARGS, nullptr},
+                                       {"prepare_fork", prepare_fork, METH_NOARGS, nullptr},
+                                       {"serve", serve, METH_NOARGS, nullptr},
+                                       {}}};
 PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_executor", nullptr, -1, methods.data()};
 
 }  // namespace
