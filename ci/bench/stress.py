@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures the fence, `stress` and `record` against plain runs: ci/bench/stress.py [PART...]
+"""Measures the fence and `record` against plain runs: ci/bench/stress.py [PART...]
 
 Needs the release preset, and the stock builds jaxlib-0.10.2 and mlir-19.1.7.
 """
@@ -43,23 +43,6 @@ def stressed(gc: str) -> list[object]:
     return [NATIVE / "dangle", "stress", "--package", "jaxlib.mlir", "--gc", gc, "--"]
 
 
-def jax() -> None:
-    command = [JAX_PYTHON, WORKLOADS / "jax_lowering.py", 60]
-    prefixes = {"plain": [], "--gc off": stressed("off"), "--gc often": stressed("often")}
-    rounds = [
-        {name: run(*prefix, *command) for name, prefix in prefixes.items()} for _ in range(ROUNDS)
-    ]
-    if len({one.output for runs in rounds for one in runs.values()}) != 1:
-        sys.exit("the output differs between runs")
-    for name in prefixes:
-        seconds = statistics.median(runs[name].seconds for runs in rounds)
-        time = statistics.median(runs[name].seconds / runs["plain"].seconds for runs in rounds)
-        memory = statistics.median(
-            runs[name].megabytes / runs["plain"].megabytes for runs in rounds
-        )
-        print(f"JAX, {name}: {seconds:.1f} s, time x{time:.2f}, memory x{memory:.2f}")
-
-
 def record() -> None:
     for lowerings in (5, 50):
         command = [JAX_PYTHON, WORKLOADS / "jax_lowering.py", lowerings]
@@ -99,7 +82,7 @@ def batched() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (jax, record, freed, batched)}
+    parts = {part.__name__: part for part in (record, freed, batched)}
     if unknown := set(sys.argv[1:]) - set(parts):
         sys.exit(f"unknown part {', '.join(unknown)}; choose from {', '.join(parts)}")
     for name in sys.argv[1:] or parts:

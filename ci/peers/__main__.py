@@ -1,4 +1,4 @@
-"""The command ci/benchmark: runs every tool on every build, and prints one table."""
+"""The command ci/benchmark: runs every tool on every build, and prints the figures."""
 
 from __future__ import annotations
 
@@ -6,23 +6,25 @@ import argparse
 import json
 import math
 import os
+import shlex
 import shutil
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from dangle.client import SetupError
 from planted.faults import ROOT, Error
 
-from . import baselines, causes, ours
+from . import baselines, campaigns, causes, ours, suites
 from .builds import BUILDS, Build, install
 from .translate import SAFE_ACTIONS, UNSAFE_ACTIONS
 
 Figures = dict[str, float]
 _SPEED_SHARE = 1 / 6  # Of the time, for the runs that only measure speed.
+_RATE_SHARE = 1 / 3  # And for those on other packages.
 
 
 def count(tool: str, signatures: set[str], out: Path) -> Figures:
@@ -56,6 +58,11 @@ def whole(build: Build, seed: int, seconds: float, out: Path) -> Figures:
     return {
         **count("dangle", campaign.signatures, out),
         **speed("dangle", build, campaign, out),
+        "CPU-seconds to 40 findings: dangle": [*campaign.seconds_to[39:], math.inf][0],
+        "CPU-seconds in all: dangle": campaign.total_seconds,
+        "steps for each CPU-second, triage included: dangle": (
+            campaign.steps / campaign.total_seconds
+        ),
         "seconds to a verified script: first crash": triage[0],
         "seconds to a verified script: median finding": statistics.median(triage),
         "seconds to a verified script: slowest finding": max(triage),
@@ -95,6 +102,19 @@ RUNS = {
     "no-feedback": no_feedback,
     "safe-actions": safe_actions,
 }
+OTHER_RUNS = ("safe-mlir", "gemmi", "stress")  # They do not depend on the build.
+
+
+def other_figures(run: str, seed: int, options: argparse.Namespace, out: Path) -> Figures:
+    if run != "stress":
+        campaign = campaigns.gemmi if run == "gemmi" else campaigns.safe_mlir
+        return campaign(seed, options.seconds * _RATE_SHARE, out)
+    commands = {"JAX lowering": suites.jax_lowering()}
+    commands |= {name: shlex.split(command) for name, command in options.suite}
+    # One run under valgrind takes as long as all the others.
+    is_first = seed == (options.seed or [1])[0]
+    figures = (suites.slowdowns(name, command, is_first) for name, command in commands.items())
+    return {row: value for each in figures for row, value in each.items()}
 
 
 def parse_options() -> argparse.Namespace:
@@ -103,7 +123,20 @@ def parse_options() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--build", action="append", choices=[b.name for b in BUILDS], help="default: both")
-    add("--run", action="append", choices=list(RUNS), help="may be repeated (default: all)")
+    add(
+        "--run",
+        action="append",
+        choices=[*RUNS, *OTHER_RUNS],
+        help="may be repeated (default: all)",
+    )
+    add(
+        "--suite",
+        action="append",
+        nargs=2,
+        default=[],
+        metavar=("NAME", "COMMAND"),
+        help="also time this under stress and valgrind; it runs unconfined",
+    )
     add("--seed", action="append", type=int, help="may be repeated (default: 1, 2 and 3)")
     add("--seconds", type=float, default=90, help="of CPU, for each campaign (default: 90)")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="default: one a core")
@@ -117,9 +150,21 @@ def parse_options() -> argparse.Namespace:
 
 def cell(values: list[float]) -> str:
     def show(value: float) -> str:
+        if math.isinf(value):
+            return "not reached"
         return f"{value:,.0f}" if value >= 100 or value % 1 == 0 else f"{value:.1f}"
 
     return f"{show(statistics.median(values))} ({', '.join(map(show, values))})"
+
+
+def print_table(
+    table: dict[str, dict[Build | None, list[float]]], columns: Sequence[Build | None]
+) -> None:
+    if rows := sorted(row for row in table if columns[0] in table[row]):
+        print("\n| figure |", " | ".join(it.name if it else "value" for it in columns), "|")
+        print("|---" * (1 + len(columns)) + "|")
+    for row in rows:
+        print(f"| {row} |", " | ".join(cell(table[row][it]) for it in columns), "|")
 
 
 def main() -> None:
@@ -127,29 +172,39 @@ def main() -> None:
     builds = [build for build in BUILDS if build.name in (options.build or [build.name])]
     versions = install(builds)
 
-    def measure(task: tuple[int, Build, str]) -> Figures:
+    def measure(task: tuple[int, Build | None, str]) -> Figures:
         seed, build, run = task
-        out = options.work.resolve() / f"{build.name}-{run}-{seed}"
+        out = options.work.resolve() / f"{build.name if build else 'any'}-{run}-{seed}"
         kept = out / f"figures-{options.seconds:g}.json"
         if not (options.resume and kept.exists()):
             shutil.rmtree(out, ignore_errors=True)
-            kept.write_text(json.dumps(RUNS[run](build, seed, options.seconds, out)))
-        figures: Figures = json.loads(kept.read_text())
+            figures = (
+                RUNS[run](build, seed, options.seconds, out)
+                if build
+                else other_figures(run, seed, options, out)
+            )
+            out.mkdir(parents=True, exist_ok=True)
+            kept.write_text(json.dumps(figures))
+        figures = dict(json.loads(kept.read_text()))
         print(f"{out.name}: {figures}", file=sys.stderr, flush=True)
         return figures
 
-    seeds, runs = (dict.fromkeys(each) for each in (options.seed or (1, 2, 3), options.run or RUNS))
-    tasks = [(seed, build, run) for seed in seeds for build in builds for run in runs]
-    table: dict[str, dict[Build, list[float]]] = {}
+    seeds = dict.fromkeys(options.seed or (1, 2, 3))
+    runs = dict.fromkeys(options.run or [*RUNS, *OTHER_RUNS])
+    tasks: list[tuple[int, Build | None, str]] = [
+        (seed, build, run) for seed in seeds for build in builds for run in runs if run in RUNS
+    ]
+    others = [(seed, None, run) for seed in seeds for run in runs if run in OTHER_RUNS]
     with ThreadPoolExecutor(options.jobs) as pool:
-        for (_, build, _), figures in zip(tasks, pool.map(measure, tasks)):
-            for row, value in figures.items():
-                table.setdefault(row, {}).setdefault(build, []).append(value)
-    print(f"{versions}; {options.seconds:g} CPU-seconds; the median, then each seed\n")
-    print("| figure |", " | ".join(build.name for build in builds), "|")
-    print("|---" * (1 + len(builds)) + "|")
-    for row in sorted(table):
-        print(f"| {row} |", " | ".join(cell(table[row][build]) for build in builds), "|")
+        results = list(pool.map(measure, tasks))
+    results += map(measure, others)  # One at a time, since they install and build.
+    table: dict[str, dict[Build | None, list[float]]] = {}
+    for (_, build, _), figures in zip([*tasks, *others], results):
+        for row, value in figures.items():
+            table.setdefault(row, {}).setdefault(build, []).append(value)
+    print(f"{versions}; {options.seconds:g} CPU-seconds; the median, then each seed")
+    print_table(table, builds)
+    print_table(table, [None])
 
 
 try:

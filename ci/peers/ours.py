@@ -17,7 +17,7 @@ from planted.usage import tree_usage
 from .builds import FOLDER, Build
 
 _POLL_SECONDS = 0.25
-_WALL_PER_CPU = 10
+_WALL_PER_CPU = 1.5  # The limit also sets how long dangle explores, so it cannot be generous.
 _MOST_MEMORY = 6 << 30
 
 
@@ -28,6 +28,8 @@ class Campaign:
     steps: int
     programs: int
     seconds: float  # Of CPU, while fuzzing.
+    total_seconds: float  # With start-up and triage.
+    seconds_to: list[float]  # The total at which each finding was there, in order.
 
 
 def only(actions: Sequence[str]) -> list[str]:
@@ -37,6 +39,7 @@ def only(actions: Sequence[str]) -> list[str]:
 
 def fuzz(build: Build, seed: int, seconds: float, out: Path, *flags: str) -> Campaign:
     out.mkdir(parents=True)
+    seconds_to: list[float] = []
     fixed = ("--no-seeds", "--jobs=1", "--contract=strict", f"--time={seconds * _WALL_PER_CPU}")
     command = [str(COMMAND), "fuzz", *build.flags, *fixed, f"--seed={seed}", f"--out={out}", *flags]
     with (out / "log").open("wb") as log, subprocess.Popen(command, stdout=log, stderr=log) as run:
@@ -44,6 +47,8 @@ def fuzz(build: Build, seed: int, seconds: float, out: Path, *flags: str) -> Cam
             while run.poll() is None and (used := tree_usage(run.pid)).seconds < seconds:
                 if used.memory > _MOST_MEMORY:
                     raise Error(f"dangle ran out of memory; see {out}")
+                found = len(list(out.glob("findings/*/finding.json")))
+                seconds_to += [used.seconds] * (found - len(seconds_to))
                 time.sleep(_POLL_SECONDS)
             in_time = list(out.glob("findings/*/finding.json"))
         finally:
@@ -58,6 +63,8 @@ def fuzz(build: Build, seed: int, seconds: float, out: Path, *flags: str) -> Cam
         summary["steps"],
         summary["programs"],
         summary["cpu_seconds"],
+        summary["total_cpu_seconds"],
+        seconds_to,
     )
 
 

@@ -94,6 +94,25 @@ TEST(Program, MinimizeKeepsOnlyWhatThePredicateNeeds) {
   EXPECT_GT(tried, 50);
 }
 
+TEST(Program, MinimizeFirstTriesTheLikelyStepsWithWhatTheyNeed) {
+  const Program program = parse_program(catalogue, kStart +
+                                                       "v2 = module.body module=v1\n"
+                                                       "v3 = module.operation module=v1\n"
+                                                       "drop value=v2\n"
+                                                       "drop value=v1\n"
+                                                       "op.erase op=v3\n");
+  std::vector<Program> tried;
+  const auto never = [&](const Program& candidate) {
+    tried.push_back(candidate);
+    return false;
+  };
+  EXPECT_EQ(minimize(catalogue, program, never, std::array{program.size() - 1}), program);
+  EXPECT_EQ(tried.at(0), parse_program(catalogue, kStart +
+                                                      "v2 = module.operation module=v1\n"
+                                                      "drop value=v1\n"
+                                                      "op.erase op=v2\n"));
+}
+
 TEST(ScriptPrinter, PrintsCallbacksRefusalsAndChecks) {
   const Program program = parse_program(catalogue, kStart +
                                                        "v2 = module.operation module=v1\n"
