@@ -173,6 +173,15 @@ bool Scenario::apply_to_pair(ActionId id, Var first, Var second) {
   return true;
 }
 
+Var Scenario::repeat() {
+  const Var offset = scope_.size();
+  for (Step step : Program(program_)) {
+    for_each_operand(*catalogue_, step, [&](Var& var) { var += offset; });
+    add(step);
+  }
+  return offset;
+}
+
 void Scenario::use(ActionId action, Var subject) {
   if (apply(action, subject) && last().result != kNoVar)
     use_briefly(last().result, kReadsOfAResult);

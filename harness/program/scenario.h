@@ -53,6 +53,8 @@ class Scenario {
   bool apply(ActionId action, Var subject, size_t skipped = 0);
   // Calls an action that has just two operands. False if it cannot.
   bool apply_to_pair(ActionId action, Var first, Var second);
+  // Adds the program so far once more. Gives what that adds to the number of each variable.
+  Var repeat();
   // Uses `subject` by the action, and reads what that gives.
   void use(ActionId action, Var subject);
   void use_briefly(Var subject, size_t most);

@@ -80,7 +80,7 @@ TEST(Ledger, GivesACauseToOneJobAndCountsAMemberWithItsHead) {
 // A box with two items, which `add` may move.
 class Swept : public testing::Test {
  protected:
-  enum : ActionId { kDrop, kCollect, kNew, kAdd, kItem, kRead };
+  enum : ActionId { kDrop, kCollect, kNew, kAdd, kItem, kRead, kMerge };
 
   Swept() {
     const Param box{"self", {0}}, item{"self", {1}};
@@ -91,11 +91,13 @@ class Swept : public testing::Test {
         {.name = "new", .result = 0, .example = 0},
         {.name = "add", .params = {box}, .changes = true, .frees = true, .example = 1},
         {.name = "item", .params = {box}, .result = 1, .example = 2},
-        {.name = "read", .params = {item}, .example = 3}};
+        {.name = "read", .params = {item}, .example = 3},
+        {.name = "merge", .params = {box, box}, .changes = true, .example = 4}};
     catalogue_.examples = {{kNoExample, {.action = kNew, .result = 0}},
                            {0, {.action = kAdd, .args = {0}}},
                            {1, {.action = kItem, .result = 1, .args = {0}}},
-                           {2, {.action = kRead, .args = {1}}}};
+                           {2, {.action = kRead, .args = {1}}},
+                           {1, {.action = kMerge, .args = {0, 0}}}};
     catalogue_.specimens = {{1, 0}};
     catalogue_.index();
     const Repertoire repertoire(catalogue_);
@@ -119,6 +121,9 @@ TEST_F(Swept, AnItemIsReadWithoutItsBox) {
   EXPECT_TRUE(has_run("new add item drop collect read "));
 }
 TEST_F(Swept, AnItemIsReadAfterItsBoxHasChanged) { EXPECT_TRUE(has_run("new add item add read ")); }
+TEST_F(Swept, AnItemIsReadAfterItsBoxHasTakenInAChangedTwin) {
+  EXPECT_TRUE(has_run("new add new add add item merge read "));
+}
 TEST_F(Swept, EachCallHasAControl) { EXPECT_TRUE(has_run("new add item read ")); }
 
 }  // namespace

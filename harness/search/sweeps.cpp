@@ -1,7 +1,6 @@
 #include "search/sweeps.h"
 
 #include <algorithm>
-#include <ranges>
 #include <set>
 
 #include "search/groups.h"
@@ -12,39 +11,11 @@ namespace {
 
 using Ending = Trial::Ending;
 
-constexpr size_t kMostUses = 90, kMostChanges = 48, kMostParts = 20, kPartsOfAPart = 2;
+constexpr size_t kMostUses = 90;
 constexpr size_t kChangesOfArgument = 6, kChangesInBody = 8, kMostTriggers = 6;
-constexpr size_t kBriefUses = 3, kMostDetours = 4, kMostAliases = 3, kMostHandovers = 4;
+constexpr size_t kBriefUses = 3, kMostDetours = 4, kMostAliases = 3;
 constexpr size_t kFullUses = 12000;  // For each type, divided by the number of actions.
-constexpr int kFailuresToLeaveOut = 3, kMostFalseAlarms = 3;
-
-template <typename T>
-std::span<const T> first(std::span<const T> items, size_t most) {
-  return items.first(std::min(items.size(), most));
-}
-
-RunOptions watching_last(const Scenario& scenario, bool measure = false) {
-  return {.measure = measure, .watched_step = static_cast<int16_t>(scenario.program().size() - 1)};
-}
-
-// The likeliest change of every specimen comes before the second of any.
-std::vector<Sweeps::Change> changes_of_specimens(const Repertoire& repertoire) {
-  const Catalogue& catalogue = repertoire.catalogue();
-  std::multimap<size_t, Sweeps::Change> ranked;
-  for (int at = 0; at < std::ssize(catalogue.specimens); ++at) {
-    const TypeId type =
-        Scenario(repertoire, example_program(catalogue, catalogue.specimens[at].example))
-            .type_of(catalogue.specimens[at].var);
-    size_t rank = 0, handovers = 0;
-    for (const ActionId change : first(repertoire.changes_of(type), kMostChanges))
-      ranked.insert({rank++, {at, type, change, false}});
-    for (const ActionId taker : repertoire.takers_of(type))
-      if (catalogue.actions[taker].changes && handovers++ < kMostHandovers)
-        ranked.insert({rank++, {at, type, taker, true}});
-  }
-  const auto changes = std::views::values(ranked);
-  return {changes.begin(), changes.end()};
-}
+constexpr int kFailuresToLeaveOut = 3;
 
 }  // namespace
 
@@ -52,7 +23,7 @@ Sweeps::Sweeps(const Repertoire& repertoire, Run run)
     : repertoire_(repertoire),
       catalogue_(repertoire.catalogue()),
       run_(std::move(run)),
-      changes_(changes_of_specimens(repertoire)),
+      changes_(changes_of_specimens()),
       own_failures_(catalogue_.actions.size()),
       full_uses_(catalogue_.types.size()) {
   const Groups groups(catalogue_);
@@ -265,68 +236,6 @@ void Sweeps::argument(ActionId action) const {
     scenario.apply(change, operands[0]);
     scenario.use_briefly(operands[1], kBriefUses);
     run_(scenario.program(), {});
-  }
-}
-
-void Sweeps::invalidate(int number) const {
-  const auto [specimen, type, change, hands_over] = changes_[number];
-  const Var owner = catalogue_.specimens[specimen].var;
-  const Scenario start(repertoire_,
-                       example_program(catalogue_, catalogue_.specimens[specimen].example));
-  // A part, by the actions that lead to it.
-  struct Part {
-    Var var;
-    std::vector<ActionId> route;
-  };
-  std::vector<Part> parts;
-  Scenario held = start;
-  std::set<TypeId> opened;
-  for (const ActionId giver : first(repertoire_.parts_of(type), kMostParts)) {
-    if ((catalogue_.actions[giver].frees && !parts.empty()) ||
-        held.program().size() > Scenario::kLongest / 2 || !held.apply(giver, owner))
-      continue;
-    const Var part = parts.emplace_back(Part{held.last().result, {giver}}).var;
-    if (!opened.insert(held.type_of(part)).second) continue;
-    for (const ActionId inner : first(repertoire_.parts_of(held.type_of(part)), kPartsOfAPart))
-      if (!catalogue_.actions[inner].changes && held.apply(inner, part))
-        parts.push_back({held.last().result, {giver, inner}});
-  }
-  RunOptions options;
-  const auto make_change = [&](Scenario& it) {
-    const std::vector<Var> before = it.held();
-    if (!it.apply(change, owner, hands_over)) return false;
-    options = watching_last(it);
-    if (hands_over) it.drop_all_but(before);
-    return true;
-  };
-  Scenario scenario = start;
-  if (catalogue_.actions[change].frees && make_change(scenario))
-    use_if_suspect(scenario, owner, options);
-  scenario = held;
-  if (parts.empty() || !make_change(scenario)) return;
-  for (const Part& part : parts) scenario.use_briefly(part.var, 2);
-  const Trial trial = run_(scenario.program(), options);
-  // One part, such as a view, may forbid the change, and so must be tried by itself.
-  // A trial has no outcomes once the run has been told to stop.
-  const bool was_refused = options.watched_step < std::ssize(trial.outcomes) &&
-                           trial.outcomes[options.watched_step] == StepState::kRaised;
-  std::set<TypeId> tried;
-  for (const Part& part : parts) {
-    const bool is_suspect = trial.is_blind || was_refused
-                                ? catalogue_.actions[change].frees && part.route.size() == 1
-                                : std::ranges::count(trial.dangling, part.var) > 0;
-    if (!is_suspect || !tried.insert(held.type_of(part.var)).second) continue;
-    scenario = start;
-    Var var = owner;
-    for (const ActionId giver : part.route)
-      var = scenario.apply(giver, var) ? scenario.last().result : kNoVar;
-    if (var == kNoVar) continue;
-    // The owner must count such parts: the end of a second one must not lift the ban.
-    const std::vector<Var> one = scenario.held();
-    if (was_refused && scenario.apply(part.route[0], owner)) scenario.drop_all_but(one);
-    int& false_alarms = false_alarms_[{change, part.route.back()}];
-    if (false_alarms < kMostFalseAlarms && make_change(scenario))
-      false_alarms += !use_in_every_way(scenario, var);
   }
 }
 

@@ -29,14 +29,6 @@ class Sweeps {
   // Runs a program with its teardown, and looks after any failure.
   using Run = std::function<Trial(const Program&, RunOptions)>;
 
-  // A specimen is changed, or is handed to another object, which may take its content and die.
-  struct Change {
-    int specimen;
-    TypeId type;
-    ActionId action;
-    bool hands_over;
-  };
-
   Sweeps(const Repertoire& repertoire, Run run);
 
   // Each probe is a few programs about one action or one change. The package's own come first.
@@ -51,11 +43,45 @@ class Sweeps {
     int subject;  // An action, or a place in `changes_`.
   };
 
+  // A specimen is changed, or is handed to another object, which may take its content and die.
+  struct Change {
+    int specimen;
+    TypeId type;
+    ActionId action;
+    bool hands_over;
+  };
+
+  // Something that an object gave, with the actions that lead to it.
+  struct Part {
+    Var var;
+    std::vector<ActionId> route;
+  };
+  // Adds a change to a program, and has that watched. False if it cannot.
+  using MakeChange = std::function<bool(Scenario&, RunOptions&)>;
+
+  static constexpr size_t kMostParts = 20;
+
+  template <typename T>
+  static std::span<const T> first(std::span<const T> items, size_t most) {
+    return items.first(std::min(items.size(), most));
+  }
+
+  static RunOptions watching_last(const Scenario& scenario, bool measure = false) {
+    return {.measure = measure,
+            .watched_step = static_cast<int16_t>(scenario.program().size() - 1)};
+  }
+
+  // In sweeps_invalidate.cpp.
+  std::vector<Change> changes_of_specimens() const;
+  void invalidate(int number) const;
+  std::vector<Part> take_parts(Scenario& scenario, Var owner) const;
+  bool change_under_parts(const Scenario& start, Var owner, ActionId change,
+                          const MakeChange& make_change) const;
+
   void control(ActionId action) const;
   void orphan(ActionId action) const;
   void alias(ActionId action) const;
   void argument(ActionId action) const;
-  void invalidate(int number) const;
   void construct(ActionId action) const;
   void reenter(ActionId action) const;
   void override_methods(ActionId action) const;

@@ -45,7 +45,7 @@ class Outcome:
     text: str | bytes = ""  # Its result, if that is such.
     file: bytes = b""  # What it wrote to OUTPUT_FILE.
     is_empty: bool = False  # Its result is None, or has no items.
-    gives_none: bool = False
+    gives_none: bool = False  # Or, as `+=` does, its own receiver.
     size: int = -1  # The length of its receiver afterwards.
     content: int = 0  # Of its receiver afterwards; see fence/content.h.
     held: int = 0  # Bytes that the binding holds for the whole scene.
@@ -143,9 +143,8 @@ class _Fork:
                 outcome.message += str(error)[:300]
             outcome.handles = self.results.in_exception(error, api)
             return outcome
-        outcome = Outcome(
-            "returned", seconds=time.process_time() - began, gives_none=result is None
-        )
+        outcome = Outcome("returned", seconds=time.process_time() - began)
+        outcome.gives_none = result is None or (len(operands) > 1 and result is operands[0])
         outcome.reaches_binding = library.dangle_tap_calls() > calls
         outcome.held = library.dangle_fence_held_bytes() - start
         outcome.calls_back = heard.was_called

@@ -1,0 +1,129 @@
+// The sweep that changes an object while its parts are held.
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "search/sweeps.h"
+
+namespace dangle {
+namespace {
+
+constexpr size_t kMostChanges = 48, kMostHandovers = 4, kMostMerges = 3, kPartsOfAPart = 2;
+constexpr int kMostFalseAlarms = 3;
+
+// It changes an object by another of the same type, as `+=`, `update` and `swap` do.
+bool is_merge(const Catalogue& catalogue, const Action& action, TypeId type) {
+  return std::ranges::count_if(action.params, &Param::is_handle) == 2 &&
+         std::ranges::all_of(action.params, [&](const Param& it) {
+           return !it.is_handle() || catalogue.accepts(it, type);
+         });
+}
+
+}  // namespace
+
+// The likeliest change of every specimen comes before the second of any.
+std::vector<Sweeps::Change> Sweeps::changes_of_specimens() const {
+  std::multimap<size_t, Change> ranked;
+  for (int at = 0; at < std::ssize(catalogue_.specimens); ++at) {
+    const TypeId type =
+        Scenario(repertoire_, example_program(catalogue_, catalogue_.specimens[at].example))
+            .type_of(catalogue_.specimens[at].var);
+    size_t rank = 0, handovers = 0;
+    for (const ActionId change : first(repertoire_.changes_of(type), kMostChanges))
+      ranked.insert({rank++, {at, type, change, false}});
+    for (const ActionId taker : repertoire_.takers_of(type))
+      if (catalogue_.actions[taker].changes && handovers++ < kMostHandovers)
+        ranked.insert({rank++, {at, type, taker, true}});
+  }
+  const auto changes = std::views::values(ranked);
+  return {changes.begin(), changes.end()};
+}
+
+std::vector<Sweeps::Part> Sweeps::take_parts(Scenario& scenario, Var owner) const {
+  std::vector<Part> parts;
+  std::set<TypeId> opened;
+  for (const ActionId giver : first(repertoire_.parts_of(scenario.type_of(owner)), kMostParts)) {
+    if ((catalogue_.actions[giver].frees && !parts.empty()) ||
+        scenario.program().size() > Scenario::kLongest / 2 || !scenario.apply(giver, owner))
+      continue;
+    const Var part = parts.emplace_back(Part{scenario.last().result, {giver}}).var;
+    if (!opened.insert(scenario.type_of(part)).second) continue;
+    for (const ActionId inner : first(repertoire_.parts_of(scenario.type_of(part)), kPartsOfAPart))
+      if (!catalogue_.actions[inner].changes && scenario.apply(inner, part))
+        parts.push_back({scenario.last().result, {giver, inner}});
+  }
+  return parts;
+}
+
+// Whether the change was made, and returned.
+bool Sweeps::change_under_parts(const Scenario& start, Var owner, ActionId change,
+                                const MakeChange& make_change) const {
+  Scenario held = start;
+  const std::vector<Part> parts = take_parts(held, owner);
+  RunOptions options;
+  if (parts.empty() || !make_change(held, options)) return false;
+  for (const Part& part : parts) held.use_briefly(part.var, 2);
+  const Trial trial = run_(held.program(), options);
+  // A trial has no outcomes once the run has been told to stop.
+  const StepState outcome = options.watched_step < std::ssize(trial.outcomes)
+                                ? trial.outcomes[options.watched_step]
+                                : StepState::kNotRun;
+  // One part, such as a view, may forbid the change, and so must be tried by itself.
+  const bool was_refused = outcome == StepState::kRaised;
+  std::set<TypeId> tried;
+  for (const Part& part : parts) {
+    const bool is_suspect = trial.is_blind || was_refused
+                                ? catalogue_.actions[change].frees && part.route.size() == 1
+                                : std::ranges::count(trial.dangling, part.var) > 0;
+    if (!is_suspect || !tried.insert(held.type_of(part.var)).second) continue;
+    Scenario scenario = start;
+    Var var = owner;
+    for (const ActionId giver : part.route)
+      var = scenario.apply(giver, var) ? scenario.last().result : kNoVar;
+    if (var == kNoVar) continue;
+    // The owner must count such parts: the end of a second one must not lift the ban.
+    const std::vector<Var> one = scenario.held();
+    if (was_refused && scenario.apply(part.route[0], owner)) scenario.drop_all_but(one);
+    int& false_alarms = false_alarms_[{change, part.route.back()}];
+    if (false_alarms < kMostFalseAlarms && make_change(scenario, options))
+      false_alarms += !use_in_every_way(scenario, var);
+  }
+  return outcome == StepState::kReturned;
+}
+
+void Sweeps::invalidate(int number) const {
+  const auto [specimen, type, change, hands_over] = changes_[number];
+  const Var owner = catalogue_.specimens[specimen].var;
+  const Scenario start(repertoire_,
+                       example_program(catalogue_, catalogue_.specimens[specimen].example));
+  const auto make_change = [&](Scenario& it, RunOptions& options) {
+    const std::vector<Var> before = it.held();
+    if (!it.apply(change, owner, hands_over)) return false;
+    options = watching_last(it);
+    if (hands_over) it.drop_all_but(before);
+    return true;
+  };
+  const bool frees = catalogue_.actions[change].frees;
+  RunOptions options;
+  if (Scenario alone = start; frees && make_change(alone, options))
+    use_if_suspect(alone, owner, options);
+  if (!change_under_parts(start, owner, change, make_change) || !frees || hands_over) return;
+
+  // A merge may refuse a stranger, and have nothing to do for an equal. So it gets a changed twin.
+  Scenario twins = start;
+  const Var twin = twins.repeat() + owner;
+  if (!twins.apply(change, twin)) return;
+  std::set<std::vector<std::string>> merges;
+  for (const ActionId merge : repertoire_.changes_of(type)) {
+    const Action& action = catalogue_.actions[merge];
+    if (merges.size() < kMostMerges && is_merge(catalogue_, action, type) &&
+        merges.insert(action.api).second)
+      change_under_parts(twins, owner, merge, [&](Scenario& it, RunOptions& watching) {
+        if (!it.apply_to_pair(merge, owner, twin)) return false;
+        watching = watching_last(it);
+        return true;
+      });
+  }
+}
+
+}  // namespace dangle
