@@ -87,8 +87,8 @@ dangle_component(targets
   USES dangle_logs)
 dangle_component(diagnose
   SOURCES ancestry.cpp confirm.cpp derive.cpp explain.cpp known_bugs.cpp minimizer.cpp replay.cpp
-    surroundings.cpp
-  TESTS ancestry_test.cpp derive_test.cpp
+    race.cpp surroundings.cpp
+  TESTS ancestry_test.cpp derive_test.cpp race_test.cpp
   USES dangle_sandbox)
 dangle_component(profile_causes FOLDER profiles
   SOURCES causes.cpp generic/causes.cpp mlir/causes.cpp mlir/places.cpp mlir/released_ids.cpp

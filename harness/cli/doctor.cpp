@@ -20,7 +20,8 @@ void row(std::string_view label, std::string_view text) {
 }
 
 // Scripts have a mode of the detector to themselves, which needs more address space.
-void prove_scripts(const Target& target) {
+// Returns what it cannot see in this kind of Python.
+std::string prove_scripts(const Target& target) {
   ScriptOptions options{.symbolize = false};
   const ScriptResult result = run_script(target, "", options);
   if (!result.was_armed)
@@ -28,14 +29,16 @@ void prove_scripts(const Target& target) {
         "the detector missed a planted use-after-free in a script, so a clean run would mean "
         "nothing" +
         (result.degraded.empty() ? "" : ": " + result.degraded[0]));
+  return result.limits;
 }
 
 void try_worker(const Binding& binding) {
   const Catalogue& catalogue = binding.catalogue;
   Worker worker(binding, Memory::kGuard);
   worker.prove_armed();
-  prove_scripts(binding.target);
+  const std::string limits = prove_scripts(binding.target);
   row("detector", name_of(Detectors{}, binding.target) + ": it caught a planted use-after-free");
+  if (!limits.empty()) row("limits", limits);
   // One that needs no operand, since there may be no examples.
   const auto maker = std::ranges::find_if(catalogue.actions, [](const Action& action) {
     return action.enabled() && action.result != kNoType && action.probe == Probe::kNone &&

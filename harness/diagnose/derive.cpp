@@ -7,6 +7,7 @@
 #include <regex>
 
 #include "diagnose/ancestry.h"
+#include "diagnose/race.h"
 #include "logs/log_line.h"
 
 namespace dangle {
@@ -44,7 +45,7 @@ class Derivation {
     if (dying_) cause_.failed_in = dying_->type + ".__del__";
     if (failure_.is_check)
       name_check();
-    else if (!(is_drained() || is_after_refusal() || is_unbuilt() || is_freed()))
+    else if (!(is_drained() || is_after_refusal() || is_unbuilt() || is_race() || is_freed()))
       blame_call();
     apply_profiles(failure_, result_);
     for (std::string* name :
@@ -92,6 +93,14 @@ class Derivation {
                       builds ? BugClass::kConstructor : BugClass::kLifetime, nullptr);
     }
     return false;
+  }
+
+  bool is_race() {
+    const std::optional<Race> race = find_race(facts_);
+    if (!race) return false;
+    cause_.failed_in = race->victim->entry;
+    if (race->rival) cause_.ended_by = race->rival->entry;
+    return conclude(Hazard::kRace, BugClass::kLifetime, facts_.receiver_of(*race->victim));
   }
 
   std::vector<const SeenObject*> operands_of(const SeenCall* call) const {

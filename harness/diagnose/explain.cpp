@@ -27,6 +27,8 @@ std::string ending_of(const Cause& cause) {
       return cause.ended_by + " had given away a reference that it did not own";
     case Hazard::kAllocationRefused:
       return "an allocation in " + cause.ended_by + " had failed";
+    case Hazard::kRace:
+      return "another thread had freed it";
     default:
       return "it had been freed";
   }

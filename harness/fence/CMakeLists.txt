@@ -2,9 +2,10 @@
 # They use no C++ runtime, because loading the system's would break targets that bring their own.
 
 function(dangle_preloaded name)
-  add_library(${name} MODULE python_lines.cpp collector.cpp deadline.cpp module_path.cpp report.cpp
+  add_library(${name} MODULE python_lines.cpp allocator_setting.cpp collector.cpp deadline.cpp
+    module_path.cpp report.cpp
     ../tap/arguments.cpp ../tap/calls.cpp ../tap/entries.cpp ../tap/facts.cpp ../tap/objects.cpp
-    ../tap/observer.cpp ../tap/python_api.cpp ${ARGN})
+    ../tap/observer.cpp ../tap/python_api.cpp ../tap/threads.cpp ${ARGN})
   target_include_directories(${name} PRIVATE ..)
   target_compile_options(${name} PRIVATE -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics
     -fasynchronous-unwind-tables -ftls-model=initial-exec -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS
@@ -19,7 +20,7 @@ endfunction()
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 dangle_preloaded(dangle_fence
   choice.cpp code.cpp content.cpp faults.cpp heap.cpp interpose.cpp large.cpp packed.cpp pool.cpp
-  python_heap.cpp ring.cpp stacks.cpp unfenced.cpp)
+  object_heap.cpp poisoned.cpp python_heap.cpp ring.cpp stacks.cpp unfenced.cpp)
 dangle_preloaded(dangle_asan_lines asan_lines.cpp)
 
 if(DANGLE_TESTS)

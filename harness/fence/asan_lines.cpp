@@ -127,7 +127,7 @@ long dangle_fence_held_bytes() {
 long dangle_fence_content(const void*) { return 0; }
 long dangle_fence_older_blocks_freed() { return 0; }
 void dangle_hook_check(const char*) {}
-void dangle_hook_wrap_python_heap() {}
+int dangle_hook_wrap_python_heap() { return 0; }
 double dangle_hook_share_fenced() { return 1; }
 void tap::note_handle(Object, size_t) {}
 

@@ -117,7 +117,7 @@ uint32_t choose(uintptr_t caller) {
 
 uint32_t choose_for_python(uintptr_t caller) {
   if (tap::is_in_native_call()) return admit(place_of(caller, tap::running.entry));
-  if (users_objects == kUsersObjects || !is_in_users_code()) return 0;
+  if (users_objects >= kUsersObjects || !is_in_users_code()) return 0;
   ++users_objects;
   return kUsersSite;
 }

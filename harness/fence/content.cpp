@@ -4,13 +4,15 @@
 #include <array>
 #include <span>
 
+#include "tap/python_api.h"
+
 namespace fence {
 namespace {
 
 constexpr size_t kMostBlocks = 256, kMostWords = 256;
 constexpr int kDeepest = 8;
 // Before a Python object with a managed dictionary: that, and then the collector's links, which
-// lead to unrelated objects.
+// lead to unrelated objects. A free-threaded build has no such links.
 constexpr size_t kObjectHeader = 32, kDictionaryBytes = 16;
 
 class Walk {
@@ -23,7 +25,7 @@ class Walk {
       const Reached from = reached_[at];
       if (from.depth == kDeepest) break;
       scan(from.address, from.end, from.depth + 1);
-      if (from.address - from.start == kObjectHeader)
+      if (from.address - from.start == (tap::is_free_threaded() ? kDictionaryBytes : kObjectHeader))
         scan(from.start, from.start + kDictionaryBytes, from.depth + 1);
     }
     return count_ ? static_cast<long>(count_) << reached_[count_ - 1].depth : 0;

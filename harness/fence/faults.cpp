@@ -16,6 +16,7 @@
 #include "fence/hook.h"
 #include "fence/large.h"
 #include "fence/packed.h"
+#include "fence/poisoned.h"
 #include "fence/pool.h"
 #include "fence/report.h"
 #include "fence/ring.h"
@@ -79,6 +80,12 @@ Block freed_block_at(const Fault& fault) {
   return block.live || !is_inside ? Block{} : block;
 }
 
+Block poisoned_block_behind(const Fault& fault) {
+  if (!fault.is_access()) return {};
+  const Block block = packed::block_blamed_for(fault.address);
+  return block.start ? block : poisoned::block_blamed_for(fault.address);
+}
+
 [[noreturn]] void die(int number) {
   prctl(PR_SET_DUMPABLE, 0);  // A core handler would take seconds, whatever the limit on size.
   const struct sigaction standard{};
@@ -114,7 +121,7 @@ bool report_own(const Fault& fault) {
                  fault.access, fault.address - block.start, block.size);
   } else if (fault.is_near(kNewPattern, kPatternReach)) {
     write_report("uninitialized", {}, at, "%s through a pointer that was never set", fault.access);
-  } else if (Block source = packed::block_blamed_for(fault.is_access() ? fault.address : 0);
+  } else if (Block source = poisoned_block_behind(fault);
              source.start || fault.is_near(kFreedPattern, kPatternReach) ||
              (fault.is_access() && unfenced::blame(fault.address, source))) {
     write_report("use-after-free", source, at, "%s through a pointer taken from freed memory",

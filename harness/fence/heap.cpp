@@ -15,12 +15,14 @@
 #include "fence/hook.h"
 #include "fence/large.h"
 #include "fence/packed.h"
+#include "fence/poisoned.h"
 #include "fence/pool.h"
 #include "fence/report.h"
 #include "fence/ring.h"
 #include "fence/unfenced.h"
 #include "tap/calls.h"
 #include "tap/pointers.h"
+#include "tap/threads.h"
 
 extern "C" {
 void* __libc_malloc(size_t size);
@@ -54,6 +56,10 @@ size_t (*libc_usable_size)(void*);
 
 void count(uintptr_t site) {
   if (counters) ++counters[(mix(site) >> 40) & counter_mask];
+}
+
+void give_way_in_call() {
+  if (tap::widens_races && tap::is_in_native_call()) tap::pause_for_other_threads();
 }
 
 // For the slow paths: a successful malloc or free leaves errno alone.
@@ -107,10 +113,6 @@ bool is_large(const void* start) {
   return large::block_at(reinterpret_cast<uintptr_t>(start)).start != 0;
 }
 
-bool is_fenced(const void* block) {
-  return packed::owns(block) || pool::owns(block) || ring::owns(block) || is_large(block);
-}
-
 // While the step that did the damage is still the current one.
 void check_poison() {
   Block written;
@@ -135,16 +137,6 @@ void find_libc() {
 
 bool is_to_guard = false;
 
-bool guards_memory() {
-  static const bool guards = [] {
-    is_to_guard = std::getenv("DANGLE_GUARD") != nullptr;
-    if (!is_to_guard) return false;
-    if (getpagesize() != kPage) degraded("the fence needs pages of 4 KiB, and is off");
-    return getpagesize() == kPage;
-  }();
-  return guards;
-}
-
 // False if it was to protect memory, and cannot.
 bool enter(Mode wanted) {
   watch_faults();
@@ -157,20 +149,35 @@ bool enter(Mode wanted) {
   }
   const bool is_armed = (wanted != Mode::kExact && wanted != Mode::kChosen) || ring::prepare();
   mode = wanted;
+  tap::widens_races = tap::is_free_threaded() && wanted >= Mode::kChosen;
   return is_armed && (wanted != Mode::kObserving || !is_to_guard);
 }
 
 std::atomic<bool> counts_blocks;
 std::atomic<long> live_blocks;
 
-void count_blocks(long change) {
-  if (counts_blocks.load(std::memory_order_relaxed)) live_blocks += change;
-}
-
 // Before the program can change its environment.
 [[gnu::constructor]] void read_settings() { guards_memory(); }
 
 }  // namespace
+
+bool guards_memory() {
+  static const bool guards = [] {
+    is_to_guard = std::getenv("DANGLE_GUARD") != nullptr;
+    if (!is_to_guard) return false;
+    if (getpagesize() != kPage) degraded("the fence needs pages of 4 KiB, and is off");
+    return getpagesize() == kPage;
+  }();
+  return guards;
+}
+
+bool is_fenced(const void* block) {
+  return packed::owns(block) || pool::owns(block) || ring::owns(block) || is_large(block);
+}
+
+void count_blocks(long change) {
+  if (counts_blocks.load(std::memory_order_relaxed)) live_blocks += change;
+}
 
 bool is_refused() {
   if (allocations_until_refusal.load(std::memory_order_relaxed) <= 0 || !tap::is_in_native_call() ||
@@ -189,6 +196,7 @@ void* allocate(size_t size, size_t alignment, bool zeroed, uintptr_t site) {
   if (now == Mode::kIdle) return allocate_plain(size, alignment, zeroed);
   count(site);
   note_progress();
+  give_way_in_call();
   if (!is_in_python(site)) tap::running.largest = std::max(tap::running.largest, size);
   void* block = allocate_fenced(now, size, alignment, site);
   if (block && zeroed && size <= kMaxBlockSize) std::memset(block, 0, size);
@@ -209,6 +217,35 @@ void* allocate_small_object(size_t size, bool zeroed, uintptr_t site) {
   return block;
 }
 
+uint32_t choose_for_python(size_t size, uintptr_t site) {
+  const Mode now = current_mode();
+  if (now == Mode::kIdle) return 0;
+  count(site);
+  note_progress();
+  if (!is_in_python(site)) tap::running.largest = std::max(tap::running.largest, size);
+  return now == Mode::kChosen ? choice::choose_for_python(site) : now > Mode::kChosen;
+}
+
+void* allocate_for_python(size_t size, bool zeroed, uintptr_t site, uint32_t place) {
+  const Mode now = current_mode();
+  void* block = now == Mode::kChosen && size <= kLargestFenced
+                    ? allocate_exact(size, 1, place)
+                    : allocate_fenced(now, size, 1, site);
+  if (!block) return nullptr;
+  count_blocks(1);
+  if (zeroed && size <= kMaxBlockSize) std::memset(block, 0, size);
+  if (!zeroed) fill(block, size, kNewPattern);
+  return block;
+}
+
+Event event_for_python() {
+  const Mode now = current_mode();
+  if (now == Mode::kChosen || now == Mode::kExact) return current_event();
+  return {.place = {.step = current_step}, .moment = tap::now()};
+}
+
+tap::Tick start_of_program() { return program_began; }
+
 void release(void* block, uintptr_t site) {
   if (!block) return;
   count_blocks(-1);
@@ -226,6 +263,7 @@ void release(void* block, uintptr_t site) {
     return __libc_free(block);
   }
   tap::note_free(block);  // After the block's own end, as for those that its destructor freed.
+  give_way_in_call();
 }
 
 void* reallocate(void* block, size_t size, uintptr_t site) {
@@ -262,6 +300,7 @@ Block block_holding(uintptr_t address) {
     block = pool::is_taken(pointer) ? pool::block_at(pointer) : Block{};
   else
     block = ring::owns(pointer) ? ring::block_at(pointer) : large::block_at(address);
+  if (!block.start) return poisoned::block_around(address);
   return address - block.start <= block.size ? block : Block{};
 }
 

@@ -31,7 +31,8 @@ int dangle_hook_cover(int everything);
 void dangle_hook_check(const char* path);
 
 // Lets the fence have Python's small objects too. Only for the allocator that is Python's default.
-void dangle_hook_wrap_python_heap();
+// False if it cannot.
+int dangle_hook_wrap_python_heap();
 
 // Of the blocks that might have outlived their call, from 0 to 1.
 double dangle_hook_share_fenced();

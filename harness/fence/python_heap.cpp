@@ -5,6 +5,8 @@
 #include "fence/choice.h"
 #include "fence/heap.h"
 #include "fence/hook.h"
+#include "fence/object_heap.h"
+#include "fence/python_allocator.h"
 #include "fence/ring.h"
 #include "tap/objects.h"
 
@@ -14,16 +16,7 @@ namespace {
 #define CALLER reinterpret_cast<uintptr_t>(__builtin_return_address(0))
 
 constexpr size_t kLargestSmall = 512;  // Python passes larger requests on to malloc.
-constexpr int kMemoryDomain = 1, kObjectDomain = 2;
 
-// PyMemAllocatorEx.
-struct Allocator {
-  void* context;
-  void* (*allocate)(void*, size_t);
-  void* (*allocate_zeroed)(void*, size_t, size_t);
-  void* (*reallocate)(void*, void*, size_t);
-  void (*release)(void*, void*);
-};
 std::array<Allocator, kObjectDomain + 1> inner;  // By domain.
 
 const Allocator& inner_of(void* context) { return *static_cast<const Allocator*>(context); }
@@ -70,14 +63,13 @@ void* on_reallocate(void* context, void* block, size_t size) {
 
 using namespace fence;
 
-void dangle_hook_wrap_python_heap() {
-  void (*get)(int, Allocator*) = nullptr, (*set)(int, Allocator*) = nullptr;
-  if (inner[kObjectDomain].allocate || !look_up(get, "PyMem_GetAllocator") ||
-      !look_up(set, "PyMem_SetAllocator"))
-    return;
+int dangle_hook_wrap_python_heap() {
+  if (tap::is_free_threaded()) return wrap_object_heap();
+  if (inner[kObjectDomain].allocate) return 1;
   for (const int domain : {kMemoryDomain, kObjectDomain}) {
-    get(domain, &inner[domain]);
-    Allocator ours{&inner[domain], on_allocate, on_allocate_zeroed, on_reallocate, on_release};
-    set(domain, &ours);
+    if (!get_allocator(domain, inner[domain])) return 0;
+    set_allocator(domain,
+                  {&inner[domain], on_allocate, on_allocate_zeroed, on_reallocate, on_release});
   }
+  return 1;
 }

@@ -26,6 +26,9 @@ struct Layout {
   int ascii_text, wide_text;        // In a compact string.
   int stack_top;  // PyThreadState: the end of the frames' own stack; 0 if there is none.
   int code_slots, frame_header;  // A code object's stack size, 8 before its count of variables.
+  // The rest are 0 with the GIL.
+  int longer_header;              // Bytes by which every object's header is longer.
+  int bytecodes, bytecode_index;  // A code object's copies for each thread, and a frame's choice.
 };
 constexpr std::array<Layout, 4> kLayouts{{
     {9, 24, -1, 24, 32, 104, 1, 104, 48, 72, 0, 0, 0},
@@ -41,19 +44,23 @@ struct Published {
   int current_frame, datastack_chunk;  // Of PyThreadState.
   int frame;     // A frame's `previous`; `executable`, `instr_ptr` and `localsplus` follow.
   int filename;  // Of a code object.
+  // Without the GIL: a code object's `co_tlbc` and a frame's `tlbc_index`; 0 if not known.
+  int bytecodes, bytecode_index;
 };
 constexpr std::array<Published, 3> kPublished{{
     {13, 23, 26, 29, 35},
-    {14, 26, 29, 32, 40},
+    {14, 26, 29, 32, 40, 49, 38},
     {15, 26, 32, 40, 48},
 }};
 constexpr int kObjectType = 8, kTypeBasicSize = 32, kStringLength = 16, kStringState = 32;
+constexpr int kLocalCount = 12, kSharedCount = 16;  // Without the GIL.
 constexpr int kHiddenRank = 3, kMaxDepth = 256, kMaxFrameSize = 1 << 14;
 
 struct Interpreter {
   const Layout* layout;
   const char* (*thread_state)();
   int (*line_of)(const char* code, int offset);
+  int (*location_of)(const char* code, int offset, int* line, int*, int*, int*);
   int (*is_finalizing)();
   const char *code_type, *string_type;
   pthread_t main_thread;
@@ -64,6 +71,23 @@ T field(const char* object, int offset) {
   T value;
   std::memcpy(static_cast<void*>(&value), object + offset, sizeof(T));
   return value;
+}
+
+// A field at or after the end of an object's header, by its offset in a build with the GIL.
+template <typename T = const char*>
+T object_field(const char* object, int offset) {
+  return field<T>(object, offset + python.layout->longer_header);
+}
+
+bool has_references(const char* object) {
+  if (!python.layout->longer_header) return field<uint32_t>(object, 0) != 0;
+  return field<uint32_t>(object, kLocalCount) || field<int64_t>(object, kSharedCount) >> 2;
+}
+
+// Without the GIL, the two bits that say whether it is interned have a byte to themselves.
+uint8_t state_of(const char* string) {
+  return python.layout->longer_header ? object_field<uint8_t>(string, kStringState + 1) << 2
+                                      : field<uint8_t>(string, kStringState);
 }
 
 // Names are never removed; past these limits, new ones are empty.
@@ -121,9 +145,9 @@ int rank_of(Name file) {
 
 const File* file_of(const char* code) {
   const char* string = field(code, python.layout->filename);
-  if (!string || field(string, kObjectType) != python.string_type) return nullptr;
-  const auto state = field<uint8_t>(string, kStringState);
-  const size_t length = field<size_t>(string, kStringLength), width = (state >> 2) & 7;
+  if (!string || object_field(string, kObjectType) != python.string_type) return nullptr;
+  const uint8_t state = state_of(string);
+  const size_t length = object_field<size_t>(string, kStringLength), width = (state >> 2) & 7;
   if (length > kPage || width > 4) return nullptr;
   const char* text = string + (state & 0x40 ? python.layout->ascii_text : python.layout->wide_text);
 
@@ -163,20 +187,30 @@ const char* innermost_frame() {
 const char* code_of(const char* frame) {
   const auto untagged = field<uintptr_t>(frame, python.layout->code) & ~uintptr_t{3};
   const auto* code = reinterpret_cast<const char*>(untagged);
-  return code && field(code, kObjectType) == python.code_type && field<uint32_t>(code, 0) ? code
-                                                                                          : nullptr;
+  return code && object_field(code, kObjectType) == python.code_type && has_references(code)
+             ? code
+             : nullptr;
 }
 
 ptrdiff_t instruction_of(const char* frame) {
   const Layout& layout = *python.layout;
   const char* code = code_of(frame);
+  if (layout.bytecodes) {
+    const int copy = field<int>(frame, layout.bytecode_index);
+    return field(frame, layout.instruction) - field(field(code, layout.bytecodes), 8 + 8 * copy);
+  }
   return layout.index_scale ? field<int>(frame, layout.instruction) * layout.index_scale
                             : field(frame, layout.instruction) - code -
                                   field<ptrdiff_t>(python.code_type, kTypeBasicSize);
 }
 
 int line_of(const char* frame) {
-  return std::max(python.line_of(code_of(frame), static_cast<int>(instruction_of(frame))), 0);
+  const auto offset = static_cast<int>(instruction_of(frame));
+  if (!python.layout->bytecodes) return std::max(python.line_of(code_of(frame), offset), 0);
+  // This one reads only the table of lines, which no other thread changes.
+  int line = 0, other = 0;
+  python.location_of(code_of(frame), offset, &line, &other, &other, &other);
+  return std::max(line, 0);
 }
 
 // A function's variables are dropped after its frame is unlinked, which would blame the caller.
@@ -230,7 +264,6 @@ const Layout* find_layout(int minor) {
       std::memcmp(table, "xdebugpy", 8) != 0)
     return nullptr;
   const auto word = [&](int index) { return static_cast<int>(field<uint64_t>(table, 8 * index)); };
-  if (const bool is_free_threaded = word(2); is_free_threaded) return nullptr;
   // What is not published has stayed as it was in 3.12.
   static Layout layout = kLayouts.back();
   layout.minor = minor;
@@ -242,6 +275,14 @@ const Layout* find_layout(int minor) {
   layout.instruction = word(words->frame + 2);
   layout.frame_header = word(words->frame + 3);
   layout.filename = word(words->filename);
+  if (const bool is_free_threaded = word(2); is_free_threaded) {
+    if (!words->bytecodes || !look_up(python.location_of, "PyCode_Addr2Location")) return nullptr;
+    layout.longer_header = 16;
+    for (const auto offset : {&Layout::ascii_text, &Layout::wide_text, &Layout::code_slots})
+      layout.*offset = kLayouts.back().*offset + layout.longer_header;
+    layout.bytecodes = word(words->bytecodes);
+    layout.bytecode_index = word(words->bytecode_index);
+  }
   // A pre-release may order its table otherwise. A frame's size stands before its offsets.
   return word(words->frame - 1) == layout.frame_header + 8 ? &layout : nullptr;
 }
@@ -266,8 +307,8 @@ const void* const* current_frame_slot() {
 }
 
 bool is_in_users_code() {
-  static const char* last_code = nullptr;
-  static bool is_users = false;
+  thread_local const char* last_code = nullptr;
+  thread_local bool is_users = false;
   const char* frame = python.layout ? innermost_frame() : nullptr;
   const char* code = frame ? code_of(frame) : nullptr;
   if (code != last_code) {

@@ -9,7 +9,7 @@ namespace fence::unfenced {
 namespace {
 
 // The latest moments at which anything was freed. A race costs a report this detail, nothing more.
-std::array<tap::Moment, 1 << 15> moments;
+std::array<tap::Moment, kPatterns> moments;
 size_t latest = 0;
 
 }  // namespace

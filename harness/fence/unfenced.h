@@ -7,6 +7,7 @@
 namespace fence::unfenced {
 
 constexpr size_t kMostFilled = 256;  // Most of the pointers in a block lie at its start.
+constexpr size_t kPatterns = 1 << 15;
 
 void fill_freed(void* block);
 // Of the block whose pattern leads to `address`, only the moment of its end; nothing if none does.

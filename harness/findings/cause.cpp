@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace dangle {
 
 // Stored ids depend on these words.
@@ -26,6 +28,11 @@ std::string Cause::signature() const {
       return fmt::format("{} {}", handle, name_of(hazard));
     case Hazard::kFreedInsideCall:
       return fmt::format("{} {}", failed_in, name_of(hazard));
+    // Either of two calls may be the one that fails.
+    case Hazard::kRace:
+      if (ended_by.empty()) return failed_in + " race with a drop";
+      return fmt::format("{} race with {}", std::min(failed_in, ended_by),
+                         std::max(failed_in, ended_by));
     case Hazard::kFailedCall:
     case Hazard::kBrokenCheck:
       break;
@@ -65,6 +72,8 @@ std::string Cause::title() const {
       return fmt::format("{}: used after its constructor raised", type);
     case Hazard::kAllocationRefused:
       return fmt::format("{}: error path of a refused allocation", ended_by);
+    case Hazard::kRace:
+      return fmt::format("{}: race with {}", failed_in, ended_by.empty() ? "a drop" : ended_by);
     case Hazard::kFailedCall:
     case Hazard::kBrokenCheck:
       break;

@@ -20,6 +20,7 @@ enum class Hazard {
   kNeverConstructed,
   kConstructorRaised,
   kAllocationRefused,
+  kRace,         // Another thread changed or dropped what the call was using.
   kFailedCall,   // Nothing explains it but the call itself.
   kBrokenCheck,  // An assertion of the script, such as on a count that drifts.
 };
@@ -35,6 +36,7 @@ inline constexpr std::array kHazardNames = {"owner-dropped",
                                             "never-constructed",
                                             "constructor-raised",
                                             "allocation-refused",
+                                            "race",
                                             "failed-call",
                                             "broken-check"};
 

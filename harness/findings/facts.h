@@ -53,6 +53,7 @@ struct SeenCall {
   bool given_none = false, given_number = false, given_text = false;
   bool raised = false, was_refused = false;  // The second if it was denied an allocation.
   size_t largest = 0;                        // Of the blocks that it allocated.
+  unsigned thread = 0;                       // Numbered only in a free-threaded build.
 };
 
 struct Facts {
@@ -61,6 +62,7 @@ struct Facts {
     std::string entry;
     size_t size = 0;  // 0 if only the moment is known.
     Tick allocated_in = 0;
+    unsigned thread = 0;
   };
 
   Tick running = 0;             // The innermost call of the failing thread.

@@ -65,6 +65,7 @@ enum class Probe : uint8_t {
   kFail,       // An argument is wrong.
   kRefuse,     // An allocation is.
   kConstruct,  // It gives an instance that was not built.
+  kRace,       // It makes two calls again and again: in turn, or in two threads at once.
 };
 
 // Programs that were seen to work begin alike, and are stored as a tree of their steps.

@@ -37,7 +37,7 @@ def test_{name}(tmp_path):
     detector = {{
         "MALLOC_PERTURB_": "165",
         "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",
-        "PYTHONMALLOC": "malloc",
+        "PYTHONMALLOC": "mimalloc_debug" if "t" in sys.abiflags else "malloc",
     }}
     options = {{"capture_output": True, "text": True, "errors": "replace", "timeout": 60}}
     plain = subprocess.run([sys.executable, script], **options)

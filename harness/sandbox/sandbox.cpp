@@ -55,6 +55,9 @@ ConfinedResult Sandbox::run(const std::string& source, ScriptOptions options) co
     const std::lock_guard lock(saying);
     if (said.insert(why).second) fmt::print(stderr, "degraded: {}\n", one_line(why));
   }
+  if (const std::lock_guard lock(saying);
+      !result.limits.empty() && said.insert(result.limits).second)
+    fmt::print(stderr, "{}\n", one_line(result.limits));
   if (overrun) result.stopped = overrun->reason();
   if (!result.stopped.empty()) result.failure.reset();
   return result;

@@ -97,6 +97,9 @@ uint64_t Groups::of(const Cause& cause) const {
     case Hazard::kReferenceTooFew:
     case Hazard::kAllocationRefused:
       return with(pattern_of_entry(cause.ended_by));
+    // A change that takes no lock races with every other call.
+    case Hazard::kRace:
+      return with(pattern_of_entry(cause.ended_by.empty() ? cause.failed_in : cause.ended_by));
     // One empty or unchecked object spoils most of its methods.
     case Hazard::kFailedCall:
       return is_class(owner_of(cause.failed_in)) ? with(pattern_of(owner_of(cause.failed_in))) : 0;

@@ -88,6 +88,7 @@ Sweeps::Sweeps(const Repertoire& repertoire, Run run)
   add_actions(&Sweeps::control, 1, [](const Action& it) { return it.probe == Probe::kNone; });
   add_actions(&Sweeps::fail, 1.5, of_kind(Probe::kFail));
   add_actions(&Sweeps::refuse, 2.5, of_kind(Probe::kRefuse));
+  add_actions(&Sweeps::race, 1, of_kind(Probe::kRace));
   for (const size_t at : schedule.order()) probes_.push_back(all[at]);
 }
 
@@ -440,6 +441,12 @@ void Sweeps::fail(ActionId action) const {
     for (const Var operand : operands) scenario.use_briefly(operand, 2 * kBriefUses);
     run_(scenario.program(), options);
   }
+}
+
+// The first choice makes the two calls in turn. What fails then is no race.
+void Sweeps::race(ActionId action) const {
+  if (run_(example_of(action).program(), {}).ending == Ending::kPassed)
+    run_(example_of(action, 1).program(), {.batched = false});
 }
 
 void Sweeps::refuse(ActionId action) const {

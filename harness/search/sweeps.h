@@ -52,6 +52,7 @@ class Sweeps {
   void override_methods(ActionId action) const;
   void fail(ActionId action) const;
   void refuse(ActionId action) const;
+  void race(ActionId action) const;
 
   Scenario example_of(ActionId action, int16_t choice = 0) const;
   int16_t choices_of(ActionId action) const;

@@ -63,6 +63,8 @@ Checks checks_made(const StressOptions& options, const fs::path& reports) {
     else
       checks.problem = nothing;
   }
+  for (const std::string& limit : lines_of_note(reports, "limits"))
+    checks.lines.push_back(one_line(limit, 2000));
   if (const double share = least_share_fenced(reports); share < 1)
     checks.lines.push_back(
         fmt::format("to keep its speed, the fence took {:.2g}% of the lasting blocks, those near "

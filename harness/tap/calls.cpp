@@ -8,6 +8,7 @@
 #include "tap/arguments.h"
 #include "tap/observer.h"
 #include "tap/tap.h"
+#include "tap/threads.h"
 
 namespace tap {
 namespace {
@@ -26,6 +27,16 @@ bool is_singleton(Object object) {
 }
 
 bool is_immortal(Object object) { return references_to(object) >= 1 << 30; }
+
+// Without the GIL, another thread may change a list or a dictionary while it is read.
+bool may_look_inside(Object object) {
+  return has_gil() || flags_of(object) & kIsTuple || is_only_thread();
+}
+
+// A freed object may be only poisoned. Its use must then fail while the call is still to blame.
+void touch_type_of(Object object) {
+  [[maybe_unused]] const volatile uint64_t flags = flags_of(object);
+}
 
 struct Operands {
   std::array<Sighting, kMaxOperands> seen;
@@ -49,6 +60,7 @@ struct Operands {
       if (!std::exchange(without_first, false)) add(value, false);
     });
     for (size_t i = 0, whole = count; i < whole; ++i) {
+      if (!may_look_inside(seen[i].address)) continue;
       const std::span<const Object> items = items_of(seen[i].address);
       for (const Object item : items.first(std::min(items.size(), kMostItemsGiven)))
         if (item) add(item, true);
@@ -68,7 +80,7 @@ ObjectId note_result(Object result, const Call& call, int depth) {
   if (is_singleton(result) || type_of(result) == api.float_type) return 0;
   const uint64_t flags = flags_of(result);
   if (depth > 0 && flags & (kIsInt | kIsText | kIsBytes)) return 0;
-  if (depth < kDeepestResult) {
+  if (depth < kDeepestResult && may_look_inside(result)) {
     // Naming a type runs Python code, which may change a list.
     for (size_t at = 0; at < std::min(items_of(result).size(), kMostItems); ++at)
       if (const Object item = items_of(result)[at]) note_result(item, call, depth + 1);
@@ -142,16 +154,22 @@ bool has_failed(const Entry& entry, void* result) {
              : result == nullptr;
 }
 
-Call begin(EntryId id, const Arguments& arguments, const Operands& operands) {
+// Also gives the call's `place` in the log.
+Call begin(EntryId id, const Arguments& arguments, const Operands& operands, size_t& place) {
   const Entry& entry = entries[id];
-  Call call{.outer = running.call, .entry = id, .count = operands.count, .given = operands.given};
+  Call call{.outer = running.call,
+            .entry = id,
+            .thread = thread_number,
+            .count = operands.count,
+            .given = operands.given};
   call.has_receiver = entry.owner && call.count > 0 &&
                       operands.seen[0].address == arguments.first() &&
                       api.is_subtype(type_of(arguments.first()), entry.owner);
   const Locked locked;
   for (size_t i = 0; i < call.count; ++i) call.operands[i] = record_of(operands.seen[i]).id;
   call.began = last_call_tick = ++ticks;
-  calls[call_count++ % calls.size()] = call;
+  place = call_count++ % calls.size();
+  calls[place] = call;
   return call;
 }
 
@@ -199,18 +217,22 @@ extern "C" [[gnu::used, gnu::visibility("hidden")]] void* dangle_tap_call(void* 
   if (running.call && running.frame_slot && is_in_native_call() && !is_exiting)
     return entry.original(a, b, c, d, e);
 
+  if (is_free_threaded()) number_thread();
+  give_way();
   const Arguments arguments(entry, raw);
   warn_observer(id, arguments);
   const Operands operands(arguments, entry.purpose == Purpose::kNew);
   const std::array singletons = {references_to(api.none), references_to(api.yes),
                                  references_to(api.no)};
-  Call call = begin(id, arguments, operands);
-  const size_t place = (call_count - 1) % calls.size();
+  size_t place = 0;
+  Call call = begin(id, arguments, operands, place);
 
   const Running outer = running;
   const void* const* frame_slot = fence::current_frame_slot();
   running = {call.began, id, true, frame_slot, frame_slot ? *frame_slot : nullptr};
   void* result = entry.original(a, b, c, d, e);
+  if (is_free_threaded() && result && !entry.returns_status)
+    touch_type_of(static_cast<Object>(result));
   call.largest = std::min<size_t>(running.largest, UINT32_MAX);
   running = outer;
 

@@ -15,6 +15,7 @@ struct Call {
   ObjectId result;
   uint32_t largest;  // Of the blocks that it allocated.
   EntryId entry;
+  uint16_t thread;
   uint8_t count, given;
   uint8_t kept;  // A bit for each operand whose reference count it raised.
   bool has_receiver, raised, was_refused;

@@ -148,13 +148,14 @@ void write_object(fence::Report& report, const Record& record, const Block& bloc
 
 void write_call(fence::Report& report, const Call& call) {
   const auto& with = call.operands;
-  write_line(report, "call", "%u %u %u %d %d %d %d %u %u %u %u %u %u %u %u %u %u\t%s", call.began,
-             call.ended, call.outer, static_cast<int>(entries[call.entry].purpose),
+  write_line(report, "call", "%u %u %u %d %d %d %d %u %u %u %u %u %u %u %u %u %u %u\t%s",
+             call.began, call.ended, call.outer, static_cast<int>(entries[call.entry].purpose),
              call.has_receiver           ? 1
              : entries[call.entry].owner ? 2
                                          : 0,
              call.raised, call.was_refused, call.given, call.largest, call.result, call.kept,
-             with[0], with[1], with[2], with[3], with[4], with[5], name_of(call.entry));
+             with[0], with[1], with[2], with[3], with[4], with[5], call.thread,
+             name_of(call.entry));
 }
 
 // Before Python 3.12, None, True and False can lose their last reference.
@@ -176,8 +177,8 @@ void write_facts(fence::Report& report, const Block& block) {
   const Moment end = block.freed.moment;
   const bool is_freed = !block.live && (block.start || end.tick);
   if (is_freed)
-    write_line(report, "freed", "%u %u %zu %u\t%s", end.tick, end.call, block.size,
-               block.allocated.moment.call, name_of(end.entry));
+    write_line(report, "freed", "%u %u %zu %u %u\t%s", end.tick, end.call, block.size,
+               block.allocated.moment.call, end.thread, name_of(end.entry));
   choose(block, is_freed);
   const Record* dying = is_in_native_call() && running.call ? nullptr : being_destroyed();
   objects.add(dying);

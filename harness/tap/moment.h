@@ -29,13 +29,18 @@ inline bool is_in_native_call() {
          (!running.frame_slot || is_exiting || *running.frame_slot == running.frame);
 }
 
+// Stays 0 with the GIL, and in a thread that runs no Python.
+inline constinit thread_local uint16_t thread_number = 0;
+
 struct Moment {
   Tick tick = 0, call = 0;
   EntryId entry = 0;
+  uint16_t thread = 0;
 };
 
 inline Moment now() {
-  return is_in_native_call() ? Moment{ticks, running.call, running.entry} : Moment{ticks};
+  return is_in_native_call() ? Moment{ticks, running.call, running.entry, thread_number}
+                             : Moment{.tick = ticks, .thread = thread_number};
 }
 
 }  // namespace tap

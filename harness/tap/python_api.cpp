@@ -23,7 +23,8 @@ bool find_api(size_t object_size, Object python_class) {
          look_up(api.error_occurred, "PyErr_Occurred") &&
          look_up(api.new_int, "PyLong_FromSsize_t") && look_up(api.new_tuple, "PyTuple_New") &&
          look_up(api.new_dict, "PyDict_New") && look_up(api.set_tuple_item, "PyTuple_SetItem") &&
-         look_up(api.set_dict_item, "PyDict_SetItem");
+         look_up(api.set_dict_item, "PyDict_SetItem") &&
+         look_up(api.thread_state, "PyGILState_GetThisThreadState");
 }
 
 void notify(Object callable, std::span<const Object> arguments) {

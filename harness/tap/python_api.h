@@ -44,6 +44,7 @@ struct Api {
   size_t header;  // The size of a bare object: 16, or 32 without the GIL.
   Object none, yes, no, float_type, tuple_type, module_type;
   const void* python_dealloc;  // Of every class that is defined in Python.
+  const char* (*thread_state)();
   int (*is_subtype)(Object, Object);
   int (*next_item)(Object dict, ssize_t* position, Object* key, Object* value);
   Object (*call)(Object callable, ...);
@@ -59,6 +60,7 @@ inline constinit Api api{};
 bool find_api(size_t object_size, Object python_class);
 
 inline bool has_gil() { return api.header == 16; }
+inline bool is_free_threaded() { return api.header == 32; }
 inline Object type_of(Object object) { return field(object, api.header - 8); }
 
 template <typename T = const char*>

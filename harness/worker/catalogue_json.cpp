@@ -61,6 +61,7 @@ Action decode_action(const Json& entry) {
                                     {"override", Probe::kOverride},
                                     {"fail", Probe::kFail},
                                     {"refuse", Probe::kRefuse},
+                                    {"race", Probe::kRace},
                                     {"construct", Probe::kConstruct}})
     if (entry.at("probe") == name) action.probe = probe;
   entry.at("example").get_to(action.example);

@@ -77,6 +77,7 @@ SeenCall read_call(Fields fields) {
   call.result = fields.number();
   call.kept = fields.number();
   call.operands = fields.operands();
+  call.thread = fields.number();
   call.entry = fields.name();
   return call;
 }
@@ -100,6 +101,7 @@ void read_fact(std::string_view key, const std::string& value, Facts& facts) {
     freed.call = fields.number();
     freed.size = fields.number();
     freed.allocated_in = fields.number();
+    freed.thread = fields.number();
     freed.entry = fields.name();
   } else if (key == "drained") {
     facts.drained = fields.name();

@@ -69,6 +69,7 @@ ScriptResult run_script(const Target& target, const std::string& source,
   result.exit_code =
       WIFEXITED(done.status) ? WEXITSTATUS(done.status) : 128 + WTERMSIG(done.status);
   result.degraded = degradations(reports);
+  result.limits = read_note(reports, "limits");
   read_exception(read_note(reports, "exception"), result);
   result.failure =
       collect_failure(reports, done.timed_out ? 0 : done.status, done.err, options.symbolize);

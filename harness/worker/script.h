@@ -32,6 +32,7 @@ struct ScriptResult {
   std::vector<CheckedModule> modules;
   std::string out, err;
   std::vector<std::string> degraded;  // Why the checks were weaker than they should be.
+  std::string limits;                 // What the detector cannot see in this kind of Python.
 };
 
 ScriptResult run_script(const Target& target, const std::string& source,

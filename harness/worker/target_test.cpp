@@ -32,7 +32,8 @@ TEST(Target, NamesWhatIsWrong) {
       {python_with("old python", "version_info = (3, 8, 1)"), "mlir",
        "is Python 3.8.1; dangle needs CPython 3.9"},
       {python_with("new", "version_info = (3, 99, 0)"), "mlir", "is Python 3.99.0; dangle needs"},
-      {python_with("threaded", "abiflags = 't'"), "mlir", "is a free-threaded build of Python 3."},
+      {python_with("threaded", "abiflags = 't'; sys.version_info = (3, 13, 1)"), "mlir",
+       "is a free-threaded build of Python 3.13.1; dangle needs the GIL, or Python 3.14"},
       {"", "absent.mlir", "has no package absent.mlir"},
       {"", "../mlir", "is not a package name"}};
   for (const auto& [python, package, words] : cases)

@@ -7,10 +7,11 @@ import keyword
 import re
 import zlib
 
+from dangle.hook.dangle_limits import IS_FREE_THREADED
 from dangle.inside.entries import Action, Param, choices
 from dangle.inside.resolver import Resolver
 
-from . import hostile, instances
+from . import hostile, instances, races
 from .knowledge import Example, Knowledge
 from .scenes import Call, Scene
 from .trials import has_asan
@@ -18,6 +19,7 @@ from .trials import has_asan
 MOST_ACTIONS = 30000
 MOST_OF_AN_ENTRY = 8  # Calls that differ only in their arguments.
 PROBE_WEIGHT = 0.05
+WEIGHTS = {"": 0.5, "re-enter": 0.3, "refuse": 0.0, "construct": 0.0, "race": 0.0}  # By probe.
 # Names that a script needs for other things.
 TAKEN = {
     *dir(builtins), "error", "kept", "items", "callback", "number", "refuse", "given", "item",
@@ -128,9 +130,7 @@ class Writer:
         ):
             action = self.add(variant.scene, list(variant.traits), variant.choices)
             action.probe = variant.probe
-            action.weight = {"": 0.5, "re-enter": 0.3, "refuse": 0.0, "construct": 0.0}.get(
-                variant.probe, PROBE_WEIGHT
-            )
+            action.weight = WEIGHTS.get(variant.probe, PROBE_WEIGHT)
 
     def chosen_examples(self) -> list[Example]:
         by_entry: dict[tuple[str, bool], list[Example]] = {}
@@ -188,6 +188,11 @@ class Writer:
         for described in self.known.types.values():
             for variant in instances.constructions_of(described, self.known):
                 self.add_variant(variant)
+        if races.runs_in_parallel():
+            for variant in races.races_among(own, self.known):
+                self.add_variant(variant)
+        elif IS_FREE_THREADED:
+            self.resolver.notes.append("the GIL was turned on, so no races are looked for")
         for call in hostile.changes_of_plain_values():
             self.resolver.actions[self.number(call)].traits += ["changes", "frees"]
         self.number(Call("method.call", "$self()", (("self", "method"),)))

@@ -329,10 +329,10 @@ void Executor::observe(size_t at, Reference value) {
   channel_.trace.outcomes[at] = value ? StepState::kReturned : StepState::kRaised;
 
   Reference text;
-  if (value && action.observes && PyUnicode_Check(value.get())) {
+  if (value && action.observes && value.has_type_flag(Py_TPFLAGS_UNICODE_SUBCLASS)) {
     text = Reference(PyUnicode_AsEncodedString(value.get(), "utf-8", "replace"));
     seen.reading = PyBytes_AsString(text.get());
-  } else if (value && action.observes && PyLong_Check(value.get())) {
+  } else if (value && action.observes && value.has_type_flag(Py_TPFLAGS_LONG_SUBCLASS)) {
     int64_t number = PyLong_AsLongLong(value.get());
     PyErr_Clear();
     if (counts_all(action)) number = std::max<int64_t>(0, number - live_before_ - relay_.gain());

@@ -12,6 +12,13 @@ constexpr int kRepeats = 12;  // Caches fill and tables grow, but not this often
 // and not as a crash in some later program.
 constexpr int kBallast = 10000;
 
+// From 3.14 there is a function, which a free-threaded build needs.
+Py_ssize_t references_to(PyObject* object) {
+  static const auto function =
+      reinterpret_cast<Py_ssize_t (*)(PyObject*)>(dlsym(RTLD_DEFAULT, "Py_REFCNT"));
+  return function ? function(object) : Py_REFCNT(object);
+}
+
 }  // namespace
 
 Gauges::Gauges(const Catalogue& catalogue, const Reference& evaluate)
@@ -26,7 +33,7 @@ Gauges::Gauges(const Catalogue& catalogue, const Reference& evaluate)
     }
     for (int i = 0; i < kBallast; ++i) Py_IncRef(object);
     gauges_.push_back({"refcount", "the reference count of " + name + " drifts",
-                       "sys.getrefcount(" + name + ")", [object] { return Py_REFCNT(object); },
+                       "sys.getrefcount(" + name + ")", [object] { return references_to(object); },
                        name});
   }
   const char* grows = "the heap grows with every repeat";

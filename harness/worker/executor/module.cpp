@@ -92,9 +92,13 @@ PyObject* serve(PyObject* /*module*/, PyObject* /*arguments*/) {
 
 std::array<PyMethodDef, 3> methods = {
     {{"load", load, METH_VARARGS, nullptr}, {"serve", serve, METH_NOARGS, nullptr}, {}}};
-PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_executor", nullptr, -1, methods.data()};
 
 }  // namespace
 }  // namespace dangle
 
-PyMODINIT_FUNC PyInit__executor() { return PyModule_Create(&dangle::definition); }
+// Called through ctypes. An import would need a PyModuleDef, whose layout differs without the GIL.
+extern "C" [[gnu::visibility("default")]] PyObject* dangle_executor_module() {
+  dangle::Reference module(PyModule_New("_executor"));
+  if (!module || PyModule_AddFunctions(module.get(), dangle::methods.data()) < 0) return nullptr;
+  return module.release();
+}

@@ -8,6 +8,7 @@
 
 namespace dangle {
 
+// No macro that reads an object may be used, since a free-threaded build lays it out otherwise.
 // The functions, unlike the macros, are right for immortal objects in every later CPython.
 class Reference {
  public:
@@ -27,6 +28,12 @@ class Reference {
   PyObject* get() const { return object_; }
   PyObject* release() { return std::exchange(object_, nullptr); }
   explicit operator bool() const { return object_ != nullptr; }
+
+  // Such as Py_TPFLAGS_LONG_SUBCLASS.
+  bool has_type_flag(unsigned long flag) const {
+    const Reference type(PyObject_Type(object_));
+    return (PyType_GetFlags(reinterpret_cast<PyTypeObject*>(type.get())) & flag) != 0;
+  }
 
   // Calls it with one string.
   Reference operator()(std::string_view text) const {

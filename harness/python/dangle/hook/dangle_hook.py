@@ -18,11 +18,13 @@ if TYPE_CHECKING:
     from typing import Any, Callable
 
     from dangle.hook import dangle_extensions, dangle_tap
-    from dangle.hook.dangle_notes import chosen_tests, leave_note, setting
+    from dangle.hook.dangle_limits import IS_FREE_THREADED, limits
+    from dangle.hook.dangle_notes import add_to_note, chosen_tests, leave_note, setting
     from dangle.hook.dangle_versions import REFUSAL
 else:  # This folder is on the module path; the package dangle may not be.
     import dangle_extensions
-    from dangle_notes import chosen_tests, leave_note, setting
+    from dangle_limits import IS_FREE_THREADED, limits
+    from dangle_notes import add_to_note, chosen_tests, leave_note, setting
     from dangle_versions import REFUSAL
 
 INSTALLED, MACHINERY, HIDDEN = 1, 2, 3  # Ranks of files; the user's own have 0.
@@ -138,7 +140,9 @@ class Hook:
         leave_note("armed" if self.fence.dangle_hook_cover(0) else "unarmed")
         # Any other allocator either calls malloc for each object, or cannot be wrapped.
         is_default = os.environ.get("PYTHONMALLOC", "") in ("", "default", "pymalloc")
-        if is_default and not (sys.flags.dev_mode or sys.abiflags.strip("m")):
+        if IS_FREE_THREADED:
+            add_to_note("limits", limits(self.fence.dangle_hook_wrap_python_heap()))
+        elif is_default and not (sys.flags.dev_mode or sys.abiflags.strip("m")):
             self.fence.dangle_hook_wrap_python_heap()
         atexit.register(self.sum_up)
 

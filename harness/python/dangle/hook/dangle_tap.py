@@ -5,6 +5,7 @@ It calls the functions of tap/tap.h.
 
 from __future__ import annotations
 
+import _thread
 import atexit
 import ctypes
 import gc
@@ -63,11 +64,14 @@ class Tap:
         self.adopted: dict[int, tuple[str, int]] = {}  # By a class's id: its name and its traits.
         self.technologies: set[str] = set()
         self.packages: set[str] = set()  # The first word of each adopted module's name.
+        self.lock = _thread.RLock()
         word, text, thing = ctypes.c_int, ctypes.c_char_p, ctypes.py_object
         library.dangle_tap_start.argtypes = [word, thing, thing]
         library.dangle_tap_type.argtypes = [thing, text, word]
         library.dangle_tap_member.argtypes = [thing, word, text, word, ctypes.c_void_p]
-        if not library.dangle_tap_start(object.__basicsize__, Tap, self.adopt_result_type):
+        # Without the GIL, two threads could fill in the tap's tables at once.
+        on_new_type = self.adopt_in_turn if "t" in sys.abiflags else self.adopt_result_type
+        if not library.dangle_tap_start(object.__basicsize__, Tap, on_new_type):
             raise OSError("this Python does not export its C API")
         atexit.register(library.dangle_tap_exiting)
 
@@ -83,9 +87,10 @@ class Tap:
         """An extension may define its members in the package around it."""
         self.packages.add(name.partition(".")[0])
         seen: set[int] = set()
-        self.adopt_module(module, name, seen)
-        if (package := name.rpartition(".")[0]) in sys.modules:
-            self.adopt_module(sys.modules[package], package, seen)
+        with self.lock:
+            self.adopt_module(module, name, seen)
+            if (package := name.rpartition(".")[0]) in sys.modules:
+                self.adopt_module(sys.modules[package], package, seen)
 
     def adopt_module(self, module: types.ModuleType, name: str, seen: set[int]) -> None:
         seen.add(id(module))
@@ -115,6 +120,10 @@ class Tap:
     def adopt_result_type(self, cls: type) -> None:
         """Iterators and views often have a type that no module lists, or that is made late."""
         self.adopt_class(cls, "")
+
+    def adopt_in_turn(self, cls: type) -> None:
+        with self.lock:
+            self.adopt_result_type(cls)
 
     def adopt_class(self, cls: type, module: str) -> int:
         """Returns its traits."""

@@ -14,7 +14,8 @@ from .resolver import Resolver
 
 def resolve(definitions: str) -> str:
     request = json.loads(definitions)
-    tap = tapping.start(request["package"])
+    notes: list[str] = []
+    tap = tapping.start(request["package"], notes)
     resolver = Resolver(request)
     call_hooks(resolver.profiles, "resolve", resolver, resolver.options["discover"])
     resolved = {
@@ -25,7 +26,7 @@ def resolve(definitions: str) -> str:
         "setup": resolver.setup,
         "watched": resolver.watched,
         "technology": tap.technology() if tap and tap.packages else "",
-        "notes": resolver.notes,
+        "notes": notes + resolver.notes,
         "nodes": resolver.nodes,
         "specimens": resolver.specimens,
         "api": list(dict.fromkeys(resolver.api)),

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
-import importlib
 import io
 import json
 import os
@@ -49,8 +49,15 @@ def settle() -> None:
     gc.disable()
 
 
+def load_executor() -> Any:
+    package = os.path.dirname(os.path.dirname(__file__))
+    make = ctypes.PyDLL(os.path.join(package, "native", "_executor.abi3.so")).dangle_executor_module
+    make.restype = ctypes.py_object
+    return make()
+
+
 def main(catalogue_file: str) -> None:
-    executor = importlib.import_module("dangle.native._executor")
+    executor = load_executor()
     with open(catalogue_file, encoding="utf-8") as file:
         catalogue = file.read()
     executor.load(catalogue, prepare(catalogue))

@@ -8,6 +8,22 @@
 #define Py_NewRef(object) (Py_INCREF(object), (PyObject*)(object))
 #endif
 
+// With the GIL, these do nothing.
+#ifndef Py_GIL_DISABLED
+#undef Py_BEGIN_CRITICAL_SECTION2
+#undef Py_END_CRITICAL_SECTION2
+#define Py_BEGIN_CRITICAL_SECTION2(one, other) {
+#define Py_END_CRITICAL_SECTION2() }
+#endif
+
+// Returns the value of `call`, made with the locks of two objects, which may be the same.
+#define RETURN_LOCKED(type, one, other, call) \
+  type result;                                \
+  Py_BEGIN_CRITICAL_SECTION2(one, other);     \
+  result = call;                              \
+  Py_END_CRITICAL_SECTION2();                 \
+  return result
+
 static struct {
   bool iterator_outlives_lexicon;
   bool merge_with_itself;
@@ -15,6 +31,8 @@ static struct {
   bool lexicon_init_skipped;
   bool speller_init_raised;
   bool failed_speller_frees_twice;
+  bool title_without_lock;
+  bool clear_without_lock;
 } faults;
 
 enum { kMaxWords = 1 << 16 };  // Or merging a lexicon with itself would soon fill memory.
@@ -121,6 +139,12 @@ static PyTypeObject EntryType = {
 
 // Lexicon
 
+static int lexicon_rename(Lexicon* self, char* language) {
+  free(self->language);
+  self->language = language;
+  return 0;
+}
+
 static int lexicon_init(Lexicon* self, PyObject* arguments, PyObject* keywords) {
   static char* names[] = {"language", NULL};
   const char* language;
@@ -130,9 +154,7 @@ static int lexicon_init(Lexicon* self, PyObject* arguments, PyObject* keywords) 
     PyErr_NoMemory();
     return -1;
   }
-  free(self->language);
-  self->language = copy;
-  return 0;
+  RETURN_LOCKED(int, self, self, lexicon_rename(self, copy));
 }
 
 static int lexicon_traverse(Lexicon* self, visitproc visit, void* arg) {
@@ -179,11 +201,7 @@ static bool lexicon_reserve(Lexicon* self, Py_ssize_t more) {
   return true;
 }
 
-static PyObject* lexicon_define(Lexicon* self, PyObject* arguments) {
-  PyObject *word, *meaning;
-  if (!PyArg_ParseTuple(arguments, "UO", &word, &meaning)) return NULL;
-  PyObject* spelling = PyUnicode_AsUTF8String(word);
-  if (!spelling) return NULL;
+static PyObject* lexicon_append(Lexicon* self, PyObject* spelling, PyObject* meaning) {
   if (!lexicon_reserve(self, 1)) {
     Py_DECREF(spelling);
     return NULL;
@@ -192,9 +210,15 @@ static PyObject* lexicon_define(Lexicon* self, PyObject* arguments) {
   Py_RETURN_NONE;
 }
 
-static PyObject* lexicon_merge(Lexicon* self, PyObject* arguments) {
-  Lexicon* other;
-  if (!PyArg_ParseTuple(arguments, "O!", &LexiconType, &other)) return NULL;
+static PyObject* lexicon_define(Lexicon* self, PyObject* arguments) {
+  PyObject *word, *meaning;
+  if (!PyArg_ParseTuple(arguments, "UO", &word, &meaning)) return NULL;
+  PyObject* spelling = PyUnicode_AsUTF8String(word);
+  if (!spelling) return NULL;
+  RETURN_LOCKED(PyObject*, self, self, lexicon_append(self, spelling, meaning));
+}
+
+static PyObject* lexicon_extend(Lexicon* self, Lexicon* other) {
   const Definition* source = other->definitions;
   const Py_ssize_t count = other->size;
   if (!lexicon_reserve(self, count)) return NULL;
@@ -203,7 +227,13 @@ static PyObject* lexicon_merge(Lexicon* self, PyObject* arguments) {
   Py_RETURN_NONE;
 }
 
-static PyObject* lexicon_each(Lexicon* self, PyObject* callback) {
+static PyObject* lexicon_merge(Lexicon* self, PyObject* arguments) {
+  Lexicon* other;
+  if (!PyArg_ParseTuple(arguments, "O!", &LexiconType, &other)) return NULL;
+  RETURN_LOCKED(PyObject*, self, other, lexicon_extend(self, other));
+}
+
+static PyObject* lexicon_visit(Lexicon* self, PyObject* callback) {
   const Py_ssize_t size_at_start = self->size;
   for (Py_ssize_t i = 0; i < size_at_start && i < self->size; ++i) {
     PyObject* entry = entry_from(self->definitions[i]);
@@ -216,12 +246,21 @@ static PyObject* lexicon_each(Lexicon* self, PyObject* callback) {
   Py_RETURN_NONE;
 }
 
-static PyObject* lexicon_clear(Lexicon* self, PyObject* Py_UNUSED(nothing)) {
+static PyObject* lexicon_each(Lexicon* self, PyObject* callback) {
+  RETURN_LOCKED(PyObject*, self, self, lexicon_visit(self, callback));
+}
+
+static PyObject* lexicon_forget(Lexicon* self) {
   lexicon_empty(self);
   Py_RETURN_NONE;
 }
 
-static PyObject* lexicon_title(Lexicon* self, PyObject* Py_UNUSED(nothing)) {
+static PyObject* lexicon_clear(Lexicon* self, PyObject* Py_UNUSED(nothing)) {
+  if (faults.clear_without_lock) return lexicon_forget(self);
+  RETURN_LOCKED(PyObject*, self, self, lexicon_forget(self));
+}
+
+static PyObject* lexicon_describe(Lexicon* self) {
   if (!self->language && !faults.lexicon_init_skipped) {
     return PyErr_Format(PyExc_ValueError, "the lexicon's __init__ has not run");
   }
@@ -229,11 +268,22 @@ static PyObject* lexicon_title(Lexicon* self, PyObject* Py_UNUSED(nothing)) {
   return PyUnicode_FromFormat("%s, %zd words", language, self->size);
 }
 
-static Py_ssize_t lexicon_length(Lexicon* self) { return self->size; }
+static PyObject* lexicon_title(Lexicon* self, PyObject* Py_UNUSED(nothing)) {
+  if (faults.title_without_lock) return lexicon_describe(self);
+  RETURN_LOCKED(PyObject*, self, self, lexicon_describe(self));
+}
 
-static PyObject* lexicon_item(Lexicon* self, Py_ssize_t index) {
+static Py_ssize_t lexicon_length(Lexicon* self) {
+  RETURN_LOCKED(Py_ssize_t, self, self, self->size);
+}
+
+static PyObject* lexicon_entry(Lexicon* self, Py_ssize_t index) {
   if (index < 0 || index >= self->size) return PyErr_Format(PyExc_IndexError, "no such entry");
   return entry_from(self->definitions[index]);
+}
+
+static PyObject* lexicon_item(Lexicon* self, Py_ssize_t index) {
+  RETURN_LOCKED(PyObject*, self, self, lexicon_entry(self, index));
 }
 
 static PyObject* lexicon_iterate(Lexicon* self) {
@@ -284,9 +334,13 @@ static void iterator_dealloc(EntryIterator* self) {
   PyObject_GC_Del(self);
 }
 
-static PyObject* iterator_next(EntryIterator* self) {
+static PyObject* iterator_advance(EntryIterator* self) {
   if (self->position >= self->lexicon->size) return NULL;
   return entry_from(self->lexicon->definitions[self->position++]);
+}
+
+static PyObject* iterator_next(EntryIterator* self) {
+  RETURN_LOCKED(PyObject*, self, self->lexicon, iterator_advance(self));
 }
 
 static PyTypeObject EntryIteratorType = {
@@ -318,14 +372,7 @@ static bool speller_allocate(Speller* self, Py_ssize_t longest) {
   return true;
 }
 
-static int speller_init(Speller* self, PyObject* arguments, PyObject* keywords) {
-  static char* names[] = {"lexicon", "longest", NULL};
-  Lexicon* lexicon;
-  Py_ssize_t longest = 40;
-  if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O!|n", names, &LexiconType, &lexicon,
-                                   &longest)) {
-    return -1;
-  }
+static int speller_set_up(Speller* self, Lexicon* lexicon, Py_ssize_t longest) {
   if (faults.speller_init_raised) self->ready = true;
   if (longest < 1) {
     PyErr_SetString(PyExc_ValueError, "longest must be at least 1");
@@ -338,6 +385,17 @@ static int speller_init(Speller* self, PyObject* arguments, PyObject* keywords) 
   self->ready = true;
   Py_XSETREF(self->lexicon, (Lexicon*)Py_NewRef(lexicon));
   return 0;
+}
+
+static int speller_init(Speller* self, PyObject* arguments, PyObject* keywords) {
+  static char* names[] = {"lexicon", "longest", NULL};
+  Lexicon* lexicon;
+  Py_ssize_t longest = 40;
+  if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O!|n", names, &LexiconType, &lexicon,
+                                   &longest)) {
+    return -1;
+  }
+  RETURN_LOCKED(int, self, self, speller_set_up(self, lexicon, longest));
 }
 
 static int speller_traverse(Speller* self, visitproc visit, void* arg) {
@@ -353,19 +411,38 @@ static void speller_dealloc(Speller* self) {
   Py_TYPE(self)->tp_free(self);
 }
 
-static PyObject* speller_accepts(Speller* self, PyObject* arguments) {
-  const char* word;
-  if (!PyArg_ParseTuple(arguments, "s", &word)) return NULL;
+static PyObject* speller_look_up(Speller* self, Lexicon* lexicon, const char* word) {
   if (!self->ready) return PyErr_Format(PyExc_ValueError, "the speller's __init__ has not run");
-  const Py_ssize_t known = self->lexicon->size, length = strlen(word);
+  const Py_ssize_t known = lexicon->size, length = strlen(word);
   if (length > self->longest) Py_RETURN_FALSE;
   for (Py_ssize_t i = 0; i < length; ++i) self->folded[i] = self->folding[(unsigned char)word[i]];
   for (Py_ssize_t i = 0; i < known; ++i) {
-    PyObject* spelling = self->lexicon->definitions[i].spelling;
+    PyObject* spelling = lexicon->definitions[i].spelling;
     if (PyBytes_GET_SIZE(spelling) != length) continue;
     if (memcmp(PyBytes_AS_STRING(spelling), self->folded, length) == 0) Py_RETURN_TRUE;
   }
   Py_RETURN_FALSE;
+}
+
+static Lexicon* speller_lexicon(Speller* self) {
+  RETURN_LOCKED(Lexicon*, self, self, (Py_XINCREF(self->lexicon), self->lexicon));
+}
+
+static PyObject* speller_check(Speller* self, Lexicon* lexicon, const char* word) {
+  RETURN_LOCKED(PyObject*, self, lexicon, speller_look_up(self, lexicon, word));
+}
+
+static PyObject* speller_accepts(Speller* self, PyObject* arguments) {
+  const char* word;
+  if (!PyArg_ParseTuple(arguments, "s", &word)) return NULL;
+  Lexicon* lexicon = speller_lexicon(self);
+  if (!lexicon && !faults.speller_init_raised) {
+    return PyErr_Format(PyExc_ValueError, "the speller's __init__ has not run");
+  }
+  PyObject* answer =
+      lexicon ? speller_check(self, lexicon, word) : speller_look_up(self, NULL, word);
+  Py_XDECREF(lexicon);
+  return answer;
 }
 
 static PyMethodDef speller_methods[] = {
@@ -392,9 +469,14 @@ PyMODINIT_FUNC PyInit__native(void) {
   faults.lexicon_init_skipped = planted("lexicon-init-skipped");
   faults.speller_init_raised = planted("speller-init-raised");
   faults.failed_speller_frees_twice = planted("failed-speller-frees-twice");
+  faults.title_without_lock = planted("title-without-lock");
+  faults.clear_without_lock = planted("clear-without-lock");
 
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "lexicon._native", .m_size = -1};
   PyObject* module = PyModule_Create(&definition);
+#ifdef Py_GIL_DISABLED
+  if (module && PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED) < 0) Py_CLEAR(module);
+#endif
   PyTypeObject* types[] = {&EntryType, &LexiconType, &EntryIteratorType, &SpellerType};
   for (size_t i = 0; module && i < sizeof types / sizeof *types; ++i) {
     if (PyModule_AddType(module, types[i]) < 0) Py_CLEAR(module);
