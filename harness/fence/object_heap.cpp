@@ -28,8 +28,8 @@ constexpr size_t kCounts = 24;     // What comes before an object's type.
 std::array<Allocator, kObjectDomain + 1> inner;  // By domain.
 const char* (*attached_thread)();
 
-// A thread's state holds its heaps in a row, and then points to the one that the next object will
-// come from. All three are in bytes; the first two count from the start of the state.
+// A thread's state points to the heap that the next object will come from. Its heaps follow in a
+// row: one for raw memory, and then those of `Heap`. The first two count from the state's start.
 struct {
   size_t pointer, plain, stride;
 } heaps;
@@ -61,9 +61,9 @@ bool find_heaps() {
   const auto start = reinterpret_cast<uintptr_t>(attached_thread());
   for (size_t at = 0; at < during.size(); ++at) {
     const size_t offset = at * sizeof(uintptr_t), collected = during[at] - start;
-    if (collected >= offset) continue;
+    if (collected >= sizeof during) continue;
     const size_t plain = tap::field<uintptr_t>(attached_thread(), offset) - start;
-    if (plain >= collected) continue;
+    if (plain >= collected || offset + sizeof(void*) + (collected - plain) != plain) continue;
     heaps = {offset, plain, collected - plain};
     return true;
   }

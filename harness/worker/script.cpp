@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
+#include <sstream>
+
 #include "support/error.h"
 
 namespace dangle {
@@ -69,7 +71,7 @@ ScriptResult run_script(const Target& target, const std::string& source,
   result.exit_code =
       WIFEXITED(done.status) ? WEXITSTATUS(done.status) : 128 + WTERMSIG(done.status);
   result.degraded = degradations(reports);
-  result.limits = read_note(reports, "limits");
+  std::getline(std::istringstream(read_note(reports, "limits")), result.limits);
   read_exception(read_note(reports, "exception"), result);
   result.failure =
       collect_failure(reports, done.timed_out ? 0 : done.status, done.err, options.symbolize);

@@ -13,8 +13,8 @@ def limits(has_python_heap: bool) -> str:
         return ""
     if not has_python_heap:
         return (
-            "free-threaded Python under ASan, -X dev or tracemalloc: only memory from malloc is "
-            "checked, and no Python object"
+            "free-threaded Python whose allocator cannot be wrapped, as under ASan or -X dev: only "
+            "memory from malloc is checked, and no Python object"
         )
     return (
         "free-threaded Python: a freed object that the collector tracks, or any while two threads "
