@@ -35,6 +35,22 @@ struct ScriptResult {
   std::string limits;                 // What the detector cannot see in this kind of Python.
 };
 
+// A hang is reported from inside. A script that makes progress is killed after this many limits.
+constexpr double kLimitsWithProgress = 6;
+
+// Where a script runs, and the detectors leave their reports.
+class ScriptFolder {
+ public:
+  void start_over(const std::string& source) const;  // Removes what an earlier script left.
+  Launch launch(const Target& target, const ScriptOptions& options) const;
+  ScriptResult result(Completed done, const std::string& source,
+                      const ScriptOptions& options) const;
+  fs::path reports() const { return scratch_.path() / ".reports"; }
+
+ private:
+  ScratchFolder scratch_;
+};
+
 ScriptResult run_script(const Target& target, const std::string& source,
                         const ScriptOptions& options);
 
