@@ -1,5 +1,6 @@
 """Runs each test in every interpreter that --python names. Each has dangle installed."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -9,6 +10,13 @@ import pytest
 from builds import ROOT, environment
 
 SOURCES = ROOT / "pytests" / "extensions" / "testdata"
+FREE_THREADED = "3.14t"  # Any other free-threaded build is refused.
+# By fixture: whether it stands for a version.
+FIXTURES = {
+    "python": lambda version: version == FREE_THREADED or not version.endswith("t"),
+    "free_threaded": lambda version: version == FREE_THREADED,
+    "refused": lambda version: version != FREE_THREADED and version.endswith("t"),
+}
 
 
 def pytest_addoption(parser):
@@ -17,9 +25,9 @@ def pytest_addoption(parser):
 
 def pytest_generate_tests(metafunc):
     pythons = metafunc.config.getoption("python")
-    for name, is_free_threaded in (("python", False), ("free_threaded", True)):
+    for name, takes in FIXTURES.items():
         if name in metafunc.fixturenames:
-            chosen = [it for it in pythons if it.parents[1].name.endswith("t") == is_free_threaded]
+            chosen = [it for it in pythons if takes(it.parents[1].name)]
             ids = [it.parents[1].name for it in chosen]
             metafunc.parametrize(name, chosen, ids=ids, indirect=True, scope="session")
 
@@ -42,10 +50,11 @@ class Python:
     def mend(self):
         (self.package / "faults.txt").write_text("")
 
-    def run(self, *arguments):
+    def run(self, *arguments, **settings):
+        settings |= {"PYTEST_ADDOPTS": "", "PYTHONPATH": str(self.package.parent)}
         done = subprocess.run(
             [self.path, *map(str, arguments)],
-            env={**environment(), "PYTEST_ADDOPTS": "", "PYTHONPATH": str(self.package.parent)},
+            env={**environment(), **settings},
             capture_output=True,
             text=True,
             timeout=600,
@@ -56,6 +65,20 @@ class Python:
     def dangle(self, *arguments):
         return self.run("-m", "dangle", *arguments)
 
+    def sweep(self):
+        """Fuzzes into ./out until the sweeps are done, however slow the machine is."""
+        for seconds in (10, 20, 40, 160):
+            options = [f"--time={seconds}", "--jobs=1", "--seed=1", "--out=out"]
+            done = self.dangle("fuzz", "--package=lexicon", *options)
+            summary = json.loads(Path("out/summary.json").read_text())
+            if summary["probes_done"] == summary["probes"] > 0:
+                return done
+        raise AssertionError("the sweeps did not end")
+
+    @staticmethod
+    def findings():
+        return [json.loads(it.read_text()) for it in Path("out").glob("findings/*/finding.json")]
+
 
 @pytest.fixture(scope="session")
 def python(request, tmp_path_factory):
@@ -64,6 +87,11 @@ def python(request, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def free_threaded(request, tmp_path_factory):
+    return Python(request.param, tmp_path_factory.mktemp("python"))
+
+
+@pytest.fixture(scope="session")
+def refused(request, tmp_path_factory):
     return Python(request.param, tmp_path_factory.mktemp("python"))
 
 

@@ -1,6 +1,5 @@
 """Every command gives the same answers on every Python."""
 
-import json
 from pathlib import Path
 
 import pytest
@@ -35,10 +34,6 @@ def write(name, text):
     return name
 
 
-def findings():
-    return [json.loads(it.read_text()) for it in Path("out").glob("findings/*/finding.json")]
-
-
 def test_doctor(python):
     python.mend()
     done = python.dangle("doctor", *LEXICON)
@@ -49,15 +44,9 @@ def test_doctor(python):
 
 def test_fuzz_names_each_fault(python):
     python.plant(*TITLES)
-    for seconds in (10, 20, 40, 160):  # Until the sweeps are done, however slow the machine is.
-        done = python.dangle(
-            "fuzz", *LEXICON, f"--time={seconds}", "--jobs=1", "--seed=1", "--out=out"
-        )
-        summary = json.loads(Path("out/summary.json").read_text())
-        if summary["probes_done"] == summary["probes"] > 0:
-            break
+    done = python.sweep()
     assert done.returncode == 1
-    titles = [finding["title"] for finding in findings()]
+    titles = [finding["title"] for finding in python.findings()]
     assert [each for each in TITLES.values() if not any(each in it for it in titles)] == [], titles
     assert not list(Path("out").glob("unconfirmed/*"))
 
@@ -66,7 +55,7 @@ def test_fuzz_names_each_fault(python):
 def test_stress_names_the_lines(python, name):
     python.plant(FAULT)
     done = python.dangle("stress", "--out=out", "--", python.path, write(name, SCRIPT))
-    [finding] = findings()
+    [finding] = python.findings()
     assert (done.returncode, finding["title"].endswith(TITLE)) == (1, True)
     assert "degraded" not in done.stderr
     sites = [finding["sites"][event] for event in ("allocated", "freed", "used")]
@@ -79,7 +68,7 @@ def test_stress_names_a_miscounted_reference(python):
     [fault] = [it for it in faults_of("lexicon") if it.name == "meaning-borrowed"]
     python.plant(fault.name)
     done = python.dangle("stress", "--out=out", "--", python.path, write("it.py", fault.script))
-    [finding] = findings()
+    [finding] = python.findings()
     assert done.returncode == 1
     assert "lexicon.Entry.meaning: one reference too few" in finding["title"]
 
@@ -155,10 +144,10 @@ def test_is_sound():
         "pytest --dangle test_it.py",
     ],
 )
-def test_a_free_threaded_build_is_refused_by_name(free_threaded, command):
+def test_another_free_threaded_build_is_refused_by_name(refused, command):
     write("test_it.py", "import lexicon\ndef test(): lexicon.Lexicon('English')\ntest()\n")
-    write("wrapper.sh", f"exec '{free_threaded.path}' test_it.py")
-    words = [free_threaded.path if it == "PYTHON" else it for it in command.split()]
-    done = free_threaded.run("-m", *words)
+    write("wrapper.sh", f"exec '{refused.path}' test_it.py")
+    words = [refused.path if it == "PYTHON" else it for it in command.split()]
+    done = refused.run("-m", *words)
     assert done.returncode == (pytest.ExitCode.USAGE_ERROR if words[0] == "pytest" else 2)
     assert "is a free-threaded build of Python 3." in done.stdout + done.stderr

@@ -12,7 +12,7 @@ constexpr auto kKept = std::to_array<std::string_view>(
     {"LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH", "PYTHONHOME",
      "PYTHONMALLOC", "PYTHONHASHSEED", "PYTHONFAULTHANDLER", "PYTHONUNBUFFERED", "MALLOC_PERTURB_",
      "GLIBC_TUNABLES", "ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS", "ASAN_SYMBOLIZER_PATH",
-     "OPENBLAS_NUM_THREADS"});
+     "OPENBLAS_NUM_THREADS", "PYTHON_GIL"});
 
 // The detectors' own settings can equal ours, if this dangle was started by another.
 bool is_kept(std::string_view name) {
