@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
+#include <sstream>
+
 #include "support/error.h"
 
 namespace dangle {
@@ -65,6 +67,7 @@ ScriptResult ScriptFolder::result(Completed done, const std::string& source,
   result.exit_code =
       WIFEXITED(done.status) ? WEXITSTATUS(done.status) : 128 + WTERMSIG(done.status);
   result.degraded = degradations(reports);
+  std::getline(std::istringstream(read_note(reports, "limits")), result.limits);
   read_exception(read_note(reports, "exception"), result);
   result.failure =
       collect_failure(reports, done.timed_out ? 0 : done.status, done.err, options.symbolize);
