@@ -9,7 +9,7 @@
 namespace dangle {
 namespace {
 
-constexpr double kExploreSeconds = 60;
+constexpr double kBriefExploration = 2, kLongExploration = 60;
 
 struct Loaded {
   Binding binding;
@@ -20,11 +20,19 @@ Loaded load(const Target& target, std::string_view text, const std::vector<std::
   // Discovery is slow, and only its actions have a slash in their names. Exploring is slower, and
   // its actions have a hash after that.
   static const std::regex explored("/[0-9a-f]{8}\\b");
-  Loaded loaded{
-      probe_binding(target, files,
-                    {text.find('/') != std::string_view::npos,
-                     std::regex_search(text.begin(), text.end(), explored) ? kExploreSeconds : 0})};
-  loaded.program = parse_program(loaded.binding.catalogue, text);
+  const auto read = [&](double explore_seconds) {
+    Loaded loaded{probe_binding(target, files, {text.find('/') != text.npos, explore_seconds})};
+    loaded.program = parse_program(loaded.binding.catalogue, text);
+    return loaded;
+  };
+  const auto read_explored = [&] {
+    try {
+      return read(kBriefExploration);
+    } catch (const Error&) {
+      return read(kLongExploration);
+    }
+  };
+  Loaded loaded = std::regex_search(text.begin(), text.end(), explored) ? read_explored() : read(0);
   for (const Step& step : loaded.program)
     if (const Action& action = loaded.binding.catalogue.actions[step.action]; !action.enabled())
       throw Error(fmt::format("the program cannot run on {} in {}: {} needs {}", target.package,
