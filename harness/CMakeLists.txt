@@ -24,6 +24,9 @@ function(dangle_component name)
   add_library(dangle_${name} STATIC ${its_SOURCES})
   target_include_directories(dangle_${name} PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(dangle_${name} PUBLIC ${its_USES})
+  # Most of a file's time goes into the same headers, so a folder is compiled as one. Its private
+  # names must therefore differ.
+  set_target_properties(dangle_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   if(DANGLE_MANYLINUX)
     target_precompile_headers(dangle_${name} REUSE_FROM fmt)
   endif()
@@ -120,6 +123,7 @@ dangle_component(cli
   SOURCES accept.cpp doctor.cpp fuzz.cpp merge.cpp minimize.cpp prune.cpp record.cpp report.cpp
     repro.cpp serve.cpp stress.cpp target_options.cpp
   USES dangle_search dangle_record dangle_report dangle_repro dangle_stress)
+set_target_properties(dangle_cli PROPERTIES UNITY_BUILD OFF)  # Each command has the same names.
 # Profiles plug in from above: ownership and diagnose declare what they define.
 target_link_libraries(dangle_diagnose PUBLIC dangle_profile_causes)
 target_link_libraries(dangle_ownership PUBLIC dangle_profiles)

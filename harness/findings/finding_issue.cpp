@@ -8,7 +8,7 @@
 namespace dangle {
 namespace {
 
-constexpr size_t kMaxFrames = 8;
+constexpr size_t kMostQuotedFrames = 8;
 
 std::string joined(std::initializer_list<std::string> parts, std::string_view separator) {
   std::vector<std::string> given(parts);
@@ -68,7 +68,7 @@ std::string stacks_of(const Sites& sites) {
   for (const SiteRole& role : kRoles) {
     const auto& site = sites.*role.site;
     if (!site) continue;
-    const std::vector<std::string> frames = telling_frames(site->frames, kMaxFrames);
+    const std::vector<std::string> frames = telling_frames(site->frames, kMostQuotedFrames);
     if (!frames.empty()) stacks += fmt::format("{}:\n", role.name);
     for (const std::string& frame : frames) stacks += fmt::format("  {}\n", one_line(frame));
   }

@@ -10,7 +10,6 @@ namespace {
 using enum Kind;
 using enum LogReader::Strength;
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr size_t kMaxDetail = 300;
 
 // Where a report's detail starts, relative to its marker.
@@ -121,12 +120,14 @@ Headline read(const Form& form, std::string_view line, size_t at) {
   if (form.tool == "oracle") {
     found.kind = kind_named(detail.substr(0, detail.find(':'))).value_or(kAbort);
   } else if (form.kind == kCrash) {
-    const auto* const refinement = std::ranges::find_if(
-        kRefinements, [&](const Refinement& entry) { return detail.find(entry.words) != kNone; });
+    const auto* const refinement = std::ranges::find_if(kRefinements, [&](const Refinement& entry) {
+      return detail.find(entry.words) != std::string_view::npos;
+    });
     if (refinement != kRefinements.end()) found.kind = refinement->kind;
   }
   // CPython's own fatal errors, unlike signals, start with the function that raised them.
-  if (form.tool == "faulthandler" && form.kind == kCrash && detail.find(": ") != kNone) {
+  if (form.tool == "faulthandler" && form.kind == kCrash &&
+      detail.find(": ") != std::string_view::npos) {
     found.tool = "CPython";
     found.strength = kSymptom;
     if (found.kind == kCrash) found.kind = kAbort;
@@ -139,7 +140,7 @@ Headline read(const Form& form, std::string_view line, size_t at) {
 std::optional<Headline> headline(std::string_view line) {
   for (const Form& form : kForms) {
     const size_t at = line.find(form.marker);
-    if (at != kNone) return read(form, line, at);
+    if (at != std::string_view::npos) return read(form, line, at);
   }
   return std::nullopt;
 }

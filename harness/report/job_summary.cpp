@@ -12,7 +12,7 @@ constexpr size_t kMaxRows = 100;
 constexpr size_t kMaxScripts = 10;
 constexpr size_t kMaxScriptBytes = 8 << 10;
 
-std::string row_for(const Results& results, const Finding& finding) {
+std::string summary_row_for(const Results& results, const Finding& finding) {
   const Standing standing = results.standing(finding);
   std::string status(results.label(finding));
   if (standing == Standing::kFailing) status = "**" + status + "**";
@@ -46,7 +46,7 @@ std::string to_job_summary(const Results& results) {
       "\n| status | verdict | kind | class | origin | title | hits | id |\n"
       "|---|---|---|---|---|---|--:|---|\n";
   const size_t rows = std::min(listed.size(), kMaxRows);
-  for (size_t index = 0; index < rows; ++index) page += row_for(results, *listed[index]);
+  for (size_t index = 0; index < rows; ++index) page += summary_row_for(results, *listed[index]);
   if (rows < listed.size())
     page += fmt::format("\n{} more are in the HTML report.\n", with_commas(listed.size() - rows));
 

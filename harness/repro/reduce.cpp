@@ -13,7 +13,7 @@
 namespace dangle {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 constexpr int kMostTries = 8;
 

@@ -17,7 +17,7 @@ namespace {
 
 using Tests = std::vector<std::string>;
 
-constexpr double kPollSeconds = 0.05, kReadSeconds = 120;
+constexpr double kGlanceSeconds = 0.05, kReadSeconds = 120;
 constexpr int kTriesOfTheWhole = 2;
 
 // What dangle.reduce.from_trace makes of a run that failed.
@@ -112,7 +112,7 @@ class Reducer {
     Process process(launch);
     std::string pid;
     for (bool has_ended = false; pid.empty() && !has_ended && has_time();) {
-      has_ended = process.wait(kPollSeconds).has_value();
+      has_ended = process.wait(kGlanceSeconds).has_value();
       pid = process_that_failed(reports.path());
     }
     process.stop();

@@ -60,7 +60,7 @@ class InterruptTrap {
   std::map<int, struct sigaction> earlier_;
 };
 
-struct Outcome {
+struct RunOutcome {
   int status = 0;
   std::vector<Finding> findings;
   bool has_new = false;
@@ -68,8 +68,8 @@ struct Outcome {
   bool failed_by_itself() const { return status != 0 && findings.empty(); }
 };
 
-Outcome run_once(const Launch& launch, const fs::path& reports, StressTriage& triage, int runs) {
-  Outcome outcome;
+RunOutcome run_once(const Launch& launch, const fs::path& reports, StressTriage& triage, int runs) {
+  RunOutcome outcome;
   const auto add = [&](const std::vector<Failure>& failures) {
     for (const Failure& failure : failures) {
       if (outcome.has_new) return;
@@ -128,7 +128,7 @@ Stressed stress(StressOptions options, uint64_t repeats) {
   if (repeats > 1) options.seed = options.seed.value_or(1);
   const InterruptTrap trap;
 
-  Outcome outcome;
+  RunOutcome outcome;
   uint64_t runs = 0, spoiled_runs = 0;
   std::set<std::string> shown;
   for (; runs < repeats && !outcome.has_new && !outcome.failed_by_itself() && !stop_signal;

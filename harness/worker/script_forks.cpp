@@ -10,7 +10,7 @@
 namespace dangle {
 namespace {
 
-constexpr int kRequests = 8, kReplies = 9;  // As in dangle_forks.py.
+constexpr int kForkRequests = 8, kForkReplies = 9;  // As in dangle_forks.py.
 constexpr double kImportSeconds = 120;
 constexpr size_t kMostErrors = 16 << 10, kLongestReply = 64;
 
@@ -35,8 +35,8 @@ ScriptForks::Server::Server(const Target& target, const ScriptOptions& options)
   launch.descriptors = {{STDIN_FILENO, nowhere.get()},
                         {STDOUT_FILENO, nowhere.get()},
                         {STDERR_FILENO, errors.get()},
-                        {kRequests, requests.reader.get()},
-                        {kReplies, reply.writer.get()}};
+                        {kForkRequests, requests.reader.get()},
+                        {kForkReplies, reply.writer.get()}};
   process.emplace(launch);
   replies = std::move(reply.reader);
 }

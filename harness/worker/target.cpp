@@ -12,7 +12,7 @@
 namespace dangle {
 namespace {
 
-constexpr double kProbeSeconds = 60;
+constexpr double kImportProbeSeconds = 60;
 constexpr std::string_view kMark = "dangle-probe\n";
 
 // Prints the mark, the version, the module path, how far the search got, and the package's folders.
@@ -47,7 +47,7 @@ say("found")
 for folder in folders or []: say(folder)
 )";
 
-struct Probe {
+struct ImportProbe {
   std::string version, outcome;
   std::vector<fs::path> folders, module_path;
 };
@@ -59,11 +59,11 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return parts;
 }
 
-Probe probe(const Target& target) {
+ImportProbe probe(const Target& target) {
   const std::string code = read_file(package_folder() / "hook/dangle_versions.py") + kProbe;
   Launch launch{.argv = {target.python, "-c", code, target.package}};
   for (const auto& [name, value] : target.environment) launch.environment[name] = value;
-  const Completed done = run(launch, kProbeSeconds, {}, 1 << 16);
+  const Completed done = run(launch, kImportProbeSeconds, {}, 1 << 16);
   const size_t mark = done.out.starts_with(kMark) ? 0 : done.out.find(fmt::format("\n{}", kMark));
   const auto lines = split(mark == std::string::npos ? "" : done.out.substr(mark), '\n');
   if (done.status != 0 || lines.size() < 3 || !std::isdigit(lines[1][0])) {
@@ -105,7 +105,7 @@ Target open_target(const std::string& python, const std::string& package) {
   for (const std::string& entry : split(ours["PYTHONPATH"], ':') | std::views::reverse)
     prepend_path(target.environment, "PYTHONPATH", fs::absolute(entry));
 
-  Probe found = probe(target);
+  ImportProbe found = probe(target);
   std::error_code ignored;
   // A build tree has its packages beside dangle's own.
   if (found.outcome == "missing" && fs::is_directory(package_folder().parent_path() / package) &&

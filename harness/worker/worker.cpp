@@ -20,7 +20,7 @@ constexpr double kWaitingPatience = 20;  // And for one that another process kee
 constexpr double kAsanPatience = 4;
 constexpr uint64_t kMemoryLimit = uint64_t{3} << 30;
 constexpr uint64_t kRunsPerFork = 4000;  // Bounds what a leaky binding can accumulate.
-constexpr size_t kLogTail = 16 << 10;
+constexpr size_t kMostLogged = 16 << 10;
 
 // A deadlock sleeps on a futex instead.
 bool waits_for_another_process(pid_t process) {
@@ -61,7 +61,7 @@ Worker::Worker(const Binding& binding, Memory memory)
   replies_ = std::move(reply.reader);
 }
 
-std::string Worker::log() const { return log_.tail(kLogTail); }
+std::string Worker::log() const { return log_.tail(kMostLogged); }
 
 std::optional<Reply> Worker::receive(double seconds) {
   pollfd waiting{replies_.get(), POLLIN, 0};

@@ -301,7 +301,7 @@ void unknown(Call& call) {
 }
 
 constexpr Change kEdits = Change::kEdits, kDestroys = Change::kDestroys;
-constexpr std::array<Effect, 21> kEffects = {{
+constexpr std::array<Effect, 21> kChangingEffects = {{
     {"create", "*", kEdits, create, Mark::kCreate},
     {"append", "bo", kEdits, append},
     {"insert", "po", kEdits, insert},
@@ -327,6 +327,6 @@ constexpr std::array<Effect, 21> kEffects = {{
 
 }  // namespace
 
-std::span<const Effect> changing_effects() { return kEffects; }
+std::span<const Effect> changing_effects() { return kChangingEffects; }
 
 }  // namespace dangle

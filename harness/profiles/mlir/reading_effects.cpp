@@ -167,7 +167,7 @@ void count_live(Call& call) {
 }
 
 constexpr Change kNone = Change::kNone;
-constexpr std::array<Effect, 22> kEffects = {{
+constexpr std::array<Effect, 22> kReadingEffects = {{
     {"read", "", kNone, nothing},
     {"collect", "", kNone, nothing},
     {"exit", "", kNone, nothing},
@@ -194,6 +194,6 @@ constexpr std::array<Effect, 22> kEffects = {{
 
 }  // namespace
 
-std::span<const Effect> reading_effects() { return kEffects; }
+std::span<const Effect> reading_effects() { return kReadingEffects; }
 
 }  // namespace dangle
