@@ -124,9 +124,9 @@ dangle_component(cli
     repro.cpp serve.cpp stress.cpp target_options.cpp
   USES dangle_search dangle_record dangle_report dangle_repro dangle_stress)
 set_target_properties(dangle_cli PROPERTIES UNITY_BUILD OFF)  # Each command has the same names.
-# A target in fuzzers/ links an instrumented copy of these.
+# A target in fuzzers/ links its own copy of these.
 set_source_files_properties(findings/frames.cpp program/program.cpp program/text.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  worker/catalogue_json.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Profiles plug in from above: ownership and diagnose declare what they define.
 target_link_libraries(dangle_diagnose PUBLIC dangle_profile_causes)
 target_link_libraries(dangle_ownership PUBLIC dangle_profiles)
