@@ -32,6 +32,18 @@ TEST(Cause, OfAMissingKeepAliveIsTheCallThatGaveTheHandle) {
   EXPECT_NE(finding.id, diagnose(orphan("g.Grid.last_row", "g.Row.sum")).id);
 }
 
+TEST(Cause, OfAListTakenFromADanglingOpIsThatOfTheOp) {
+  Events run;
+  const ObjectId module = run.construct("safe_mlir.ir.Module"),
+                 op = run.get("safe_mlir.ir.Operation", "safe_mlir.ir.Module.operation", {module},
+                              true);
+  run.free_in("safe_mlir.passmanager.PassManager.run", {module});
+  const ObjectId list = run.get("safe_mlir.ir._List", "safe_mlir.ir.Operation.regions", {op}, true);
+  run.object(op).reach = run.object(list).reach = SeenObject::Reach::kIndirect;
+  const Failure failure = run.fail_in(run.call("safe_mlir.ir._List.__getitem__", {list}));
+  EXPECT_EQ(diagnose(failure).title, "Operation after pass");
+}
+
 TEST(Cause, OwesNothingToSourceLinesOrPrivateModules) {
   Failure failure = orphan("g._core.Grid.row", "g._core.Row.sum");
   failure.sites = {.freed = Site{.line = 1, .source = "grid.erase()"},

@@ -13,8 +13,15 @@ void fold_safe_mlir(const Failure& failure, Diagnosis& diagnosis) {
   // leads to freed memory through older memory is itself the handle that dangles.
   if (const SeenCall* failing = failure.facts.failing_call()) {
     Failure nearer = failure;
+    std::vector<ObjectId> operands = failing->operands;
+    // A list reads nothing until it is used, so it can be taken from a handle that already dangles.
+    for (size_t at = 0; at < operands.size() && at < failure.facts.objects.size(); ++at)
+      if (const SeenObject* it = failure.facts.object(operands[at]);
+          it && failure.facts.freed && it->given_in > failure.facts.freed->tick &&
+          !it->sources.empty())
+        operands.push_back(it->sources[0]);
     for (auto& [id, object] : nearer.facts.objects)
-      if (object.reach == SeenObject::Reach::kIndirect && std::ranges::count(failing->operands, id))
+      if (object.reach == SeenObject::Reach::kIndirect && std::ranges::count(operands, id))
         object.reach = SeenObject::Reach::kDirect;
     fold_mlir(nearer, diagnosis);
   }
