@@ -34,13 +34,14 @@ TEST(Cause, OfAMissingKeepAliveIsTheCallThatGaveTheHandle) {
 
 TEST(Cause, OfAListTakenFromADanglingOpIsThatOfTheOp) {
   Events run;
-  const ObjectId module = run.construct("safe_mlir.ir.Module"),
-                 op = run.get("safe_mlir.ir.Operation", "safe_mlir.ir.Module.operation", {module},
-                              true);
-  run.free_in("safe_mlir.passmanager.PassManager.run", {module});
-  const ObjectId list = run.get("safe_mlir.ir._List", "safe_mlir.ir.Operation.regions", {op}, true);
+  const ObjectId module = run.construct("safe_mlir._mlir.ir.Module"),
+                 op = run.get("safe_mlir._mlir.ir.Operation", "safe_mlir._mlir.ir.Module.operation",
+                              {module}, true);
+  run.free_in("safe_mlir._mlir.passmanager.PassManager.run", {module});
+  const ObjectId list =
+      run.get("safe_mlir._mlir.ir._List", "safe_mlir._mlir.ir.Operation.regions", {op}, true);
   run.object(op).reach = run.object(list).reach = SeenObject::Reach::kIndirect;
-  const Failure failure = run.fail_in(run.call("safe_mlir.ir._List.__getitem__", {list}));
+  const Failure failure = run.fail_in(run.call("safe_mlir._mlir.ir._List.__getitem__", {list}));
   EXPECT_EQ(diagnose(failure).title, "Operation after pass");
 }
 

@@ -68,7 +68,8 @@ Family family_of(const SeenObject& object) {
   if (is_one_of(name, {"OpResult", "BlockArgument"})) return Family::kValue;
   if (name == "_BaseContext") return Family::kContext;
   if (name.ends_with("Iterator") && !name.starts_with("Dense")) return Family::kIterator;
-  if (name.starts_with("Op") || name.starts_with("Block") || name.starts_with("Region"))
+  if (name.starts_with("Op") || name.starts_with("Block") || name.starts_with("Region") ||
+      name.starts_with('_'))
     for (const std::string_view end : {"List", "Sequence", "Map", "essors", "Operand"})
       if (name.ends_with(end)) return Family::kList;
   if (name.ends_with("Type")) return Family::kType;
