@@ -6,7 +6,6 @@ import argparse
 import ast
 import json
 import random
-import re
 import resource
 import signal
 import statistics
@@ -17,11 +16,9 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "pytests"))
-from builds import dangle, environment, stock
+from builds import dangle, stock
 from campaigns import Run, findings_in, summary_of, wait_until
-
-MEMORY_KINDS = {"use-after-free", "double-free", "uninitialized", "crash"}
-FATAL_SIGNALS = {signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL}
+from evidence import MEMORY_KINDS, independent_evidence
 
 
 def crash(flags: list[str], out: Path) -> None:
@@ -96,35 +93,6 @@ def endurance(flags: list[str], out: Path) -> None:
         run.end(signal.SIGINT)
 
 
-def independent_evidence(python: str, script: Path) -> str:
-    """Of a memory error, from tools that share nothing with the fence."""
-    sign = "Invalid (read|write|free)|Use of uninitialised value"
-    confined = "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-all --die-with-parent".split()  # noqa: SIM905
-    for name, prefix in (("plain crash", []), ("valgrind", ["valgrind", "--quiet", "--vgdb=no"])):
-        command = ["timeout", "300" if prefix else "20", *prefix, python, str(script.resolve())]
-        with tempfile.TemporaryDirectory() as scratch:
-            settings = {"OPENBLAS_NUM_THREADS": "1", "TMPDIR": scratch}
-            done = subprocess.run(
-                [*confined, "--bind", scratch, scratch, "--chdir", scratch, *command],
-                env=environment() | settings | ({"PYTHONMALLOC": "malloc"} if prefix else {}),
-                capture_output=True,
-                text=True,
-                errors="replace",
-            )
-        # Only reports about the binding count: Python and the loader have some too.
-        reports = re.split(r"==\d+== \n", done.stderr) if prefix else []
-        ours = [
-            text
-            for text in reports
-            if re.search(sign, text)
-            and re.search(r"(?i)mlir::|libmlir|site-packages/|\.cpp:|free'd", text)
-            and "dl-load.c" not in text
-        ]
-        if ours or done.returncode - 128 in FATAL_SIGNALS:
-            return name
-    return "NOT CONFIRMED"
-
-
 def findings(folders: list[Path]) -> None:
     """Judges result folders: script length, flakiness, and each memory finding once."""
     seen: dict[tuple[str, str], str] = {}
@@ -140,11 +108,12 @@ def findings(folders: list[Path]) -> None:
         ]
         print(f"{out}: {len(found)} findings, {sum(f['flaky'] for f in found)} flaky,", end=" ")
         print(f"median script {statistics.median(lengths)} statements after its imports")
-        for finding in found:
-            key = finding["python"], finding["id"]
-            if finding["kind"] in MEMORY_KINDS and key not in seen:
-                seen[key] = independent_evidence(finding["python"], scripts[finding["id"]])
-                print(f"  {seen[key]:14}{finding['title']}", flush=True)
+        new = [f for f in found if f["kind"] in MEMORY_KINDS and (f["python"], f["id"]) not in seen]
+        python = new[0]["python"] if new else ""
+        evidence = independent_evidence(python, [scripts[finding["id"]] for finding in new])
+        for finding in new:
+            how = seen[python, finding["id"]] = evidence[scripts[finding["id"]]]
+            print(f"  {how:14}{finding['title']}", flush=True)
     print({how: list(seen.values()).count(how) for how in set(seen.values())})
 
 

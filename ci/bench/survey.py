@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from builds import ROOT, dangle
-from campaign import MEMORY_KINDS, independent_evidence
 from campaigns import findings_in, summary_of
+from evidence import MEMORY_KINDS, UNCONFIRMED, independent_evidence
 
 FOLDER = ROOT / "build" / "survey"
 CLASSES = ("lifetime", "constructor", "refcount", "leak", "other", "argument")
@@ -36,14 +36,16 @@ def install(distribution: str, python: str) -> Path:
     return prefix / "bin" / "python"
 
 
-def is_confirmed(finding: dict[str, Any], out: Path) -> bool:
-    if finding["plain_run"].startswith(("dies of", "fails its assertion")):
-        return "dangle_refuse_allocation" not in (out / finding["id"] / "repro.py").read_text()
-    script = out / finding["id"] / "repro.py"
-    return (
-        finding["kind"] in MEMORY_KINDS
-        and independent_evidence(finding["python"], script) != "NOT CONFIRMED"
-    )
+def confirm(findings: dict[str, dict[str, Any]], python: Path, out: Path) -> dict[str, bool]:
+    scripts = {name: out / "findings" / name / "repro.py" for name in findings}
+    confirmed, doubted = dict.fromkeys(findings, False), []
+    for name, finding in findings.items():
+        # Only dangle can refuse an allocation.
+        if "dangle_refuse_allocation" not in scripts[name].read_text():
+            confirmed[name] = finding["plain_run"].startswith(("dies of", "fails its assertion"))
+            doubted += [name] * (not confirmed[name] and finding["kind"] in MEMORY_KINDS)
+    evidence = independent_evidence(str(python), [scripts[name] for name in doubted])
+    return confirmed | {name: evidence[scripts[name]] != UNCONFIRMED for name in doubted}
 
 
 def row(distribution: str, package: str, options: argparse.Namespace) -> list[object]:
@@ -61,8 +63,7 @@ def row(distribution: str, package: str, options: argparse.Namespace) -> list[ob
     judged = {it["id"]: it for it in findings if it["class"] in CONFIRMED_CLASSES}
     verdicts = out.with_name("confirmed.json")
     if not (options.resume and verdicts.exists()):
-        confirmed = {name: is_confirmed(it, out / "findings") for name, it in judged.items()}
-        verdicts.write_text(json.dumps(confirmed, indent=1))
+        verdicts.write_text(json.dumps(confirm(judged, python, out), indent=1))
     return [
         distribution,
         subprocess.check_output([python, "-c", version], text=True).strip(),

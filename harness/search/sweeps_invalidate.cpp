@@ -62,8 +62,12 @@ bool Sweeps::change_under_parts(const Scenario& start, Var owner, ActionId chang
   const std::vector<Part> parts = take_parts(held, owner);
   RunOptions options;
   if (parts.empty() || !make_change(held, options)) return false;
-  for (const Part& part : parts) held.use_briefly(part.var, 2);
-  const Trial trial = run_(held.program(), options);
+  Scenario used = held;
+  for (const Part& part : parts) used.use_briefly(part.var, 2);
+  Trial trial = run_(used.program(), options);
+  // The first part to fail must not hide the others.
+  if (trial.ending != Trial::Ending::kPassed && trial.step >= held.program().size())
+    trial = run_(held.program(), options);
   // A trial has no outcomes once the run has been told to stop.
   const StepState outcome = options.watched_step < std::ssize(trial.outcomes)
                                 ? trial.outcomes[options.watched_step]
