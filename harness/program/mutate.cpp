@@ -223,6 +223,7 @@ Program Mutator::most_novel(const Program& program, const Program& other, Random
     Program mutant = random.one_in(16)                    ? generate(random)
                      : !other.empty() && random.one_in(5) ? cross(program, other, random)
                                                           : mutate(program, random);
+    if (!may_be_slow && is_slow(menus_.catalogue, mutant)) continue;
     double novelty = 0;
     for (const uint64_t trial : advisor_.trials())
       novelty = std::max(novelty, 1.0 / (1 + tried_[trial % tried_.size()]));
@@ -233,7 +234,7 @@ Program Mutator::most_novel(const Program& program, const Program& other, Random
   }
   for (const uint64_t trial : best_trials)
     if (uint8_t& count = tried_[trial % tried_.size()]; count < UINT8_MAX) ++count;
-  return best;
+  return best_novelty < 0 ? generate(random) : best;
 }
 
 size_t Mutator::mutate_text(std::string_view text, std::string_view other, std::span<uint8_t> out,

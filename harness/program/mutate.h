@@ -22,6 +22,8 @@ class Mutator {
   // The next written action, tried out on its own. However light, none waits long for its turn.
   Program tour(Random& random);
 
+  // While false, a slow step that is in the corpus does not spread to ever more mutants.
+  bool may_be_slow = true;
   Program mutate(const Program& program, Random& random);
   Program cross(const Program& first, const Program& second, Random& random);
 

@@ -49,10 +49,7 @@ class Job {
     ++ledger_.started;
   }
 
-  Mutator& mutator() {
-    is_mutating_ = true;
-    return mutator_;
-  }
+  Mutator& mutator() { return mutator_; }
 
   // libFuzzer owns the loop, so all else that a job does is done between two of its inputs.
   int run(std::string_view text) {
@@ -117,8 +114,6 @@ class Job {
   }
 
   int run_input(const Program& program) {
-    // A slow step that is in the corpus would otherwise be in ever more mutants.
-    if (is_mutating_ && slow_programs_.is_spent() && is_slow(catalogue_, program)) return kReject;
     // Each of these costs speed, and sees what the others cannot.
     const bool reuse = inputs_++ / 32 % 8 == 7 && minimizer_.reusing();
     const double began = now(), triage_before = runner_.triage_seconds();
@@ -151,7 +146,7 @@ class Job {
       if (!worker.channel().trace.exiting) sample_.offer(program, worker.channel().trace);
       if (is_slow(catalogue_, program)) slow_programs_.spend(seconds);
     }
-    advisor_.allows_slow = !slow_programs_.is_spent();
+    advisor_.allows_slow = mutator_.may_be_slow = !slow_programs_.is_spent();
     advisor_.allows_discovered = mutator_.may_sweep = !discovered_failures_.is_spent();
     if (began - published_ > kPublishSeconds) publish();
     // A program that exits costs a fork each time, and its coverage is lost with the process.
@@ -199,7 +194,6 @@ class Job {
   uint64_t generation_ = 0, inputs_ = 0;
   double start_up_seconds_;
   double published_ = 0;
-  bool is_mutating_ = false;  // libFuzzer has run the corpus that it started from.
   Budget known_causes_{0.1};  // A new bug may need the same steps as a known one.
   Budget own_sweeps_{0.9}, sweeps_beside_model_{0.25}, inherited_sweeps_{0.1};
   Budget slow_programs_{0.1};
