@@ -41,7 +41,8 @@ ScriptResult run_once(const Target& target, const std::string& script, Memory me
   ScriptResult result = run_script(target, script, options_for(memory, seconds, in_full));
   // It may be waiting for another process, or for its turn, which a busy machine slows without
   // bound.
-  const bool deserves_more = result.ran_out_of_time || has_slept(result);
+  const bool deserves_more =
+      has_slept(result) || (result.ran_out_of_time && seconds > kHangSeconds);
   if (!deserves_more || !in_full || seconds >= kSleepSeconds) return result;
   return run_script(target, script, options_for(memory, kSleepSeconds, in_full));
 }

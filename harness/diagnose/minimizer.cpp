@@ -14,6 +14,9 @@ namespace {
 
 constexpr double kHangPatience = 0.1;  // Once a hang is certain, to see whether it is still there.
 
+// Of CPU. A longer script costs less than the findings that the search would not get to.
+constexpr double kMostSeconds = 10;
+
 // The steps up to the one that failed, with all of the body that it has or is in.
 Program up_to(Program program, size_t step) {
   size_t end = std::min(step + 1, program.size());
@@ -115,7 +118,10 @@ Case Minimizer::minimized(Worker& worker, RunOptions options, Case failing, bool
   // Facts about freed or unbuilt memory do not depend on what else the program does.
   const Finding first = diagnose(original);
   const bool is_sure = first.diagnosis->hazard < Hazard::kFailedCall;
+  const auto cpu_seconds = [&] { return worker.usage().own_seconds; };
+  const double deadline = cpu_seconds() + kMostSeconds;
   const auto still_fails = [&](const Program& candidate) {
+    if (cpu_seconds() > deadline) return false;
     if (new_forks) worker.retire();
     RunResult result = worker.run(options.abandon ? candidate : with_teardown(catalogue, candidate),
                                   options, patience);

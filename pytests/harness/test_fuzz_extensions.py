@@ -125,6 +125,16 @@ def open_account():
     assert "ledger.open_account" in summary_of(tmp_path / "out")["api_reached"]
 
 
+def test_the_raw_module_of_swig_is_left_to_its_proxies(tmp_path):
+    build = install(tmp_path, "lexicon")
+    add_source(build, "\ndel Speller\n")
+    assert "Speller.__init__" in dangle("doctor", *build.flags, "--list").stdout
+    add_source(build, "from . import _native\n_native.Speller_swigregister = len\n")
+    after = dangle("doctor", *build.flags, "--list").stdout
+    assert "Speller.__init__" not in after
+    assert "Lexicon.__init__" in after
+
+
 def add_source(build, source):
     (file,) = Path(build.python).parents[1].glob(f"lib/*/site-packages/{build.package}/__init__.py")
     file.write_text(file.read_text() + source)

@@ -194,7 +194,9 @@ class Writer:
         elif IS_FREE_THREADED:
             self.resolver.notes.append("the GIL was turned on, so no races are looked for")
         for call in hostile.changes_of_plain_values():
-            self.resolver.actions[self.number(call)].traits += ["changes", "frees"]
+            self.resolver.actions[self.number(call)].traits += (
+                hostile.ENLARGING if hostile.HUGE in call.python else ("changes", "frees")
+            )
         self.number(Call("method.call", "$self()", (("self", "method"),)))
         self.number(Call("weakref.call", "repr($self())", (("self", "weakref"),)))
         for action in self.resolver.actions:

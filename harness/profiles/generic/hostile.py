@@ -25,11 +25,12 @@ FRESH = {
     "callback": [("function", "{}")],
     "any": [("list", "[{}]"), ("Plain", 'type("Plain", (), {{}})()')],
 }
+HUGE = "100000"
 CHANGES = {
-    "bytearray": ["$self.extend(bytes(100000))", "$self.clear()"],
+    "bytearray": [f"$self.extend(bytes({HUGE}))", "$self.clear()"],
     "list": ["$self.clear()"],
     "dict": ["$self.clear()"],
-    "ndarray": ["$self.resize(100000)"],
+    "ndarray": [f"$self.resize({HUGE})"],
     "BytesIO": ["$self.close()"],
 }
 # The base, the method and the answer of an object that runs steps when it is looked at.

@@ -129,7 +129,10 @@ class Surface:
         file = getattr(module, "__dict__", {}).get("__file__") or ".so"
         depth = name.count(".") - self.resolver.package.count(".") - 1
         is_plain = "._" not in name[len(self.resolver.package) :] and depth <= DEEPEST_PYTHON
-        return file.endswith(".so") or (is_plain and not self.advice.imports_all)
+        if file.endswith(".so"):
+            # SWIG's raw functions are only for its proxy classes to call.
+            return not any(str(key).endswith("_swigregister") for key in dir(module))
+        return is_plain and not self.advice.imports_all
 
     def is_ours(self, value: Any) -> bool:
         """Native code often leaves a member's module unset, or gives only its last name."""
