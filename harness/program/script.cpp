@@ -154,7 +154,7 @@ class Printer {
            "    (getattr(sys, \"_clear_internal_caches\", None) or sys._clear_type_cache)()\n"
            "    readings[i] = " +
            python.substr(last_line) +
-           "\nassert any(readings[i] == readings[i + 1] for i in range(16, 23)), " +
+           "\nlast = list(readings[16:])\nassert sorted(set(last)) not in (last, last[::-1]), " +
            python_string(plan_.check.message);
   }
 

@@ -119,10 +119,16 @@ import collections
 _latest = collections.deque(maxlen=200)
 def open_account():
     _latest.append(Account("opened"))
+_log = []
+def log_account():
+    _log.append(Account("logged"))
+    if len(_log) > 133:
+        del _log[:33]
 """,
     )
     assert sweep(build, tmp_path / "out") == 0
-    assert "ledger.open_account" in summary_of(tmp_path / "out")["api_reached"]
+    reached = summary_of(tmp_path / "out")["api_reached"]
+    assert {"ledger.open_account", "ledger.log_account"} <= set(reached)
 
 
 def test_the_raw_module_of_swig_is_left_to_its_proxies(tmp_path):

@@ -15,10 +15,14 @@ namespace {
 
 Executor* current = nullptr;
 
-constexpr const char* kFillCaches = R"(until = time.process_time() + 0.3
-for _ in range(1100):  # A cache or a log of bounded size fills up.
-    if time.process_time() < until:
-        scenario()
+// `i` numbers the readings. The repeats between them vary, so as not to keep time with the
+// trimming.
+constexpr const char* kFillCaches = R"(once = scenario
+def scenario():  # A bounded cache fills, and is trimmed.
+    until = time.process_time() + 0.02
+    for _ in range(i * i // 3 + 1):
+        if time.process_time() < until:
+            once()
 )";
 
 template <typename Result, typename... Args>
