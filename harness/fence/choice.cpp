@@ -5,6 +5,7 @@
 #include <ctime>
 
 #include "fence/report.h"
+#include "fence/ring.h"
 
 namespace fence::choice {
 namespace {
@@ -16,7 +17,8 @@ constexpr uint64_t kUsersObjects = 20000;
 constexpr uint32_t kRareBlocks = 16;      // Each site has as many for nothing.
 constexpr uint32_t kBriefBlocks = 16;     // After as many that died in their call, a site rests,
 constexpr uint32_t kRestingOneIn = 1024;  // but for these.
-constexpr int32_t kMostLive = 1024;       // Of a site that no handle was seen to reach.
+// Of one site, by whether a handle was seen to reach it.
+constexpr int32_t kMostLiveReachable = 65536, kMostLiveOthers = 1024;
 
 // Blocks that may be fenced, earned by the second of the process's CPU time.
 struct Allowance {
@@ -80,12 +82,21 @@ Code code_at(uintptr_t caller) {
              : Code::kOther;
 }
 
+// A site's share shrinks as the fence fills, so that what a cache keeps for ever cannot use up the
+// pages that later tests need.
+int sixteenths_full() { return static_cast<int>(ring::live_pages() * 16 / ring::kMaxLivePages); }
+
+bool has_its_share(const Site& site) {
+  return site.live > (site.is_reachable ? kMostLiveReachable >> std::min(sixteenths_full(), 4)
+                                        : kMostLiveOthers >> sixteenths_full());
+}
+
 uint32_t admit(uint32_t place) {
   Site& site = sites[place];
-  if (counts.fenced >= kFreeBlocks && site.fenced >= kRareBlocks) {
+  if (counts.fenced >= kFreeBlocks && (site.fenced >= kRareBlocks || sixteenths_full() >= 8)) {
     const bool rests = site.brief >= kBriefBlocks && !site.has_outlived_call && site.live <= 0;
     if (rests && ++site.brief % kRestingOneIn != 0) return 0;
-    if (site.is_reachable ? !for_reachable.spend() : site.live > kMostLive || !for_others.spend()) {
+    if (has_its_share(site) || !(site.is_reachable ? for_reachable : for_others).spend()) {
       counts.thinned += !rests;
       return 0;
     }

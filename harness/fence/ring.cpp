@@ -12,7 +12,6 @@ namespace {
 constexpr int kGuardInstall = 102, kGuardRemove = 103, kPopulateWrite = 23;
 // Without that, each run of closed pages costs two of the process's 65,530 mappings.
 constexpr long kMaxRuns = 20000;
-constexpr size_t kMaxLivePages = kPages / 4;
 constexpr uint32_t kRest = kPages / 4;  // Pages handed out before a freed one may be again.
 
 constexpr const char* kNoRoom =

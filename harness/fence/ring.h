@@ -7,6 +7,7 @@
 namespace fence::ring {
 
 constexpr size_t kPages = 1 << 20;
+constexpr size_t kMaxLivePages = kPages / 4;
 inline char* base = nullptr;
 
 inline bool owns(const void* address) {

@@ -12,6 +12,7 @@
 namespace dangle {
 namespace {
 
+constexpr const char* kCatalogueFile = "catalogue.json";
 constexpr double kServerSeconds = 300;
 constexpr double kTick = 0.05, kLastWordsSeconds = 2;
 constexpr int kHangSignal = SIGSTKFLT;   // As in fence/deadline.h.
@@ -35,12 +36,27 @@ bool waits_for_another_process(pid_t process) {
 
 Worker::Worker(const Binding& binding, Memory memory)
     : binding_(binding), memory_(memory), log_(memfd_create("log", MFD_CLOEXEC)) {
-  const fs::path catalogue = scratch_.path() / "catalogue.json";
-  write_file(catalogue, binding.json);
+  write_file(scratch_.path() / kCatalogueFile, binding.json);
   fcntl(log_.get(), F_SETFL, O_APPEND);
+  start_server("warm");
+}
+
+// What warms a server up calls the binding, and so can meet a bug. The search must meet it instead.
+pid_t Worker::await_server() {
+  try {
+    return expect(Reply::kReady).value;
+  } catch (const Error&) {
+    take_reports(scratch_.path() / "reports", false);
+    start_server("cold");
+    return expect(Reply::kReady).value;
+  }
+}
+
+void Worker::start_server(const char* manner) {
   const Descriptor nowhere(open("/dev/null", O_RDWR | O_CLOEXEC));
   Pipe spawn, run, reply;
-  Launch launch{inside_command(binding.target, {"server", catalogue})};
+  Launch launch{
+      inside_command(binding_.target, {"server", scratch_.path() / kCatalogueFile, manner})};
   launch.folder = scratch_.path();
   launch.descriptors = {
       {STDIN_FILENO, nowhere.get()},        {STDOUT_FILENO, nowhere.get()},
@@ -50,11 +66,11 @@ Worker::Worker(const Binding& binding, Memory memory)
   // Stacks come from the script later, and a program frees far less than this quarantine holds.
   launch.environment["ASAN_OPTIONS"] +=
       ":malloc_context_size=0:quarantine_size_mb=16:thread_local_quarantine_size_kb=256";
-  arm_worker(launch.environment, binding.target, memory, scratch_.path() / "reports");
+  arm_worker(launch.environment, binding_.target, memory_, scratch_.path() / "reports");
   launch.environment["PYTHONHASHSEED"] = "0";
   spare_idle_threads(launch.environment);
   spare_stacks(launch.environment);
-  binding.target.confine(launch, scratch_.path(), true);
+  binding_.target.confine(launch, scratch_.path(), true);
   server_.emplace(launch);
   spawn_requests_ = std::move(spawn.writer);
   run_requests_ = std::move(run.writer);
@@ -134,7 +150,7 @@ std::optional<Failure> Worker::await(double patience) {
 }
 
 RunResult Worker::run(const Program& program, const RunOptions& options, double patience) {
-  if (server_pid_ == 0) server_pid_ = expect(Reply::kReady).value;
+  if (server_pid_ == 0) server_pid_ = await_server();
   if (fork_ == 0) {
     spawn_requests_.write_all("s");
     fork_ = expect(Reply::kSpawned).value;

@@ -30,6 +30,8 @@ class Worker {
   Usage usage() const;                            // Of the server and all its forks.
 
  private:
+  void start_server(const char* manner);  // "warm" or "cold"
+  pid_t await_server();
   std::optional<Reply> receive(double seconds);
   Reply expect(Reply::What what);
   std::string log() const;

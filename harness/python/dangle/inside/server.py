@@ -21,12 +21,13 @@ SPAWN_REQUESTS, REPLIES = 4, 6
 READY, DIED = 0, 3
 
 
-def prepare(catalogue: str) -> Callable[[str], Any]:
+def prepare(catalogue: str, warms_up: bool = True) -> Callable[[str], Any]:
     """Imports what the actions need, and returns the function that compiles and finds for them."""
     resolved = json.loads(catalogue)
     tapping.start(resolved["package"])
     namespace = namespaces.build(resolved["imports"], resolved["setup"], resolved["profiles"])
-    namespaces.call_hooks(resolved["profiles"], "warm_up", resolved, namespace)
+    if warms_up:
+        namespaces.call_hooks(resolved["profiles"], "warm_up", resolved, namespace)
     # Text that waits to be written would pass for a leak.
     sys.stdout = io.TextIOWrapper(io.FileIO(os.devnull, "w"), "utf-8", write_through=True)
     # A hook that prints would keep the last exception, and with it handles that were dropped.
@@ -56,14 +57,14 @@ def load_executor() -> Any:
     return make()
 
 
-def main(catalogue_file: str) -> None:
+def main(catalogue_file: str, manner: str) -> None:
     executor = load_executor()
     with open(catalogue_file, encoding="utf-8") as file:
         catalogue = file.read()
-    executor.load(catalogue, prepare(catalogue))
+    executor.load(catalogue, prepare(catalogue, manner == "warm"))
     del catalogue
     # What a call writes or deletes must not be the catalogue or a report.
-    os.mkdir("files")
+    os.makedirs("files", exist_ok=True)
     os.chdir("files")
     settle()
     os.write(REPLIES, struct.pack("ii", READY, os.getpid()))
