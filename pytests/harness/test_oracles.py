@@ -109,6 +109,26 @@ def test_steps_that_play_no_part_are_left_out_of_the_script(tmp_path):
     ]
 
 
+def test_a_crash_while_a_server_warms_up_does_not_end_the_run(tmp_path):
+    """A server parses every sample text as it starts. This one crashes only without the fence."""
+    program, actions = tmp_path / "program.txt", tmp_path / "actions.toml"
+    program.write_text(START + MODULE)
+    actions.write_text("""
+[imports]
+os = "import os"
+[choices]
+fickle = [{ name = "a", python = "'' if 'DANGLE_GUARD' in os.environ else ctypes.string_at(8)" }]
+[[action]]
+name = "parse_fickle"
+takes = ["context: Context", "source: fickle"]
+gives = "Module"
+effect = "parse"
+python = "$out = ir.Module.parse($source, $context)"
+""")
+    done = dangle("repro", program, *SAFE_MLIR.flags, "--actions", actions)
+    assert done.returncode == 0, done.stderr
+
+
 def test_a_malformed_program_is_status_2(tmp_path):
     (tmp_path / "program.txt").write_text(START + "op.erase op=ctx\n")
     done = dangle("repro", tmp_path / "program.txt")
