@@ -107,10 +107,9 @@ TEST(Program, MinimizeFirstTriesTheLikelyStepsWithWhatTheyNeed) {
     return false;
   };
   EXPECT_EQ(minimize(catalogue, program, never, std::array{program.size() - 1}), program);
-  EXPECT_EQ(tried.at(0), parse_program(catalogue, kStart +
-                                                      "v2 = module.operation module=v1\n"
-                                                      "drop value=v1\n"
-                                                      "op.erase op=v2\n"));
+  EXPECT_EQ(tried.at(0), parse_program(catalogue, kStart + "v2 = module.operation module=v1\n"
+                                                           "drop value=v1\n"
+                                                           "op.erase op=v2\n"));
 }
 
 TEST(ScriptPrinter, PrintsCallbacksRefusalsAndChecks) {
