@@ -117,7 +117,7 @@ class _Fork:
         return True
 
     def spare(self, result: object) -> None:
-        """A text may lack its reference. The call must be seen to work, for a sweep to find that."""
+        """A text may lack its reference, which a sweep finds only if the call is seen to work."""
         if isinstance(result, (str, bytes)) and len(result) <= LONGEST_SPARED:
             self.spared.append(result)
 
