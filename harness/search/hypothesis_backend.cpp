@@ -91,7 +91,7 @@ Trial HypothesisBackend::run_probe(const Program& program, RunOptions options) {
   if (const Ruling* ruling = matters ? attribute(program, result) : nullptr;
       ruling && !ruling->excused)
     of_probe_ = *ruling;
-  return trial_of(result, binding_.target);
+  return trial_of(result, binding_);
 }
 
 Ruling HypothesisBackend::sweep(size_t probe) {

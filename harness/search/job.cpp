@@ -110,7 +110,7 @@ class Job {
     const RunResult result = runner_.run(worker, program, options_for_probe(program, options));
     worker.channel().coverage = {};
     if (now() - published_ > kPublishSeconds) publish();
-    return trial_of(result, setting_.binding.target);
+    return trial_of(result, setting_.binding);
   }
 
   int run_input(const Program& program) {

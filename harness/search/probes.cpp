@@ -13,7 +13,7 @@ RunOptions options_for_probe(const Program& program, RunOptions options) {
   return options;
 }
 
-Trial trial_of(const RunResult& result, const Target& target) {
+Trial trial_of(const RunResult& result, const Binding& binding) {
   using enum Trial::Ending;
   return {.ending = !result.failure                                            ? kPassed
                     : diagnose(result).diagnosis->hazard < Hazard::kFailedCall ? kHazard
@@ -21,7 +21,8 @@ Trial trial_of(const RunResult& result, const Target& target) {
           .step = static_cast<size_t>(result.step),
           .outcomes = result.outcomes,
           .dangling = result.dangling,
-          .is_blind = !target.asan_runtime.empty(),
+          // A guarded build looks at its handle in every call, so there any use is as good as all.
+          .is_blind = !binding.target.asan_runtime.empty() && !binding.catalogue.promises.guarded,
           .body_ran_in = result.body_ran_in};
 }
 

@@ -10,7 +10,7 @@ namespace dangle {
 // They avoid nothing: a new bug may need the very steps of a known one.
 RunOptions options_for_probe(const Program& program, RunOptions options);
 
-Trial trial_of(const RunResult& result, const Target& target);
+Trial trial_of(const RunResult& result, const Binding& binding);
 
 // Giving up on a refused allocation is no bug, and neither is a leak on the way out. Nor is it
 // one to take long over what the program has made huge.
