@@ -67,6 +67,18 @@ Repertoire::Repertoire(const Catalogue& catalogue)
       }
     }
   }
+  // What is only lent to a callback has no specimen, and so its written uses have no example.
+  for (const Action& lender : catalogue.actions) {
+    if (lender.argument.empty() || lender.result == kNoType) continue;
+    std::vector<ActionId>& uses = uses_[lender.result];
+    if (std::ranges::any_of(uses, [&](ActionId id) { return !catalogue.actions[id].discovered; }))
+      continue;
+    for (ActionId id = 0; id < std::ssize(catalogue.actions); ++id)
+      if (const Action& it = catalogue.actions[id];
+          !it.discovered && it.enabled() && it.role == Role::kCall && !it.has_body &&
+          it.params.size() == 1 && it.params[0].types == std::vector{lender.result})
+        uses.push_back(id);
+  }
   for (size_t type = 0; type < uses_.size(); ++type) {
     spread(catalogue, uses_[type],
            [](const Action& it) { return 2 * it.changes + (it.params.size() > 1); });

@@ -63,9 +63,10 @@ def seed_with_written(explorer: Explorer) -> None:
         and not NO_SEEDS.intersection(action.traits) and "discovered" not in action.traits
         for call in _uses_of(number, action, names)
     ]  # fmt: skip
-    for _ in range(WRITTEN_ROUNDS):
+    for earlier_rounds in range(WRITTEN_ROUNDS):
         for call in calls:
-            if call in known.examples or not explorer.has_time():
+            # However short the time, each gets one try: the sweeps leave out what has no scene.
+            if call in known.examples or (earlier_rounds and not explorer.has_time()):
                 continue
             scenes = [scene for which in range(3) if (scene := _scene_for(explorer, call, which))]
             outcomes = explorer.trials.first_to_return(scenes) if scenes else []
