@@ -3,7 +3,7 @@
 
 function(dangle_preloaded name)
   add_library(${name} MODULE python_lines.cpp allocator_setting.cpp collector.cpp deadline.cpp
-    module_path.cpp report.cpp
+    module_path.cpp novelty.cpp report.cpp
     ../tap/arguments.cpp ../tap/calls.cpp ../tap/entries.cpp ../tap/facts.cpp ../tap/objects.cpp
     ../tap/observer.cpp ../tap/python_api.cpp ../tap/threads.cpp ${ARGN})
   target_include_directories(${name} PRIVATE ..)
@@ -20,7 +20,8 @@ endfunction()
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 dangle_preloaded(dangle_fence
   choice.cpp code.cpp content.cpp faults.cpp heap.cpp interpose.cpp large.cpp packed.cpp pool.cpp
-  object_heap.cpp poisoned.cpp python_heap.cpp ring.cpp stacks.cpp unfenced.cpp)
+  object_heap.cpp poisoned.cpp python_heap.cpp quarantine.cpp ring.cpp stacks.cpp
+  unfenced.cpp)
 dangle_preloaded(dangle_asan_lines asan_lines.cpp)
 
 if(DANGLE_TESTS)

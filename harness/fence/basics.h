@@ -12,6 +12,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 
 namespace fence {
 
@@ -48,6 +49,12 @@ template <typename T>
 bool look_up(T& pointer, const char* name) {
   pointer = reinterpret_cast<T>(dlsym(RTLD_DEFAULT, name));
   return pointer != nullptr;
+}
+
+inline double seconds_on(clockid_t clock) {
+  timespec time;
+  clock_gettime(clock, &time);
+  return time.tv_sec + time.tv_nsec * 1e-9;
 }
 
 // The high bits are the well mixed ones.

@@ -2,46 +2,44 @@
 
 #include <algorithm>
 #include <array>
-#include <ctime>
 
+#include "fence/novelty.h"
 #include "fence/report.h"
 #include "fence/ring.h"
 
 namespace fence::choice {
 namespace {
 
-// Until so many are fenced nothing is left out, so that a short program is checked in full.
-constexpr uint64_t kFreeBlocks = 150000;
-// And so many of the objects that the user's own lines make, which a binding may point to.
-constexpr uint64_t kUsersObjects = 20000;
-constexpr uint32_t kRareBlocks = 16;      // Each site has as many for nothing.
+// Of the calls that the user's lines make, so many blocks all have a page, so that a short program
+// is checked in full. So have as many of the objects that those lines make, which a binding may
+// point to.
+constexpr uint64_t kFreeBlocks = 30000, kFreeObjects = 10000;
+constexpr uint32_t kRareBlocks = 2;       // Each site has as many for nothing.
 constexpr uint32_t kBriefBlocks = 16;     // After as many that died in their call, a site rests,
 constexpr uint32_t kRestingOneIn = 1024;  // but for these.
-// Of one site, by whether a handle was seen to reach it.
+constexpr uint32_t kSmallCall =
+    64;  // A call that allocates more often does more than make a handle.
+// Pages of one site, by whether a handle was seen to reach it.
 constexpr int32_t kMostLiveReachable = 65536, kMostLiveOthers = 1024;
 
-// Blocks that may be fenced, earned by the second of the process's CPU time.
-struct Allowance {
-  double per_second;
-  double left = 0, settled_at = 0;
-  uint32_t refusals = 0;
+// Pages are earned by the second of the process's CPU time. A lesser claim leaves some for the
+// greater.
+constexpr double kPagesPerSecond = 15000, kMostSaved = 30000;
+constexpr double kLeftByNewHandles = 0, kLeftByNewOthers = 3000, kLeftByRepeats = 6000;
 
-  bool spend() {
-    constexpr uint32_t kRefusalsPerLook = 1024;  // Reading this clock is a system call.
-    constexpr double kMostSavedSeconds = 2;
-    if (left < 1 && refusals++ % kRefusalsPerLook == 0) {
-      timespec time;
-      clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-      const double now = time.tv_sec + time.tv_nsec * 1e-9;
-      left = std::clamp(now - settled_at, 0.0, kMostSavedSeconds) * per_second;
-      settled_at = now;
-    }
-    if (left < 1) return false;
-    --left;
-    return true;
+bool spend_page(double to_leave) {
+  static double saved = 0, settled_at = 0, looked_at = 0;
+  // The coarse clock moves every few milliseconds, and unlike the other is no system call.
+  if (saved < to_leave + 1 && seconds_on(CLOCK_MONOTONIC_COARSE) != looked_at) {
+    looked_at = seconds_on(CLOCK_MONOTONIC_COARSE);
+    const double now = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+    saved = std::min(saved + std::max(now - settled_at, 0.0) * kPagesPerSecond, kMostSaved);
+    settled_at = now;
   }
-};
-Allowance for_reachable{40000}, for_others{8000};
+  if (saved < to_leave + 1) return false;
+  --saved;
+  return true;
+}
 
 enum class Code : uint8_t { kUnknown, kChecked, kOther };
 
@@ -49,14 +47,16 @@ enum class Code : uint8_t { kUnknown, kChecked, kOther };
 // count changes only which block is fenced.
 struct Site {
   uint32_t key;
-  uint32_t fenced, brief;
-  int32_t live : 22;
-  Code code : 8;
+  uint32_t brief;
+  int32_t live;
+  int32_t pages : 22;  // Of the live blocks, those that have one.
+  uint32_t rare : 4;
+  Code code : 2;
   bool has_outlived_call : 1, is_reachable : 1;
 };
 std::array<Site, 1 << 17> sites;
 constexpr uint32_t kOverflowSite = 1, kUsersSite = 2, kFirstSite = 3, kMostProbes = 8;
-uint64_t users_objects = 0;
+uint64_t free_blocks = kFreeBlocks, free_objects = kFreeObjects;
 
 std::array<Name, 512> checked_paths;
 size_t checked_count = 0;
@@ -87,24 +87,41 @@ Code code_at(uintptr_t caller) {
 int sixteenths_full() { return static_cast<int>(ring::live_pages() * 16 / ring::kMaxLivePages); }
 
 bool has_its_share(const Site& site) {
-  return site.live > (site.is_reachable ? kMostLiveReachable >> std::min(sixteenths_full(), 4)
-                                        : kMostLiveOthers >> sixteenths_full());
+  return site.pages > (site.is_reachable || &site == &sites[kUsersSite]
+                           ? kMostLiveReachable >> std::min(sixteenths_full(), 4)
+                           : kMostLiveOthers >> sixteenths_full());
 }
 
-uint32_t admit(uint32_t place) {
+bool ends_in_its_call(const Block& block) {
+  const tap::Moment from = block.allocated.moment, to = tap::now();
+  return from.call ? from.call == to.call : from.tick == to.tick;
+}
+
+bool rests(const Site& site) {
+  return site.brief >= kBriefBlocks && !site.has_outlived_call && site.live <= 0;
+}
+
+bool earns_page(Site& site, bool is_novel, bool is_early_in_call) {
+  if (site.rare < kRareBlocks && sixteenths_full() < 8) return ++site.rare;
+  if (has_its_share(site)) return false;
+  if (!is_novel) return site.is_reachable && spend_page(kLeftByRepeats);
+  return spend_page(site.is_reachable || is_early_in_call ? kLeftByNewHandles : kLeftByNewOthers);
+}
+
+Choice admit(uint32_t place, size_t size) {
   Site& site = sites[place];
-  if (counts.fenced >= kFreeBlocks && (site.fenced >= kRareBlocks || sixteenths_full() >= 8)) {
-    const bool rests = site.brief >= kBriefBlocks && !site.has_outlived_call && site.live <= 0;
-    if (rests && ++site.brief % kRestingOneIn != 0) return 0;
-    if (has_its_share(site) || !(site.is_reachable ? for_reachable : for_others).spend()) {
-      counts.thinned += !rests;
-      return 0;
-    }
+  novelty::Occasion& occasion = novelty::current_occasion();
+  const bool is_early_in_call = occasion.allocations++ < kSmallCall && tap::is_in_native_call();
+  if (free_blocks > 0 && occasion.whereabouts.is_near_user) {
+    --free_blocks;
+    return {place, true};
   }
-  ++counts.fenced;
-  ++site.fenced;
-  ++site.live;
-  return place;
+  if (rests(site) && ++site.brief % kRestingOneIn != 0) return {};
+  if (earns_page(site, novelty::is_novel(place, size, occasion), is_early_in_call))
+    return {place, true};
+  counts.thinned += !rests(site);
+  // The quarantine has one lock, for which a library's own threads would queue.
+  return {occasion.whereabouts.hash ? place : 0, false};
 }
 
 }  // namespace
@@ -116,31 +133,46 @@ void check_code_under(const char* path) {
     if (site.code == Code::kOther) site.code = Code::kUnknown;
 }
 
-uint32_t choose(uintptr_t caller) {
-  if (is_in_python(caller))
-    return tap::is_in_native_call() ? admit(place_of(caller, tap::running.entry)) : 0;
-  if (checked_count == 0) return 0;
+Choice choose(uintptr_t caller, size_t size) {
+  if (tap::is_in_native_call()) return admit(place_of(caller, tap::running.entry), size);
+  if (checked_count == 0 || is_in_python(caller)) return {};
   const uint32_t place = place_of(caller, tap::running.entry);
-  if (tap::is_in_native_call()) return admit(place);
   if (sites[place].code == Code::kUnknown) sites[place].code = code_at(caller);
-  return sites[place].code == Code::kChecked ? admit(place) : 0;
+  return sites[place].code == Code::kChecked ? admit(place, size) : Choice{};
 }
 
-uint32_t choose_for_python(uintptr_t caller) {
-  if (tap::is_in_native_call()) return admit(place_of(caller, tap::running.entry));
-  if (users_objects >= kUsersObjects || !is_in_users_code()) return 0;
-  ++users_objects;
-  return kUsersSite;
+Choice choose_for_python(uintptr_t caller, size_t size) {
+  if (tap::is_in_native_call()) return admit(place_of(caller, tap::running.entry), size);
+  const uint64_t instruction = users_instruction();
+  if (!instruction) return {};
+  if (free_objects > 0) {
+    --free_objects;
+    return {kUsersSite, true};
+  }
+  const bool is_wanted = novelty::is_novel(caller, instruction) &&
+                         !has_its_share(sites[kUsersSite]) && spend_page(kLeftByNewHandles);
+  return is_wanted ? Choice{kUsersSite, true} : Choice{};
 }
 
-void note_release(const Block& block) {
+void note_allocation(Choice choice) {
+  counts.fenced += choice.has_page && choice.site != kUsersSite;
+  sites[choice.site].pages += choice.has_page;
+  ++sites[choice.site].live;
+}
+
+void note_release(const Block& block, bool had_page) {
+  if (!block.site) return;
   Site& site = sites[block.site];
-  const tap::Moment from = block.allocated.moment, to = tap::now();
+  site.pages -= had_page;
   --site.live;
-  if (from.call ? from.call == to.call : from.tick == to.tick)
+  if (ends_in_its_call(block))
     ++site.brief;
   else
     site.has_outlived_call = true;
+}
+
+bool is_scratch(const Block& block) {
+  return ends_in_its_call(block) && !sites[block.site].is_reachable;
 }
 
 void note_reachable(const Block& block) { sites[block.site].is_reachable = true; }

@@ -1,6 +1,6 @@
 // Chooses what to fence in a whole program: what the checked packages allocate, and what anyone
-// allocates inside their entry points. A block costs microseconds and a page, so a long program is
-// thinned, in an order that spares what a handle can point to.
+// allocates inside their entry points. A page costs microseconds, so in a long program the pages go
+// to what is done for the first time, and to what a handle can point to.
 #pragma once
 
 #include "fence/block.h"
@@ -9,15 +9,20 @@ namespace fence::choice {
 
 void check_code_under(const char* path);
 
-// The place of the call site if its block is to be fenced, and otherwise 0.
-uint32_t choose(uintptr_t caller);
-uint32_t choose_for_python(
-    uintptr_t caller);  // The same for Python's own allocator. Needs the GIL.
+struct Choice {
+  uint32_t site = 0;      // The place of the call site; 0 if the block is left alone.
+  bool has_page = false;  // Otherwise it is for the quarantine.
+};
+Choice choose(uintptr_t caller, size_t size);
+Choice choose_for_python(uintptr_t caller, size_t size);  // For its own allocator. Needs the GIL.
 
-void note_release(const Block& block);
+void note_allocation(Choice choice);  // It was carried out.
+void note_release(const Block& block, bool had_page);
 void note_reachable(const Block& block);  // From a handle.
+// Whether a block that is being freed served only its own call, so that nothing should point to it.
+bool is_scratch(const Block& block);
 
-// Blocks that were fenced, and those that might have outlived their call but were not.
+// Blocks that were given a page, and those that might have outlived their call but were not.
 struct Counts {
   uint64_t fenced, thinned;
 };

@@ -18,6 +18,7 @@
 #include "fence/packed.h"
 #include "fence/poisoned.h"
 #include "fence/pool.h"
+#include "fence/quarantine.h"
 #include "fence/report.h"
 #include "fence/ring.h"
 #include "fence/unfenced.h"
@@ -80,10 +81,13 @@ Block freed_block_at(const Fault& fault) {
   return block.live || !is_inside ? Block{} : block;
 }
 
-Block poisoned_block_behind(const Fault& fault) {
-  if (!fault.is_access()) return {};
-  const Block block = packed::block_blamed_for(fault.address);
-  return block.start ? block : poisoned::block_blamed_for(fault.address);
+// Whether `value` comes of the pattern in freed memory, and what is known of that memory.
+bool is_poison(uintptr_t value, Block& source) {
+  for (const auto blame :
+       {packed::block_blamed_for, poisoned::block_blamed_for, quarantine::block_blamed_for})
+    if (source = blame(value); source.start) return true;
+  return value - (kFreedPattern - kPatternReach) < 2 * kPatternReach ||
+         unfenced::blame(value, source);
 }
 
 [[noreturn]] void die(int number) {
@@ -105,7 +109,9 @@ void write_report(const char* kind, const Block& block, uintptr_t instruction, c
   std::array<char, 160> line;
   std::snprintf(line.data(), line.size(), detail, values..., 0);
   report.text("detail", line.data());
-  if (block.start) report.site("allocated", block.allocated.place, frames_of(block.allocated));
+  // The quarantine does not know where its blocks were made.
+  if (block.start && !quarantine::owns(reinterpret_cast<const void*>(block.start)))
+    report.site("allocated", block.allocated.place, frames_of(block.allocated));
   if (block.start && !block.live) report.site("freed", block.freed.place, frames_of(block.freed));
   // A forced collection that trips over older damage only comes before the next line's own use.
   if (block.start && block.freed.place.phase != Phase::kInCollection) blamed_place = nullptr;
@@ -121,9 +127,7 @@ bool report_own(const Fault& fault) {
                  fault.access, fault.address - block.start, block.size);
   } else if (fault.is_near(kNewPattern, kPatternReach)) {
     write_report("uninitialized", {}, at, "%s through a pointer that was never set", fault.access);
-  } else if (Block source = poisoned_block_behind(fault);
-             source.start || fault.is_near(kFreedPattern, kPatternReach) ||
-             (fault.is_access() && unfenced::blame(fault.address, source))) {
+  } else if (Block source; fault.is_access() && is_poison(fault.address, source)) {
     write_report("use-after-free", source, at, "%s through a pointer taken from freed memory",
                  fault.access);
   } else {
@@ -199,6 +203,19 @@ void report_bad_free(const void* address, const Block& block) {
     write_report("double-free", block, 0, "second free of a block of %zu bytes", block.size);
   } else {
     write_report("crash", {}, 0, "free of an address that is not the start of a block");
+  }
+  die(SIGABRT);
+}
+
+void report_if_pattern(size_t size) {
+  constexpr size_t kHeader = 256;  // What an allocator's caller may add to a length.
+  if (size - kNewPattern < kHeader) {
+    write_report("uninitialized", {}, 0, "allocation of a length that was never set");
+  } else if (Block source;
+             (size - kFreedPattern) % (2 * kPatternReach) < kHeader && is_poison(size, source)) {
+    write_report("use-after-free", source, 0, "allocation of a length taken from freed memory");
+  } else {
+    return;
   }
   die(SIGABRT);
 }

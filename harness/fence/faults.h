@@ -15,4 +15,7 @@ void watch_faults();
 // For a write that was noticed after the event, by what it left in a freed block.
 [[noreturn]] void report_late_write(const Block& block);
 
+// Copying a string that holds a pattern asks for terabytes, which would only raise MemoryError.
+void report_if_pattern(size_t size);
+
 }  // namespace fence

@@ -67,6 +67,7 @@ TEST_P(Fence, ReportsOtherFaultsWithTheirStep) {
   const std::vector<std::tuple<std::string, Kind, std::string>> faults{
       {"within_step", Kind::kUseAfterFree, "freed"},
       {"uninitialized", Kind::kUninitialized, "never set"},
+      {"unset_length", Kind::kUninitialized, "length that was never set"},
       {"null", Kind::kCrash, "null pointer"},
       {"overflow", Kind::kCrash, "stack overflow"},
       {"abort", Kind::kAbort, "SIGABRT"}};

@@ -17,6 +17,7 @@
 #include "fence/packed.h"
 #include "fence/poisoned.h"
 #include "fence/pool.h"
+#include "fence/quarantine.h"
 #include "fence/report.h"
 #include "fence/ring.h"
 #include "fence/unfenced.h"
@@ -88,12 +89,40 @@ class SavedErrno {
     const Locked locked;
     block = is_small ? ring::block_at(start) : large::block_at(reinterpret_cast<uintptr_t>(start));
     if (is_small ? ring::release(start, event) : large::release(start, event))
-      return choice::note_release(block);
+      return choice::note_release(block, true);
   }
   report_bad_free(start, block);
 }
 
+void* allocate_chosen(choice::Choice choice, size_t size, size_t alignment) {
+  void* block = nullptr;
+  if (choice.has_page)
+    block = allocate_exact(size, alignment, choice.site);
+  else if (choice.site && size <= quarantine::kMaxSize && alignment <= alignof(max_align_t))
+    block = (SavedErrno(), Locked(), quarantine::allocate(size, choice.site));
+  if (block) choice::note_allocation(choice);
+  return block;
+}
+
+[[gnu::noinline]] void release_into_quarantine(void* start) {
+  const Block block = quarantine::block_at(start);
+  if (!block.live || block.start != reinterpret_cast<uintptr_t>(start))
+    report_bad_free(start, block);
+  choice::note_release(block, false);
+  if (choice::is_scratch(block)) return (Locked(), quarantine::discard(start));
+  const Event event{.place = current_place_or_none(), .moment = tap::now()};
+  Block written;
+  {
+    const Locked locked;
+    written = quarantine::expire();
+    if (!written.start && quarantine::release(start, event)) return;
+  }
+  if (written.start) report_late_write(written);
+  report_bad_free(start, block);  // Another thread was quicker.
+}
+
 void* allocate_fenced(Mode now, size_t size, size_t alignment, uintptr_t site) {
+  if (now >= Mode::kChosen && size > kLargestFenced) report_if_pattern(size);
   if (now < Mode::kChosen || alignment > kPage || size > kLargestFenced) return nullptr;
   if (now == Mode::kBatched && size <= kMaxBlockSize) {
     const Locked locked;
@@ -103,8 +132,7 @@ void* allocate_fenced(Mode now, size_t size, size_t alignment, uintptr_t site) {
     return block ? block : pool::allocate(size, alignment);
   }
   if (now != Mode::kChosen) return allocate_exact(size, alignment, 0);
-  const uint32_t place = choice::choose(site);
-  return place ? allocate_exact(size, alignment, place) : nullptr;
+  return allocate_chosen(choice::choose(site, size), size, alignment);
 }
 
 bool is_large(const void* start) {
@@ -172,7 +200,8 @@ bool guards_memory() {
 }
 
 bool is_fenced(const void* block) {
-  return packed::owns(block) || pool::owns(block) || ring::owns(block) || is_large(block);
+  return packed::owns(block) || pool::owns(block) || ring::owns(block) || quarantine::owns(block) ||
+         is_large(block);
 }
 
 void count_blocks(long change) {
@@ -209,8 +238,9 @@ void* allocate(size_t size, size_t alignment, bool zeroed, uintptr_t site) {
 }
 
 void* allocate_small_object(size_t size, bool zeroed, uintptr_t site) {
-  const uint32_t place = current_mode() == Mode::kChosen ? choice::choose_for_python(site) : 0;
-  void* block = place ? allocate_exact(size, 1, place) : nullptr;
+  if (current_mode() != Mode::kChosen) return nullptr;
+  const choice::Choice choice = choice::choose_for_python(site, size);
+  void* block = choice.site ? allocate_chosen(choice, size, 1) : nullptr;
   if (!block) return nullptr;
   count_blocks(1);
   fill(block, size, zeroed ? 0 : kNewPattern);
@@ -223,13 +253,15 @@ uint32_t choose_for_python(size_t size, uintptr_t site) {
   count(site);
   note_progress();
   if (!is_in_python(site)) tap::running.largest = std::max(tap::running.largest, size);
-  return now == Mode::kChosen ? choice::choose_for_python(site) : now > Mode::kChosen;
+  if (now != Mode::kChosen) return now > Mode::kChosen;
+  const choice::Choice choice = choice::choose_for_python(site, size);
+  return choice.has_page ? choice.site : 0;
 }
 
 void* allocate_for_python(size_t size, bool zeroed, uintptr_t site, uint32_t place) {
   const Mode now = current_mode();
   void* block = now == Mode::kChosen && size <= kLargestFenced
-                    ? allocate_exact(size, 1, place)
+                    ? allocate_chosen({place, true}, size, 1)
                     : allocate_fenced(now, size, 1, site);
   if (!block) return nullptr;
   count_blocks(1);
@@ -255,6 +287,8 @@ void release(void* block, uintptr_t site) {
     if (!(Locked(), packed::release(block))) report_bad_free(block, packed::block_at(block));
   } else if (pool::owns(block)) {
     if (!(Locked(), pool::release(block))) report_bad_free(block, pool::block_at(block));
+  } else if (quarantine::owns(block)) {
+    release_into_quarantine(block);
   } else if (ring::owns(block) || is_large(block)) {
     release_exact(block);
   } else {
@@ -280,8 +314,9 @@ void* reallocate(void* block, size_t size, uintptr_t site) {
 
 size_t usable_size(void* block) {
   if (is_fenced(block)) {
-    const Block known = packed::owns(block) ? packed::block_at(block)
-                        : pool::owns(block) ? pool::block_at(block)
+    const Block known = packed::owns(block)       ? packed::block_at(block)
+                        : pool::owns(block)       ? pool::block_at(block)
+                        : quarantine::owns(block) ? quarantine::block_at(block)
                         : ring::owns(block)
                             ? ring::block_at(block)
                             : (Locked(), large::block_at(reinterpret_cast<uintptr_t>(block)));
@@ -298,6 +333,8 @@ Block block_holding(uintptr_t address) {
     block = packed::block_around(address);
   else if (pool::owns(pointer))
     block = pool::is_taken(pointer) ? pool::block_at(pointer) : Block{};
+  else if (quarantine::owns(pointer))
+    block = quarantine::block_at(pointer);
   else
     block = ring::owns(pointer) ? ring::block_at(pointer) : large::block_at(address);
   if (!block.start) return poisoned::block_around(address);

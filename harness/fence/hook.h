@@ -21,6 +21,9 @@ void dangle_hook_degraded(const char* reason);
 // more than its share of the time. Call it again to resume.
 void dangle_hook_collect(int always);
 
+// Whether a module is being imported, and the binding has done nothing yet but for imports.
+int dangle_hook_is_starting_up();
+
 // Reports this process's faults from now on.
 void dangle_hook_watch();
 

@@ -9,6 +9,7 @@
 
 #include "fence/basics.h"
 #include "fence/heap.h"
+#include "fence/quarantine.h"
 #include "fence/ring.h"
 
 #define CALLER reinterpret_cast<uintptr_t>(__builtin_return_address(0))
@@ -64,7 +65,7 @@ EXPORT HeapFigures heap_figures() noexcept asm("mallinfo2");
 HeapFigures heap_figures() noexcept {
   const auto libc = reinterpret_cast<HeapFigures (*)()>(dlsym(RTLD_NEXT, "mallinfo2"));
   HeapFigures figures = libc ? libc() : HeapFigures{};
-  figures.in_use += fence::ring::live_pages() * kPage;
+  figures.in_use += fence::ring::live_pages() * kPage + fence::quarantine::live_bytes();
   return figures;
 }
 EXPORT void* valloc(size_t size) noexcept { return allocate(size, kPage, false, CALLER); }

@@ -110,6 +110,7 @@ void* allocate_in(int domain, size_t size, bool zeroed, uintptr_t site) {
     return block;
   if (!zeroed)
     fill(static_cast<char*>(block) + offset + kCounts, size - offset - kCounts, kNewPattern);
+  choice::note_allocation({place, false});
   poisoned::follow({.start = reinterpret_cast<uintptr_t>(block),
                     .size = size,
                     .live = true,
@@ -136,7 +137,7 @@ void release_in(int domain, void* block, uintptr_t site) {
     return release_inner(domain, block);
   }
   if (!poisoned::hold(block, event_for_python(), is_alone)) report_bad_free(block, followed);
-  if (!has_page) choice::note_release(followed);
+  if (!has_page) choice::note_release(followed, false);
   tap::note_free(block);
   let_go_of_expired(is_alone, site);
   if (tap::is_in_native_call()) tap::give_way();

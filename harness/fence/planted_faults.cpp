@@ -110,6 +110,7 @@ const std::map<std::string, void (*)()> kPrograms{
        step(2), free(block), step(3), free(block);
      }},
     {"uninitialized", [] { touch(static_cast<char**>(malloc(64))[3] + 24); }},
+    {"unset_length", [] { touch(malloc(static_cast<size_t*>(malloc(64))[1] + 1)); }},
     {"null", [] { touch(nullptr); }},
     {"overflow", [] { recurse(0); }},
     {"abort", [] { std::abort(); }},

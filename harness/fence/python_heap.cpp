@@ -7,6 +7,7 @@
 #include "fence/hook.h"
 #include "fence/object_heap.h"
 #include "fence/python_allocator.h"
+#include "fence/quarantine.h"
 #include "fence/ring.h"
 #include "tap/objects.h"
 
@@ -20,6 +21,8 @@ constexpr size_t kLargestSmall = 512;  // Python passes larger requests on to ma
 std::array<Allocator, kObjectDomain + 1> inner;  // By domain.
 
 const Allocator& inner_of(void* context) { return *static_cast<const Allocator*>(context); }
+
+bool is_ours(const void* block) { return ring::owns(block) || quarantine::owns(block); }
 
 void* allocate_for(const Allocator& python, size_t size, uintptr_t caller) {
   if (size <= kLargestSmall) {
@@ -42,7 +45,7 @@ void* on_allocate_zeroed(void* context, size_t count, size_t size) {
 }
 
 void on_release(void* context, void* block) {
-  if (ring::owns(block)) return release(block, CALLER);
+  if (is_ours(block)) return release(block, CALLER);
   tap::note_free(block);
   inner_of(context).release(inner_of(context).context, block);
 }
@@ -50,7 +53,7 @@ void on_release(void* context, void* block) {
 void* on_reallocate(void* context, void* block, size_t size) {
   const Allocator& python = inner_of(context);
   if (!block) return allocate_for(python, size, CALLER);
-  if (!ring::owns(block)) return python.reallocate(python.context, block, size);
+  if (!is_ours(block)) return python.reallocate(python.context, block, size);
   void* moved = allocate_for(python, size, CALLER);
   if (!moved) return nullptr;
   std::memcpy(moved, block, std::min(size, usable_size(block)));

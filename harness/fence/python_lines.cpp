@@ -7,9 +7,12 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <string_view>
+#include <utility>
 
 #include "fence/basics.h"
 #include "fence/hook.h"
+#include "tap/objects.h"
 
 namespace fence {
 namespace {
@@ -59,6 +62,7 @@ constexpr int kHiddenRank = 3, kMaxDepth = 256, kMaxFrameSize = 1 << 14;
 struct Interpreter {
   const Layout* layout;
   const char* (*thread_state)();
+  const char* (*running_state)();  // Quicker, for a thread that has the GIL.
   int (*line_of)(const char* code, int offset);
   int (*location_of)(const char* code, int offset, int* line, int*, int*, int*);
   int (*is_finalizing)();
@@ -178,13 +182,32 @@ const File* file_of(const char* code) {
   }
 }
 
-const char* innermost_frame() {
-  // At exit the states of other threads are freed under them.
-  if (python.is_finalizing() && !pthread_equal(pthread_self(), python.main_thread)) return nullptr;
-  const char* thread = python.thread_state();
+// The ranks of code, each in the low bits of a hash of the code's address and its file name's. This
+// spares reading the name of every frame's file. Both addresses are seldom used again together.
+std::array<uint64_t, 1 << 12> recent_ranks;
+
+int rank_of_code(const char* code) {
+  const uint64_t hash =
+      mix(reinterpret_cast<uintptr_t>(code) ^ field<uintptr_t>(code, python.layout->filename) << 20)
+      << 2;
+  uint64_t& recent = recent_ranks[hash >> 52];
+  if (const uint64_t rank = recent ^ hash; rank <= kHiddenRank) return static_cast<int>(rank);
+  const File* file = file_of(code);
+  const int rank = file ? file->rank : kHiddenRank;
+  recent = hash | rank;
+  return rank;
+}
+
+const char* frame_of_thread(const char* thread) {
   const char* frame = thread ? field(thread, python.layout->thread_frame) : nullptr;
   return frame && python.layout->cframe_frame >= 0 ? field(frame, python.layout->cframe_frame)
                                                    : frame;
+}
+
+const char* innermost_frame() {
+  // At exit the states of other threads are freed under them.
+  if (python.is_finalizing() && !pthread_equal(pthread_self(), python.main_thread)) return nullptr;
+  return frame_of_thread(python.thread_state());
 }
 
 // Null for the interpreter's own frames, and for code that is being destroyed.
@@ -217,6 +240,21 @@ int line_of(const char* frame) {
   return std::max(line, 0);
 }
 
+uint64_t hash_of_instruction(const char* frame) {
+  const Layout& layout = *python.layout;
+  return mix(mix(field<uintptr_t>(frame, layout.code)) >> 8 ^
+             field<uint32_t>(frame, layout.instruction));
+}
+
+// A destructor frees many blocks at one instruction, and finding a line means reading a table.
+int recent_line_of(const char* frame) {
+  static constinit thread_local uint64_t last_key = 0;
+  static constinit thread_local int last_line = 0;
+  const uint64_t key = hash_of_instruction(frame) + tap::last_call_tick;
+  if (std::exchange(last_key, key) != key) last_line = line_of(frame);
+  return last_line;
+}
+
 // A function's variables are dropped after its frame is unlinked, which would blame the caller.
 // But that frame still lies on the frames' stack, right after the caller's.
 const char* returning_frame(const char* innermost) {
@@ -246,15 +284,22 @@ Place find_place(int depth, int below_rank) {
   for (const char* frame = returning ? returning : innermost;
        frame && below_rank > 0 && depth-- > 0; frame = field(frame, python.layout->previous)) {
     const char* code = code_of(frame);
-    const File* file = code ? file_of(code) : nullptr;
-    if (!file || file->rank >= below_rank) continue;
+    const int rank = code ? rank_of_code(code) : kHiddenRank;
+    if (rank >= below_rank) continue;
     best = frame;
-    below_rank = file->rank;
-    place.file = file->name;
+    below_rank = rank;
   }
-  if (best) place.line = line_of(best);
-  if (best && best == returning) place.phase = Phase::kOnReturn;
+  const File* file = best ? file_of(code_of(best)) : nullptr;
+  if (!file) return place;
+  place.file = file->name;
+  place.line = recent_line_of(best);
+  if (best == returning) place.phase = Phase::kOnReturn;
   return place;
+}
+
+bool is_importer(const char* code) {
+  const File* file = file_of(code);
+  return file && std::string_view(text_of(file->name)).starts_with("<frozen importlib.");
 }
 
 // Null if this version is not known.
@@ -310,20 +355,56 @@ const void* const* current_frame_slot() {
                 : nullptr;
 }
 
-bool is_in_users_code() {
-  thread_local const char* last_code = nullptr;
-  thread_local bool is_users = false;
+Whereabouts current_whereabouts() {
+  constexpr int kNear = 12;
   const char* frame = python.layout ? innermost_frame() : nullptr;
-  const char* code = frame ? code_of(frame) : nullptr;
-  if (code != last_code) {
-    const File* file = code ? file_of(code) : nullptr;
-    is_users = file && file->rank == 0;
-    last_code = code;
+  if (!frame) return {};
+  Whereabouts found{hash_of_instruction(frame) + current_test};
+  for (int depth = 0; frame && depth < kNear;
+       ++depth, frame = field(frame, python.layout->previous)) {
+    const char* code = code_of(frame);
+    const int rank = code ? rank_of_code(code) : 1;
+    if (rank == kHiddenRank && !found.is_near_user && is_importer(code)) break;
+    if (rank > 0) continue;
+    found = {mix(found.hash ^ found.hash >> 32) ^ hash_of_instruction(frame), true};
   }
-  return is_users;
+  return found;
 }
 
-Place current_place() { return blamed_place ? *blamed_place : find_place(kMaxDepth, kHiddenRank); }
+uint64_t users_instruction() {
+  static constinit thread_local uintptr_t last_code = 0;
+  static constinit thread_local bool is_users = false;
+  const char* frame = python.layout ? frame_of_thread(python.running_state()) : nullptr;
+  if (!frame) return 0;
+  if (const auto now = field<uintptr_t>(frame, python.layout->code); now != last_code) {
+    const char* code = code_of(frame);
+    is_users = code && rank_of_code(code) == 0;
+    last_code = now;
+  }
+  return is_users ? (hash_of_instruction(frame) + current_test) | 1 : 0;
+}
+
+bool is_importing() {
+  for (const char* frame = python.layout ? innermost_frame() : nullptr; frame;
+       frame = field(frame, python.layout->previous)) {
+    const char* code = code_of(frame);
+    const int rank = code ? rank_of_code(code) : 1;
+    if (rank == 0) break;
+    if (rank == kHiddenRank && is_importer(code)) return true;
+  }
+  return false;
+}
+
+Place current_place() {
+  if (blamed_place) return *blamed_place;
+  // Python stands still for as long as the binding's own code runs.
+  static constinit thread_local Place last_place;
+  static constinit thread_local tap::Tick last_call = 0;
+  const tap::Tick call = tap::is_exiting ? 0 : tap::now().call;
+  if (!call || call != last_call) last_place = find_place(kMaxDepth, kHiddenRank);
+  last_call = call;
+  return last_place;
+}
 
 Place current_user_place() { return find_place(1, 1); }
 
@@ -335,6 +416,8 @@ int dangle_hook_lines() {
   const char* (*version)() = nullptr;
   if (!look_up(version, "Py_GetVersion") ||
       !look_up(python.thread_state, "PyGILState_GetThisThreadState") ||
+      !(look_up(python.running_state, "PyThreadState_GetUnchecked") ||
+        look_up(python.running_state, "_PyThreadState_UncheckedGet")) ||
       !look_up(python.line_of, "PyCode_Addr2Line") || !look_up(python.code_type, "PyCode_Type") ||
       !look_up(python.string_type, "PyUnicode_Type") ||
       !(look_up(python.is_finalizing, "Py_IsFinalizing") ||
@@ -352,6 +435,7 @@ void dangle_hook_rank(const char* prefix, int rank) {
   if (rank_count == ranks.size()) return;
   ranks[rank_count++] = {intern(prefix, std::strlen(prefix), 0), rank};
   if (file_count == 0) return;
+  recent_ranks = {};
   for (File& file : files)
     if (file.hash) file.rank = rank_of(file.name);
 }

@@ -30,7 +30,21 @@ Place current_place();
 
 // The same, but with a file only if the innermost frame is the user's own.
 Place current_user_place();
-bool is_in_users_code();  // Whether it would have one. Quick, but it needs the GIL.
+
+// Roughly how the calling thread came here: the test, the innermost instruction, and those of the
+// user's frames that are not far out from it.
+struct Whereabouts {
+  uint64_t hash = 0;          // 0 in a thread that runs no Python.
+  bool is_near_user = false;  // There is such a frame, and no import lies between.
+};
+Whereabouts current_whereabouts();
+
+// A hash of the test and the innermost instruction if that is the user's own, and otherwise 0.
+// Quick, but it needs the GIL.
+uint64_t users_instruction();
+
+// Whether an import lies between here and the nearest of the user's frames.
+bool is_importing();
 
 // A word of this thread's state that changes whenever Python code is entered; null if not known.
 const void* const* current_frame_slot();

@@ -67,8 +67,8 @@ Checks checks_made(const StressOptions& options, const fs::path& reports) {
     checks.lines.push_back(one_line(limit, 2000));
   if (const double share = least_share_fenced(reports); share < 1)
     checks.lines.push_back(
-        fmt::format("to keep its speed, the fence took {:.2g}% of the lasting blocks, those near "
-                    "handles first; --fence all takes every one",
+        fmt::format("to keep its speed, the fence gave a page to {:.2g}% of the lasting blocks, "
+                    "those of new lines first; --fence all gives every one a page",
                     100 * share));
   if (options.releases_early) describe_release(reports, checks.lines);
   return checks;

@@ -170,6 +170,7 @@ Call begin(EntryId id, const Arguments& arguments, const Operands& operands, siz
   call.began = last_call_tick = ++ticks;
   place = call_count++ % calls.size();
   calls[place] = call;
+  __builtin_prefetch(&calls[(place + 2) % calls.size()], 1);
   return call;
 }
 

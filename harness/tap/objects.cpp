@@ -59,13 +59,19 @@ std::array<Record, kPlaces> records;
 size_t next_place = 0, places_used = 0;
 
 void unlink(const Record& record) {
-  ObjectId* link = &bucket_of(record.block);
+  Bucket& bucket = bucket_of(record.block);
+  if (bucket.first == record.id) {  // Mostly so: the youngest dies first.
+    bucket = {record.next_in_bucket, record.next_in_bucket ? record.marks_of_next : 0};
+    return;
+  }
+  ObjectId* link = &bucket.first;
   while (*link && *link != record.id) link = &records[*link % kPlaces].next_in_bucket;
   if (*link) *link = record.next_in_bucket;
 }
 
 Record* living_at(uintptr_t block) {
-  for (ObjectId id = bucket_of(block); id; id = records[id % kPlaces].next_in_bucket)
+  if (!may_have_record(block)) return nullptr;
+  for (ObjectId id = bucket_of(block).first; id; id = records[id % kPlaces].next_in_bucket)
     if (records[id % kPlaces].block == block) return &records[id % kPlaces];
   return nullptr;
 }
@@ -75,6 +81,7 @@ Record& free_place() {
     Record& record = records[next_place];
     places_used = std::max(places_used, next_place + 1);
     next_place = (next_place + 1) % kPlaces;
+    __builtin_prefetch(&records[(next_place + 4) % kPlaces]);
     if (record.id && (!record.died || record.dependents) && skipped < kMostSkipped) continue;
     if (record.id && !record.died) unlink(record);
     set_sources(record, {});
@@ -136,13 +143,15 @@ Record& new_record(const Sighting& seen) {
   Record& record = free_place();
   const ObjectId id = std::max<ObjectId>(record.id + kPlaces, kPlaces) / kPlaces * kPlaces +
                       static_cast<ObjectId>(&record - records.data());
+  Bucket& bucket = bucket_of(seen.block);
   record = {.address = seen.address,
             .block = seen.block,
             .id = id,
-            .next_in_bucket = bucket_of(seen.block),
+            .next_in_bucket = bucket.first,
+            .marks_of_next = bucket.marks,
             .type = seen.type,
             .size = seen.size};
-  bucket_of(seen.block) = id;
+  bucket = {id, bucket.marks | mark_of(seen.block)};
   return record;
 }
 
@@ -166,7 +175,7 @@ std::span<const Record> all_records() { return {records.data(), places_used}; }
 void forget_objects() {
   const Locked locked;
   for (Record& record : std::span(records).first(places_used)) {
-    bucket_of(record.block) = 0;
+    bucket_of(record.block) = {};
     record = {};
   }
   next_place = places_used = 0;

@@ -39,6 +39,7 @@ struct Record {
   Object address;
   uintptr_t block;
   ObjectId id, next_in_bucket;
+  uint32_t marks_of_next;                      // Those of its bucket, before it came.
   std::array<ObjectId, kMaxOperands> sources;  // The operands of the call that gave it.
   Tick given_in;
   Tick died, last_call_before_death;  // 0 while it lives.
@@ -74,16 +75,24 @@ Record* find_record(ObjectId id);  // Null if it has been forgotten.
 std::span<const Record> all_records();  // Unused ones have no id.
 void forget_objects();
 
-constexpr int kBucketBits = 16;
-inline constinit std::array<ObjectId, 1 << kBucketBits> buckets{};
-inline ObjectId& bucket_of(uintptr_t block) {
-  return buckets[(block >> 4) * 0x9e3779b97f4a7c15 >> (64 - kBucketBits)];
-}
+// The living records hang in chains. Every free looks here, and most blocks have no record; so a
+// bucket has a mark for each of its blocks, which spares reading the chain.
+struct Bucket {
+  ObjectId first;
+  uint32_t marks;
+};
+constexpr int kBucketBits = 15;
+inline constinit std::array<Bucket, 1 << kBucketBits> buckets{};
+inline uint64_t hash_of(uintptr_t block) { return (block >> 4) * 0x9e3779b97f4a7c15; }
+inline Bucket& bucket_of(uintptr_t block) { return buckets[hash_of(block) >> (64 - kBucketBits)]; }
+inline uint32_t mark_of(uintptr_t block) { return 1U << (hash_of(block) >> 40 & 31); }
+inline bool may_have_record(uintptr_t block) { return bucket_of(block).marks & mark_of(block); }
 
 void note_death(uintptr_t block);
 // For every block that may have held a Python object.
 inline void note_free(const void* block) {
-  if (bucket_of(reinterpret_cast<uintptr_t>(block))) note_death(reinterpret_cast<uintptr_t>(block));
+  if (const auto address = reinterpret_cast<uintptr_t>(block); may_have_record(address))
+    note_death(address);
 }
 
 }  // namespace tap

@@ -1,35 +1,15 @@
 """`dangle stress` on our own libraries, one for each binding technology."""
 
 import ctypes
-import json
 import platform
 import struct
 
 import pytest
 from builds import dangle
 from extensions.packages import FAULTS, TECHNOLOGIES, faults_of, install
+from extensions.stressing import HAZARDS, stress
 
 MEMORY_FAULTS = [fault for fault in FAULTS if fault.kind not in ("leak", "refcount")]
-HAZARDS = {
-    "owner dropped": "owner-dropped",
-    "argument dropped": "argument-dropped",
-    "member replaced by a call": "member-replaced",
-    "storage moved by a call": "storage-moved",
-    "freed inside the call": "freed-inside-call",
-    "one reference too few": "reference-too-few",
-    "constructor never ran": "never-constructed",
-    "constructor raised": "constructor-raised",
-    "callback returned": "call-returned",
-    "constructor ran twice": "member-replaced",
-}
-
-
-def stress(tmp_path, build, source, *options, **more):
-    script, out = tmp_path / "script.py", tmp_path / "out"
-    script.write_text(source)
-    done = dangle("stress", "--out", out, *options, "--", build.python, script, **more)
-    done.findings = [json.loads(path.read_text()) for path in out.glob("*/*/finding.json")]
-    return done
 
 
 @pytest.mark.parametrize("fault", MEMORY_FAULTS, ids=lambda fault: fault.name)

@@ -174,6 +174,8 @@ class Hook:
         gc.freeze()
 
     def resume_collecting(self, phase: str = "stop", details: object = None) -> None:
+        if phase == "stop" and self.collect != "always" and self.fence.dangle_hook_is_starting_up():
+            gc.freeze()
         # A debugger or a coverage tool keeps its place.
         if phase == "stop" and sys.gettrace() is None:
             self.fence.dangle_hook_collect(self.collect == "always")
