@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import zipfile
 
 import pytest
 from builds import ROOT, command, dangle, environment
@@ -45,6 +46,34 @@ def test_the_step_fails_on_a_regression_and_still_reports(tmp_path):
 
     outputs, summary = run_action(tmp_path, **inputs, **{"fail-on": "no such label"})
     assert outputs == {"status": "2"} and "in-baseline" not in summary
+
+
+def run_install(folder, wheel):
+    variables = environment() | {"GITHUB_OUTPUT": folder / "output"}
+    script = [ACTION / "install", folder / "tool", wheel]
+    return subprocess.run(script, cwd=folder, env=variables, capture_output=True, text=True)
+
+
+def test_a_wheel_is_installed_in_place_of_a_build(tmp_path):
+    with zipfile.ZipFile(tmp_path / "dangle-9-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("tiny.py", "def main(): print('from the wheel')")
+        for name, text in {
+            "METADATA": "Metadata-Version: 2.1\nName: dangle\nVersion: 9\n",
+            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+            "entry_points.txt": "[console_scripts]\ndangle = tiny:main\n",
+            "RECORD": "",
+        }.items():
+            wheel.writestr(f"dangle-9.dist-info/{name}", text)
+    done = run_install(tmp_path, "dangle-*.whl")
+    assert done.returncode == 0, done.stderr
+    installed = (tmp_path / "output").read_text().strip().removeprefix("dangle=")
+    assert subprocess.check_output([installed], text=True) == "from the wheel\n"
+
+
+def test_a_wheel_that_is_missing_is_named(tmp_path):
+    done = run_install(tmp_path, "dist/*.whl")
+    message = "::error::the input wheel must fit one file, and dist/*.whl fits 0\n"
+    assert (done.returncode, done.stdout) == (2, message)
 
 
 def test_actionlint_accepts_the_recipe(tmp_path):

@@ -29,8 +29,11 @@ inputs:
   artifact:
     description: The name of the artifact with the reports and findings. Empty uploads none.
     default: dangle
+  wheel:
+    description: The path of a wheel of dangle to install. It may be a pattern that fits one file.
+    default: ""
   dangle:
-    description: The path of an installed dangle. By default it is built, which needs Debian 12.
+    description: The path of an installed dangle. Without this or wheel it is built, on Debian 12.
     default: ""
 
 outputs:
@@ -44,11 +47,13 @@ outputs:
 runs:
   using: composite
   steps:
+    # Inputs travel in variables, so that the shell never reads one as code.
     - id: install
       if: inputs.dangle == ''
       shell: bash
-      run: '"$GITHUB_ACTION_PATH/install" "$RUNNER_TEMP/dangle"'
-    # Inputs travel in variables, so that the shell never reads one as code.
+      env:
+        GATE_WHEEL: ${{ inputs.wheel }}
+      run: '"$GITHUB_ACTION_PATH/install" "$RUNNER_TEMP/dangle" "$GATE_WHEEL"'
     - id: fuzz
       shell: bash
       env:
