@@ -8,23 +8,23 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from builds import environment
+from builds import ROOT, environment
 
 MEMORY_KINDS = {"use-after-free", "double-free", "uninitialized", "crash"}
 UNCONFIRMED = "NOT CONFIRMED"
 FATAL_SIGNALS = {signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL}
 CONFINED = "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-all --die-with-parent"
+FORKS = ROOT / "harness/python/dangle/hook/dangle_forks.py"
 # Importing takes most of valgrind's time, so it is done once, and each script gets a fork.
-FORKING = """
+FORKING = f"""
 import gc, os, runpy, signal, sys
+import_for = runpy.run_path({str(FORKS)!r})["import_for"]
 for script in sys.argv[1:]:
-    for line in open(script, "rb"):
-        if line.startswith((b"import ", b"from ")):
-            exec(line)
+    import_for(script)
 gc.freeze()
 for number, script in enumerate(sys.argv[1:]):
     if (child := os.fork()) == 0:
-        os.symlink(f"{os.getpid()}.log", f"script-{number}")
+        os.symlink(f"{{os.getpid()}}.log", f"script-{{number}}")
         signal.alarm(60)
         runpy.run_path(script, run_name="__main__")
         break
