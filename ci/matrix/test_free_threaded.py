@@ -41,6 +41,14 @@ address = id(text)
 del text
 ctypes.string_at(address + 60, 8)
 """
+FREES_TWICE_AS_RAW_MEMORY = """\
+import ctypes, lexicon, threading
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+ctypes.pythonapi.PyObject_Malloc.restype = ctypes.c_void_p
+block = ctypes.c_void_p(ctypes.pythonapi.PyObject_Malloc(64))
+ctypes.pythonapi.PyMem_Free(block)
+ctypes.pythonapi.PyMem_Free(block)
+"""
 
 
 def stress(python, script, *options, flags=()):
@@ -95,6 +103,18 @@ def test_an_untracked_object_has_a_page(free_threaded):
     assert stress(free_threaded, READS_FREED_TEXT, "--fence=all").returncode == 1
     [finding] = free_threaded.findings()
     assert (finding["kind"], finding["sites"]["freed"]["line"]) == ("use-after-free", 4)
+
+
+def test_an_object_that_is_freed_as_raw_memory_is_held_too(free_threaded):
+    assert stress(free_threaded, FREES_TWICE_AS_RAW_MEMORY, "--fence=all").returncode == 1
+    [finding] = free_threaded.findings()
+    assert (finding["kind"], finding["sites"]["freed"]["line"]) == ("double-free", 5)
+
+
+def test_a_second_interpreter_finds_the_allocator_wrapped(free_threaded):
+    script = "import lexicon\nfrom concurrent import interpreters\ninterpreters.create().close()\n"
+    done = stress(free_threaded, script)
+    assert (done.returncode, "cannot be wrapped" in done.stderr) == (0, False)
 
 
 def test_lines_are_named_in_another_thread(free_threaded):

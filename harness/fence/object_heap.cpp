@@ -1,3 +1,5 @@
+// The fence's functions in front of the allocator of a free-threaded Python.
+//
 // Two things keep an object from having a page of its own. The collector finds its objects by
 // walking mimalloc's heaps, so those must stay there. And a thread that reads a list or a
 // dictionary without a lock may touch the count of an object that another has just freed, so no
@@ -28,10 +30,11 @@ constexpr size_t kCounts = 24;     // What comes before an object's type.
 std::array<Allocator, kObjectDomain + 1> inner;  // By domain.
 const char* (*attached_thread)();
 
-// A thread's state points to the heap that the next object will come from. Its heaps follow in a
-// row: one for raw memory, and then those of `Heap`. The first two count from the state's start.
+// A thread's state has a pointer to the heap that the next object will come from. Its heaps follow
+// in a row: one for raw memory, and then those of `Heap`.
 struct {
-  size_t pointer, plain, stride;
+  size_t pointer, plain;  // The offsets in the state of that pointer, and of Heap::kPlain.
+  size_t stride;          // The size of a heap; 0 until they are found.
 } heaps;
 enum class Heap : uint8_t { kPlain, kCollected, kCollectedWithPreheader };
 
@@ -71,7 +74,8 @@ bool find_heaps() {
 }
 
 // Fenced objects that were freed among threads wait here for one to be alone. The first word of
-// each, which named its owner, leads to the next.
+// each, which named its owner, leads to the next. The list changes only under the lock, since a
+// thread that is alone in its interpreter may still run beside those of another.
 std::atomic<void*> parked;
 
 void release_inner(int domain, void* block) { inner[domain].release(inner[domain].context, block); }
@@ -86,7 +90,7 @@ void let_go_of_expired(bool is_only_thread, uintptr_t site) {
     }
   }
   if (!is_only_thread || !parked) return;
-  for (void* block = parked.exchange(nullptr); block;)
+  for (void* block = (Locked(), parked.exchange(nullptr)); block;)
     release(std::exchange(block, *static_cast<void**>(block)), site);
 }
 
@@ -124,12 +128,13 @@ void release_in(int domain, void* block, uintptr_t site) {
   if (!block) return;
   tap::number_thread();
   const bool has_page = is_fenced(block);
-  const bool is_alone = domain == kObjectDomain && tap::is_only_thread();
-  if (has_page && domain == kObjectDomain && !is_alone && !poisoned::block_at(block).start) {
+  const bool is_alone = tap::is_only_thread();
+  if (has_page && domain == kObjectDomain && !is_alone) {
     const Block known = (Locked(), block_holding(reinterpret_cast<uintptr_t>(block)));
     if (known.live && known.size >= poisoned::kSmallest) poisoned::follow(known, 0);
   }
-  const Block followed = domain == kObjectDomain ? poisoned::block_at(block) : Block{};
+  // In either domain: mimalloc lets PyMem_Free release what PyObject_Malloc gave.
+  const Block followed = poisoned::block_at(block);
   if (has_page && !followed.start) return release(block, site);
   if (!has_page) count_blocks(-1);
   if (!followed.start) {
@@ -189,6 +194,7 @@ void wrap(bool guards) {
 }  // namespace
 
 bool wrap_object_heap() {
+  if (heaps.stride) return true;  // Another interpreter of this process has done it.
   // The collector knows where a debugging allocator puts an object only while that is outermost.
   const char* (*allocator_name)() = nullptr;
   if (!look_up(allocator_name, "_PyMem_GetCurrentAllocatorName") || !allocator_name() ||

@@ -50,6 +50,7 @@ void follow(const Block& block, size_t object_offset) {
   if (!entries) entries = reserve<Entry>(kMostFollowed);
   if (!entries || (!first_unused && entries_used == kMostFollowed))
     return degraded("the fence follows 524,287 Python objects, and left further ones unchecked");
+  if (link_to(block.start)) return;
   const uint32_t number = first_unused ? first_unused : entries_used++;
   first_unused = entries[number].next;
   entries[number] = {block, chain_of(block.start), static_cast<uint32_t>(object_offset)};

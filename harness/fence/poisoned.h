@@ -6,9 +6,11 @@
 
 namespace fence::poisoned {
 
-constexpr size_t kSmallest = 32, kLargest = kPage;  // The first is a bare object.
+constexpr size_t kSmallest = 32;    // The size of a bare object.
+constexpr size_t kLargest = kPage;  // Of those that have no page.
 
-// Starts to follow a live block, whose object begins `object_offset` bytes into it.
+// Starts to follow a live block, whose object begins `object_offset` bytes into it. One that is
+// followed already stays as it is, so that of two threads which free it at once, one is caught.
 void follow(const Block& block, size_t object_offset);
 Block block_at(const void* start);  // Its start is 0 if it is not followed.
 
@@ -19,7 +21,7 @@ bool hold(void* start, const Event& event, bool is_only_thread);
 void* take_expired(tap::Tick since);
 
 // These two take no lock, so that a signal handler can call them.
-Block block_around(uintptr_t address);
+Block block_around(uintptr_t address);      // Sure to find it from its first 512 bytes.
 Block block_blamed_for(uintptr_t address);  // Whose pattern leads there.
 
 }  // namespace fence::poisoned
