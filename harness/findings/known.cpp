@@ -12,6 +12,7 @@
 
 #include "support/descriptor.h"
 #include "support/error.h"
+#include "support/trimmed.h"
 
 namespace dangle {
 namespace {
@@ -51,10 +52,8 @@ std::string text_in(const toml::table& table, std::string_view key) {
   return node ? node->as_string()->get() : "";
 }
 
-std::string trimmed(const std::string& text) {
-  const size_t start = text.find_first_not_of(" \t\n");
-  if (start == std::string::npos) return "";
-  return text.substr(start, text.find_last_not_of(" \t\n") + 1 - start);
+std::string trimmed_text_in(const toml::table& table, std::string_view key) {
+  return std::string(trimmed(text_in(table, key)));
 }
 
 Site read_site(const toml::node& node) {
@@ -76,8 +75,8 @@ Site read_site(const toml::node& node) {
 KnownBug read_bug(const toml::node& node) {
   if (!node.is_table()) refuse(node, "start each entry with [[bug]]");
   const toml::table& table = *node.as_table();
-  KnownBug bug{trimmed(text_in(table, "id")), trimmed(text_in(table, "reason")),
-               trimmed(text_in(table, "link")), text_in(table, "cause"), text_in(table, "script")};
+  KnownBug bug{trimmed_text_in(table, "id"), trimmed_text_in(table, "reason"),
+               trimmed_text_in(table, "link"), text_in(table, "cause"), text_in(table, "script")};
   if (bug.id.empty()) refuse(table, "this entry has no id; add id = \"...\"");
   if (bug.reason.empty()) bug.reason = "no reason given";
   bug.is_released = !table.contains("class");

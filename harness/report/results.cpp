@@ -7,15 +7,10 @@
 
 #include "findings/fail_on.h"
 #include "support/error.h"
+#include "support/trimmed.h"
 
 namespace dangle {
 namespace {
-
-std::string_view trimmed(std::string_view text) {
-  const size_t start = text.find_first_not_of(" \t\r\n");
-  if (start == std::string_view::npos) return {};
-  return text.substr(start, text.find_last_not_of(" \t\r\n") + 1 - start);
-}
 
 std::string counted(uint64_t number, std::string_view noun) {
   return fmt::format("{} {}{}", with_commas(number), noun, number == 1 ? "" : "s");
