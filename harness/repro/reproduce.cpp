@@ -85,14 +85,17 @@ class Attempt {
   Outcome climb() {
     Outcome ending;
     uint64_t rounds = 0;
+    bool was_too_slow_to_force = false;
     do {
       for (const Detectors& detectors : kLadder) {
         const ConfinedResult result = run(detectors, true);
         const bool forced = detectors.collect == Collect::kAlways;
         // A collection at every line can slow any script past its time.
         if (forced &&
-            (result.ran_out_of_time || (result.failure && result.failure->kind == Kind::kHang)))
+            (result.ran_out_of_time || (result.failure && result.failure->kind == Kind::kHang))) {
+          was_too_slow_to_force = true;
           continue;
+        }
         for (const CheckedModule& module : result.modules) checked_.insert(module.package());
         if (result.failure) return measure(result, detectors, rounds + 1);
         Outcome judged = judge_ending(result, script_.source);
@@ -106,18 +109,24 @@ class Attempt {
       }
     } while (wants_more(++rounds, 1) && ending.state == kPasses);
     if (ending.state != kPasses) return ending;
-    ending.reason =
-        fmt::format("no failure in {} {} under each of", rounds, rounds == 1 ? "run" : "runs");
-    for (const Detectors& detectors : kLadder) {
-      ending.reason += fmt::format("{} {}", &detectors == kLadder.data() ? ":" : ";",
-                                   name_of(detectors, sandbox_.target()));
-    }
-    if (sandbox_.target().checks_all)
-      ending.reason += fmt::format(". Checked: {}", fmt::join(checked_, ", "));
+    ending.reason = what_passed(rounds, was_too_slow_to_force);
     return ending;
   }
 
  private:
+  std::string what_passed(uint64_t rounds, bool was_too_slow_to_force) const {
+    std::vector<std::string> names;
+    for (const Detectors& detectors : kLadder)
+      if (detectors.collect != Collect::kAlways || !was_too_slow_to_force)
+        names.push_back(name_of(detectors, sandbox_.target()));
+    std::string text = fmt::format("no failure in {} {} under each of: {}", rounds,
+                                   rounds == 1 ? "run" : "runs", fmt::join(names, "; "));
+    if (was_too_slow_to_force) text += ". With a collection at every line it ran out of time";
+    if (sandbox_.target().checks_all)
+      text += fmt::format(". Checked: {}", fmt::join(checked_, ", "));
+    return text;
+  }
+
   ConfinedResult run(const Detectors& detectors, bool symbolize) const {
     return sandbox_.run(script_.source, {.detectors = detectors,
                                          .seconds = pressure_.seconds,

@@ -214,6 +214,15 @@ def test_pressure_rises_to_forced_collection():
     assert "gc always" in done.stdout and "refcount" in done.stdout
 
 
+def test_a_mode_that_ran_out_of_time_is_not_said_to_have_passed():
+    script = f"import gc, time\n{SETUP}gc.callbacks.append(lambda *_: time.sleep(600))\n"
+    script += "gc.set_threshold(0)\nprint(op)\ngc.callbacks.clear()\n"
+    status, answer = repro("-", "--timeout", "0.6", input=script)
+    reason = answer["results"][0]["reason"]
+    assert (status, "gc always" in reason) == (0, False)
+    assert "With a collection at every line it ran out of time" in reason
+
+
 def test_a_generated_script_keeps_its_cause_and_the_contract_sets_the_status():
     script = "# cause: Value after erase\n# verdict: misuse\nassert False, 'stale-handle: moved'\n"
     status, answer = repro("-", "--contract", "upstream", input=script)
