@@ -184,6 +184,18 @@ def test_the_marker_finds_leaks_and_drift(suite):
     assert "references to shared: +1, +1, +1, +1" in done.stdout
 
 
+def test_the_marker_says_that_it_cannot_repeat_an_async_test(suite, tmp_path):
+    (tmp_path / "conftest.py").write_text(
+        "import asyncio\ndef pytest_pyfunc_call(pyfuncitem):\n"
+        "    asyncio.run(pyfuncitem.obj())\n    return True\n"
+    )
+    done = suite("""
+        @pytest.mark.dangle_leaks
+        async def test_leaks(): kept.append(parse())
+    """)
+    assert "dangle_leaks cannot repeat this kind of test" in done.stdout
+
+
 def test_bad_options_are_usage_errors(tmp_path):
     arguments = ["-p", "dangle.pytest_plugin", "--dangle", "--dangle-known=absent.toml"]
     env = {"PYTHONPATH": str(ROOT / "build/release/python"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}

@@ -1,4 +1,8 @@
-"""Finds leaks and miscounted references: counts that move the same way on every repeat."""
+"""Finds leaks and miscounted references: counts that move the same way on every repeat.
+
+This serves the marker `dangle_leaks`. Each repeat is a whole test, so the user says how many to
+make. A campaign's rule, in worker/executor/gauges.cpp, makes far more, to let unknown caches fill.
+"""
 
 from __future__ import annotations
 

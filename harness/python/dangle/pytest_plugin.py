@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 
 import pytest
@@ -58,7 +59,8 @@ def pytest_runtest_call(item: pytest.Item) -> None:
     marker = item.get_closest_marker("dangle_leaks")
     if marker is None or not isinstance(item, pytest.Function):
         return
-    if type(item).runtest is not pytest.Function.runtest:  # Such as unittest's, with its setUp.
+    # unittest's tests need their setUp, and calling an async test would not run its body.
+    if type(item).runtest is not pytest.Function.runtest or inspect.iscoroutinefunction(item.obj):
         item.warn(pytest.PytestWarning("dangle_leaks cannot repeat this kind of test"))
         return
     arguments = {name: item.funcargs[name] for name in item._fixtureinfo.argnames}
