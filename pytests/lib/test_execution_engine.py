@@ -70,20 +70,24 @@ def body(*lines):
 
 
 @pytest.mark.parametrize(
-    ("text", "why"),
+    ("text", "error", "why"),
     [
-        (ADD, "lower_to_llvm"),
-        ("%0 = llvm.mlir.constant(1 : i32) : i32", "top of a module"),
-        (body("%0 = arith.constant 1 : i32"), "arith.constant"),
-        (body('llvm.call_intrinsic "llvm.nothing"() : () -> ()'), "intrinsic"),
-        (body('llvm.inline_asm has_side_effects "nonsense", "" : () -> ()'), "nonsense"),
-        (body("nvvm.barrier0"), "Cannot select"),
-        (body() + "llvm.func @ciface_go() { llvm.return }", "reserved"),
-        (body() + "llvm.func @_mlir_memref_to_llvm_free(i32)", "must have the type"),
+        (ADD, ir.MLIRError, "lower_to_llvm"),
+        ("%0 = llvm.mlir.constant(1 : i32) : i32", ir.MLIRError, "top of a module"),
+        (body("%0 = arith.constant 1 : i32"), ir.MLIRError, "arith.constant"),
+        (body('llvm.call_intrinsic "llvm.nothing"() : () -> ()'), ir.MLIRError, "intrinsic"),
+        (
+            body('llvm.inline_asm has_side_effects "nonsense", "" : () -> ()'),
+            RuntimeError,
+            "nonsense",
+        ),
+        (body("nvvm.barrier0"), RuntimeError, "Cannot select"),
+        (body() + "llvm.func @ciface_go() { llvm.return }", RuntimeError, "reserved"),
+        (body() + "llvm.func @_mlir_memref_to_llvm_free(i32)", RuntimeError, "must have the type"),
     ],
 )
-def test_a_module_that_cannot_be_compiled_raises(text, why):
-    with pytest.raises((ir.MLIRError, RuntimeError), match=why):
+def test_a_module_that_cannot_be_compiled_raises(text, error, why):
+    with pytest.raises(error, match=why):
         ExecutionEngine(parse(text)).invoke("go")
     assert engine_of(ADD).invoke("add", 1, 2) == 3
 
@@ -215,7 +219,7 @@ def test_a_capsule_shares_the_code():
     twins = [ExecutionEngine._CAPICreate(capsule) for _ in range(2)]
     del capsule
     assert [twins.pop().invoke("add", 1, 1) for _ in range(2)] == [2, 2]
-    with pytest.raises((TypeError, ValueError)):
+    with pytest.raises(ValueError, match="expected a capsule named"):
         ExecutionEngine._CAPICreate(ir.Context()._CAPIPtr)
 
 
@@ -261,8 +265,11 @@ def test_bad_libraries_are_named(tmp_path):
     for name in ("cut.so", "text.so", "pipe.so", "absent.so", ""):
         with pytest.raises(RuntimeError, match=re.escape(str(tmp_path / name))):
             ExecutionEngine(parse(PING), shared_libs=[tmp_path / name])
-    for libraries in ("libm.so.6", [None], [""], ["a\0b"], None, ["libm.so.6"] * 1025):
-        with pytest.raises((TypeError, ValueError)):
+    for libraries in ("libm.so.6", [None], None):
+        with pytest.raises(TypeError):
+            ExecutionEngine(parse(PING), shared_libs=libraries)
+    for libraries in ([""], ["a\0b"], ["libm.so.6"] * 1025):
+        with pytest.raises(ValueError, match=r"shared.lib"):
             ExecutionEngine(parse(PING), shared_libs=libraries)
 
 

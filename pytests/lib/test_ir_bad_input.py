@@ -125,8 +125,10 @@ def test_no_member_accepts_an_unbuilt_or_missing_self(cls):
             call = member.fget if type(member) is property else member
             if isinstance(member, staticmethod) or not callable(call) or name == "__init__":
                 continue
+            # These only compare their object with the one that was entered.
+            is_exit = name == "__exit__" and cls in (ir.Context, ir.Location, ir.InsertionPoint)
             for wrong in (cls.__new__(cls), None, 7):
-                with pytest.raises((TypeError, RuntimeError)):
+                with pytest.raises(RuntimeError if is_exit else TypeError):
                     call(wrong)
 
 

@@ -86,12 +86,13 @@ INVALID = {
         bytes(7), "blob", parsed("tensor<2xi32>")
     ),
 }
+LEFT_TO_MLIR = {"vector size", "tensor size", "tensor element", "float type", "float range"}
 
 
-@pytest.mark.parametrize("build", INVALID.values(), ids=INVALID)
-def test_invalid_parameters_are_refused(build):
-    with pytest.raises((ValueError, ir.MLIRError)):
-        build()
+@pytest.mark.parametrize("name", INVALID)
+def test_invalid_parameters_are_refused(name):
+    with pytest.raises(ir.MLIRError if name in LEFT_TO_MLIR else ValueError):
+        INVALID[name]()
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i4", "u8", "f2", "f4", "f8"])
