@@ -96,6 +96,7 @@ dangle_component(diagnose
 dangle_component(profile_causes FOLDER profiles
   SOURCES causes.cpp generic/causes.cpp mlir/causes.cpp mlir/places.cpp mlir/released_ids.cpp
     mlir/vocabulary.cpp safe_mlir/causes.cpp
+  TESTS generic/causes_test.cpp
   USES dangle_diagnose)
 dangle_component(search
   SOURCES all_targets.cpp baseline.cpp campaign.cpp corpus.cpp coverage.cpp groups.cpp

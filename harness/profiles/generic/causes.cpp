@@ -2,6 +2,7 @@
 #include "profiles/causes.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "diagnose/ancestry.h"
 
@@ -18,9 +19,31 @@ bool is_private(std::string_view entry) {
   return member.starts_with('_') && !member.ends_with("__");
 }
 
+bool is_never_constructed(const SeenObject& object) {
+  return object.construction == SeenObject::Construction::kUnseen && !object.made_in &&
+         (object.needs_init || object.shares_new);
+}
+
+// A buffer is read by Python or NumPy, in no call of the binding. If its pointer was never set,
+// the fault is that of the unbuilt object which exported it.
+void blame_unbuilt_exporter(const Failure& failure, Diagnosis& diagnosis) {
+  if (diagnosis.is_explained || failure.kind != Kind::kUninitialized) return;
+  for (const SeenCall& call : failure.facts.calls | std::views::values | std::views::reverse) {
+    const SeenObject* exporter = failure.facts.receiver_of(call);
+    if (last_word(call.entry) != "__buffer__" || call.raised || !exporter || exporter->died ||
+        !is_never_constructed(*exporter))
+      continue;
+    diagnosis = {.cause = {.hazard = Hazard::kNeverConstructed, .handle = exporter->type},
+                 .bug_class = BugClass::kConstructor,
+                 .handle = exporter};
+    return;
+  }
+}
+
 }  // namespace
 
 void fold_generic(const Failure& failure, Diagnosis& diagnosis) {
+  blame_unbuilt_exporter(failure, diagnosis);
   Cause& cause = diagnosis.cause;
   const SeenCall* failing = failure.facts.failing_call();
   const SeenCall* blamed = diagnosis.blamed;
