@@ -32,13 +32,7 @@ std::string prove_scripts(const Target& target) {
   return result.limits;
 }
 
-void try_worker(const Binding& binding) {
-  const Catalogue& catalogue = binding.catalogue;
-  Worker worker(binding, Memory::kGuard);
-  worker.prove_armed();
-  const std::string limits = prove_scripts(binding.target);
-  row("detector", name_of(Detectors{}, binding.target) + ": it caught a planted use-after-free");
-  if (!limits.empty()) row("limits", limits);
+void make_an_object(Worker& worker, const Catalogue& catalogue) {
   // One that needs no operand, since there may be no examples.
   const auto maker = std::ranges::find_if(catalogue.actions, [](const Action& action) {
     return action.enabled() && action.result != kNoType && action.probe == Probe::kNone &&
@@ -71,11 +65,20 @@ int doctor(const TargetOptions& options, bool list) {
                       ? "handles keep their owners alive, and dead ones raise"
                   : catalogue.promises.identity ? "one Python object for each native one"
                                                 : "none");
-  try_worker(binding);
+  Worker worker(binding, Memory::kGuard);
+  worker.prove_armed();
+  const std::string limits = prove_scripts(binding.target);
+  row("detector", name_of(Detectors{}, binding.target) + ": it caught a planted use-after-free");
+  if (!limits.empty()) row("limits", limits);
+  for (const std::string& note : catalogue.notes)
+    if (note != limits) row("note", note);
+  make_an_object(worker, catalogue);
   row("actions", fmt::format("{}, of which {} were discovered from {} entry points",
                              std::ranges::count(catalogue.actions, true, &Action::enabled),
                              std::ranges::count(catalogue.actions, true, &Action::discovered),
                              catalogue.api.size()));
+  if (list)
+    for (const Type& type : catalogue.types) row("type", type.name);
   for (const Action& action : catalogue.actions) {
     if (!action.enabled())
       row("off", fmt::format("{} needs {}", action.name, action.missing));
@@ -92,7 +95,7 @@ const Registration registration([] {
                   "Check that a binding can be fuzzed, and list the actions that it lacks",
                   "  dangle doctor --python env/bin/python --package jaxlib.mlir\n"
                   "  dangle doctor --actions my-actions.toml --list",
-                  {{"--list", "", "List every action with its Python", list.get()}},
+                  {{"--list", "", "List every type, and every action with its Python", list.get()}},
                   [=] { return doctor(*target, *list); }};
   target->add_to(command.options);
   return command;

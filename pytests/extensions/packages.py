@@ -63,3 +63,9 @@ def install(tmp_path: Path, library: str, faults: Iterable[str] = ()) -> Build:
     shutil.copytree(BUILT / library, package)
     (package / "faults.txt").write_text("".join(f"{name}\n" for name in names))
     return Build(str(prefix / "bin" / "python"), library)
+
+
+def add_source(build: Build, source: str) -> None:
+    """Appends Python to the `__init__.py` of an installed library."""
+    (file,) = Path(build.python).parents[1].glob(f"lib/*/site-packages/{build.package}/__init__.py")
+    file.write_text(file.read_text() + source)

@@ -5,13 +5,12 @@ import json
 import signal
 import socket
 import subprocess
-from pathlib import Path
 
 import pytest
 from builds import dangle
 from campaigns import Run, findings_in, summary_of
 from dangle.machine import BindingFailure, BindingMachine
-from extensions.packages import TECHNOLOGIES, faults_of, install
+from extensions.packages import TECHNOLOGIES, add_source, faults_of, install
 from hypothesis import Phase, settings
 from hypothesis.stateful import run_state_machine_as_test
 
@@ -139,11 +138,6 @@ def test_the_raw_module_of_swig_is_left_to_its_proxies(tmp_path):
     after = dangle("doctor", *build.flags, "--list").stdout
     assert "Speller.__init__" not in after
     assert "Lexicon.__init__" in after
-
-
-def add_source(build, source):
-    (file,) = Path(build.python).parents[1].glob(f"lib/*/site-packages/{build.package}/__init__.py")
-    file.write_text(file.read_text() + source)
 
 
 def test_an_unknown_api_can_neither_delete_a_file_nor_connect(tmp_path):

@@ -62,6 +62,14 @@ class Caller:
             self.by_last_name[described.key.rpartition(".")[2]].append(described.key)
         self.known.add_type(described)
 
+    def first_to_return(self, scenes: list[Scene]) -> list[Outcome]:
+        """A fork describes a type only once, so each is added, whatever becomes of the outcome."""
+        outcomes = self.trials.first_to_return(scenes)
+        for outcome in outcomes:
+            for described in outcome.new_types:
+                self.add_type(described)
+        return outcomes
+
     def has_time(self) -> bool:
         return self.trials.seconds() < self.deadline
 
@@ -155,8 +163,6 @@ class Caller:
 
     def note(self, attempt: Attempt, outcome: Outcome) -> None:
         """Turns what one call did into the calls that the catalogue will have."""
-        for described in outcome.new_types:
-            self.add_type(described)
         *scene, step = attempt.scene
         trial = step.call
         before, assigns, expression = unheard(trial.python).partition("$out = ")
@@ -212,7 +218,7 @@ class Caller:
             # An error that stays the same, whatever is passed, is about something else.
             if not waiting or (len(messages) == 1 and sum(messages.values()) > MOST_ALIKE):
                 break
-            outcomes = self.trials.first_to_return([attempt.scene for attempt in waiting])
+            outcomes = self.first_to_return([attempt.scene for attempt in waiting])
             for attempt, outcome in zip(waiting, outcomes):
                 if outcome.ending == "raised":
                     messages[outcome.message] += 1

@@ -59,6 +59,14 @@ class Writer:
             )
         return types[key]
 
+    def add_bases_of_declared(self) -> None:
+        """A type from an action file that names no base still takes its base's methods."""
+        types, of_a_profile = self.resolver.types, set(self.advice.type_names.values())
+        for key, described in self.known.types.items():
+            declared = types.all[types[key]]
+            if described.bases and declared.base < 0 and key not in of_a_profile:
+                declared.base = self.type_number(described.bases[0])
+
     def number(self, call: Call, listed: tuple[tuple[str, tuple[str, ...]], ...] = ()) -> int:
         if call.written >= 0:
             return call.written
@@ -163,6 +171,7 @@ class Writer:
             self.add_example(example)
         for key in self.known.types:
             self.type_number(key)
+        self.add_bases_of_declared()
         for specimen in dict.fromkeys(
             each for kept in (self.known.fragile, *self.known.specimens.values()) for each in kept
         ):

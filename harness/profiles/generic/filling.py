@@ -77,7 +77,7 @@ class Filler:
                 specimen = self.fuller(fuller, (*fuller.scene, step), True) or fuller
 
     def fuller(self, specimen: Specimen, scene: Scene, must_show: bool) -> Specimen | None:
-        outcome = self.caller.trials.first_to_return([scene])[0]
+        outcome = self.caller.first_to_return([scene])[0]
         shows = outcome.fills or (outcome.grows and not (must_show and outcome.content))
         if outcome.ending != "returned" or not shows:
             return None

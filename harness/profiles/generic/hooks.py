@@ -40,7 +40,9 @@ def resolve(resolver: Resolver, with_discovery: bool) -> None:
         return
     explorer = Explorer(surface, seconds)
     try:
-        seeds.seed_with_written(explorer)
+        complaints = seeds.seed_with_written(explorer)
+        if len(resolver.profiles) == 1:  # Another profile may have actions that are meant to raise.
+            resolver.notes += complaints
         if recordings:
             deadline = explorer.trials.seconds() + seconds * RECORDINGS_SHARE
             resolver.notes.append(seed_with_recordings(explorer, recordings, deadline))

@@ -57,7 +57,7 @@ class Listeners:
             return
         self.tried.add(key)
         if pair := self.paired(storing, later):
-            outcome = self.caller.trials.first_to_return([pair.scene])[0]
+            outcome = self.caller.first_to_return([pair.scene])[0]
             if outcome.ending == "returned" and outcome.calls_back:
                 found.add(later.entry.api)
                 self.caller.note(pair, dataclasses.replace(outcome, handles=[], grows=False))

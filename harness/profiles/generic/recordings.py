@@ -177,9 +177,7 @@ class Replay:
             trial = needed_for((*self.scene, step), self.changes, most_changes)
             if len(trial) <= LONGEST_SLICE:
                 break
-        outcome = self.caller.trials.first_to_return([trial])[0]
-        for described in outcome.new_types:
-            self.caller.add_type(described)
+        outcome = self.caller.first_to_return([trial])[0]
         found = next((each for each in outcome.handles if each.route == "{}"), None)
         if assigned and outcome.ending == "returned":
             call = call._replace(result=found.key if found else "object")

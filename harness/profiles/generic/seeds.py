@@ -52,8 +52,11 @@ def _uses_of(number: int, action: Action, type_names: list[str]) -> list[Call]:
     return calls
 
 
-def seed_with_written(explorer: Explorer) -> None:
-    """Finds a scene for each action that a profile or the user wrote."""
+def seed_with_written(explorer: Explorer) -> list[str]:
+    """Finds a scene for each action that a profile or the user wrote.
+
+    Returns a complaint for each that only raised, or that gave another type than it declares.
+    """
     resolver, known = explorer.surface.resolver, explorer.known
     names = [each.name for each in resolver.types.all]
     calls = [
@@ -63,16 +66,22 @@ def seed_with_written(explorer: Explorer) -> None:
         and not NO_SEEDS.intersection(action.traits) and "discovered" not in action.traits
         for call in _uses_of(number, action, names)
     ]  # fmt: skip
+    problems: dict[Call, str] = {}
     for earlier_rounds in range(WRITTEN_ROUNDS):
         for call in calls:
             # However short the time, each gets one try: the sweeps leave out what has no scene.
             if call in known.examples or (earlier_rounds and not explorer.has_time()):
                 continue
             scenes = [scene for which in range(3) if (scene := _scene_for(explorer, call, which))]
-            outcomes = explorer.trials.first_to_return(scenes) if scenes else []
-            if not outcomes or outcomes[-1].ending != "returned":
+            outcomes = explorer.first_to_return(scenes) if scenes else []
+            if not outcomes:
                 continue
             scene, outcome = scenes[len(outcomes) - 1], outcomes[-1]
+            if outcome.ending == "raised":
+                problems[call] = f"raised {outcome.message}"
+            if outcome.ending != "returned":
+                continue
+            problems.pop(call, None)
             known.learn(scene, outcome)
             if (
                 call.result
@@ -81,6 +90,15 @@ def seed_with_written(explorer: Explorer) -> None:
             ):
                 found = outcome.handles[0] if outcome.handles else Found("{}", "", -1)
                 known.learn_handle(scene, dataclasses.replace(found, key=call.result), outcome)
+                if (
+                    found.key
+                    and found.route == "{}"
+                    and call.result not in known.lineage(found.key)
+                ):
+                    problems[call] = f"gave a {found.key}, but declares {call.result}"
+    sound = {call.written for call in known.examples if call not in problems}
+    by_action = {call.written: it for call, it in problems.items() if call.written not in sound}
+    return [f"the action {resolver.actions[at].name} {it}" for at, it in by_action.items()]
 
 
 def _scene_for(explorer: Explorer, call: Call, which: int) -> Scene | None:

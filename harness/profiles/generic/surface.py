@@ -88,11 +88,16 @@ class Surface:
             for path, function in self.found.values()
             if not self.describer.is_left_out(path.rpartition(".")[2])
         ]
-        self.keys = {cls: self.advice.type_names.get(cls, path) for cls, path in self.paths.items()}
+        self.keys = {cls: self.key_of(cls, path) for cls, path in self.paths.items()}
         ordered = sorted(self.paths, key=lambda cls: len(cls.__mro__))
         self.classes = [
             self.describer.describe(c, self.keys[c], self.paths[c], self.keys) for c in ordered
         ]
+
+    def key_of(self, cls: type, path: str) -> str:
+        """Its name in the catalogue. An action file may use the name that Python prints."""
+        printed = f"{cls.__module__}.{cls.__qualname__}"
+        return self.advice.type_names.get(cls, printed if printed in self.resolver.types else path)
 
     def add_import(self, name: str) -> tuple[str, Any]:
         """A package may hide a module behind an attribute of the same name, or delete it."""

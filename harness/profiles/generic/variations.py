@@ -95,10 +95,8 @@ class Variations:
             for text in OUT_OF_RANGE.get(option.kind, ())
         ]
         for attempt in filter(None, attempts):
-            outcome = caller.trials.first_to_return([attempt.scene])[0]
+            outcome = caller.first_to_return([attempt.scene])[0]
             if outcome.ending in ("crashed", "hung"):
                 return
             if outcome.ending == "raised":
                 caller.note(attempt, outcome)
-            for described in outcome.new_types:
-                caller.add_type(described)
