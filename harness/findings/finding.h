@@ -39,7 +39,7 @@ struct Finding {
   Origin origin = Origin::kOwn;
   std::optional<Cause> diagnosis;    // Absent from the findings of release 0.1.
   std::vector<std::string> aliases;  // The ids that earlier releases gave it.
-  std::vector<std::string> also_in;  // Further classes that have this same fault.
+  std::vector<std::string> also_in;  // A group's other causes, or a folded cause's classes.
   Status status = Status::kNew;
   std::string status_reason;  // Why it cannot run, or how it differs from the baseline.
   std::string plain_run;      // What its script does without detectors, such as "exits with 0".
@@ -60,6 +60,8 @@ struct Finding {
   void add_alias(const std::string& other) {
     if (other != id && std::ranges::count(aliases, other) == 0) aliases.push_back(other);
   }
+  // Each of a group's members is a cause of its own, which a known-bug file must list.
+  bool is_group() const { return diagnosis && diagnosis->folded.empty() && !also_in.empty(); }
   bool flaky() const { return runs != failures && status != Status::kFixed; }
 };
 

@@ -210,9 +210,8 @@ class Index {
     return by_cause_.contains(finding.cause) ? by_cause_.at(finding.cause) : nullptr;
   }
 
-  // The members of a folded cause are only the classes that show it, and need no entries.
   std::vector<std::string> unlisted_members(const Finding& finding) const {
-    if (!finding.diagnosis || !finding.diagnosis->folded.empty()) return {};
+    if (!finding.is_group()) return {};
     std::vector<std::string> members = finding.also_in;
     std::erase_if(members, [&](const std::string& each) { return by_cause_.contains(each); });
     return members;

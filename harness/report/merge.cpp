@@ -36,6 +36,16 @@ void unite(std::vector<std::string>& names, const std::vector<std::string>& more
   names.assign(all.begin(), all.end());
 }
 
+// Whether one run's entry covers another run's finding. A group is known only as far as its members
+// are.
+bool excuses(const Finding& listed, const Finding& other) {
+  if (listed.known.empty()) return false;
+  if (!other.known.empty() || !other.is_group()) return true;
+  return std::ranges::all_of(other.also_in, [&](const std::string& member) {
+    return std::ranges::count(listed.also_in, member) > 0;
+  });
+}
+
 // What describes a script, such as its sites, plain run and environment, stays with that script.
 void add_finding(Finding& kept, Finding other) {
   if (rank(other) < rank(kept)) std::swap(kept, other);
@@ -45,7 +55,7 @@ void add_finding(Finding& kept, Finding other) {
     kept.status_reason = other.status_reason;
   }
   kept.found_at = std::min(kept.found_at, other.found_at);
-  if (kept.known.empty()) kept.known = other.known;
+  if (!excuses(kept, other)) kept.known = excuses(other, kept) ? other.known : "";
   unite(kept.aliases, other.aliases);
   unite(kept.also_in, other.also_in);
   if (!kept.diagnosis && other.diagnosis) {

@@ -81,6 +81,19 @@ def test_merge_adds_up_and_keeps_the_best_script(runs, tmp_path):
     assert timeline == [(10, 1200, 3), (20, 2400, 4)]
 
 
+@pytest.mark.parametrize("order", ["ab", "ba"])
+@pytest.mark.parametrize(
+    ("folded", "members", "known"),
+    [("", ["old"], "listed"), ("", ["old", "new"], ""), ("one fix", ["old", "new"], "listed")],
+)
+def test_merge_does_not_excuse_a_new_member_of_a_group(tmp_path, order, folded, members, known):
+    diagnosis = {"hazard": "owner-dropped", "folded": folded}
+    write_finding(tmp_path / "a", "group", diagnosis=diagnosis, also_in=["old"], known="listed")
+    write_finding(tmp_path / "b", "group", diagnosis=diagnosis, also_in=members)
+    dangle("merge", *order, "--out", "all", cwd=tmp_path)
+    assert stored(tmp_path / "all", "group")["known"] == known
+
+
 NEW_FIELDS = {
     "class": "constructor",
     "origin": "inherited",
