@@ -10,8 +10,8 @@
 #include <set>
 
 #include "diagnose/diagnosis.h"
+#include "findings/frames.h"
 #include "findings/known.h"
-#include "logs/log_line.h"
 #include "support/error.h"
 
 namespace dangle {
@@ -69,8 +69,8 @@ std::optional<double> offset_overlap(const std::optional<Site>& ours,
 std::optional<double> name_overlap(const std::optional<Site>& ours,
                                    const std::optional<Site>& theirs) {
   if (!ours || !theirs) return std::nullopt;
-  auto left = log_line::telling_functions(ours->frames);
-  auto right = log_line::telling_functions(theirs->frames);
+  auto left = telling_functions(ours->frames);
+  auto right = telling_functions(theirs->frames);
   if (left.empty() || right.empty()) return std::nullopt;
   if (left.size() > right.size()) std::swap(left, right);
   left.resize(std::min(left.size(), kTopFrames));
@@ -196,8 +196,11 @@ std::vector<Precedent> load_precedents(const std::vector<std::string>& paths) {
     } else if (fs::exists(path / "finding.json")) {
       precedents.push_back(precedent_of(load_finding(path)));
     } else if (fs::exists(path / "findings") || fs::exists(path / "summary.json")) {
-      for (const Finding& finding : load_findings(path))
+      std::vector<Damage> damage;
+      for (const Finding& finding : read_findings(path, damage))
         precedents.push_back(precedent_of(finding));
+      for (const Damage& each : damage)
+        fmt::print(stderr, "dangle: {}; it is left out\n", each.reason);
     } else {
       throw Error(fmt::format("{} is not a result folder; give --known one, or a known-bug file",
                               path.string()));
@@ -239,7 +242,7 @@ std::vector<std::string> calls_named_by(const Failure& failure) {
     if (!*site) continue;
     names.insert(use_in((*site)->source));
     // The outermost of a binding's frames is the call that Python made.
-    const auto functions = log_line::telling_functions((*site)->frames);
+    const auto functions = telling_functions((*site)->frames);
     for (size_t i = 0; i < functions.size(); ++i) {
       if (i < kTopFrames || i + kTopFrames >= functions.size())
         names.insert(python_name_of(functions[i]));

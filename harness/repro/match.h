@@ -28,7 +28,7 @@ struct Precedent {
 
 Precedent precedent_of(const Finding& finding);
 
-// Each path is a known-bug file, a result folder or a finding's folder.
+// Each path is a known-bug file, a result folder or a finding's folder. None is changed.
 std::vector<Precedent> load_precedents(const std::vector<std::string>& paths);
 
 // Best first, without those that cannot be the same. `ids` are all that the failure goes by.

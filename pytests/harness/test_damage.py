@@ -34,6 +34,15 @@ def test_a_campaign_goes_on_in_a_folder_with_cut_files(tmp_path):
     assert json.loads((tmp_path / "summary.json").read_text())["findings"] == []
 
 
+def test_comparing_with_a_damaged_folder_does_not_make_it_pass(tmp_path):
+    write_finding(tmp_path, "cut")
+    write_summary(tmp_path)
+    os.truncate(tmp_path / "findings/cut/finding.json", 30)
+    done = dangle("repro", "-", "--known", tmp_path, input="Segmentation fault (core dumped)\n")
+    assert "it is cut short after 30 bytes; it is left out" in done.stderr
+    assert dangle("report", tmp_path, "--check").returncode == 2
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=lambda it: it.name)
 def test_a_signal_leaves_no_temporary_folder(tmp_path, number):
     (tmp_path / "waits.py").write_text(WAITS)
