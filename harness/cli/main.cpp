@@ -1,7 +1,9 @@
 // Parses the command line and runs one subcommand.
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cmath>
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 
 #include "cli/command.h"
@@ -13,6 +15,12 @@ namespace {
 
 constexpr int kBadUsage = 2;
 
+// Empty if there is none. The parser itself takes "nan", which would pass every later limit.
+std::string complaint_about_number(const std::string& text) {
+  if (text.starts_with('-')) return "must not be negative";
+  return std::isnan(std::strtod(text.c_str(), nullptr)) ? "must be a number" : "";
+}
+
 void add_option(CLI::App& app, const dangle::Option& option) {
   CLI::Option* added = std::visit(
       [&]<typename T>(T* value) {
@@ -21,11 +29,7 @@ void add_option(CLI::App& app, const dangle::Option& option) {
         } else {
           CLI::Option* made = app.add_option(option.names, *value, option.help);
           if constexpr (std::is_arithmetic_v<T>) {
-            made->check(CLI::Validator(
-                [](const std::string& text) {
-                  return text.starts_with('-') ? "must not be negative" : "";
-                },
-                ""));
+            made->check(CLI::Validator(complaint_about_number, ""));
           }
           // A repeated option takes one value each time, so that it cannot swallow a positional.
           if (option.names.starts_with('-')) made->allow_extra_args(false);

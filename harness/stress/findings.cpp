@@ -68,7 +68,7 @@ Finding StressTriage::add(Failure failure, int runs) {
   if (options_.out.empty()) return finding;
   if (const std::optional<Finding> earlier = stored_finding(options_.out, finding.id)) {
     finding.hits += earlier->hits;
-    finding.status = Status::kStillFailing;
+    finding.status = earlier->status == Status::kFixed ? Status::kBackAgain : Status::kStillFailing;
   }
   save_finding(options_.out, finding);
   if (script.empty()) vouch_for(finding.script);

@@ -169,6 +169,11 @@ Stressed stress(StressOptions options, uint64_t repeats) {
     throw Error(fmt::format("the command failed for its own reasons ({}); that is not a finding",
                             ending_of(outcome.status)));
   if (!checks.problem.empty()) throw Error(checks.problem);
+  if (!shown.empty())
+    fmt::print(
+        stderr,
+        "dangle: a finding ends its process even if it does not fail the run, so the rest of "
+        "that process was not checked; pytest --dangle goes on with the next test\n");
   if (checks.any) fmt::print(stderr, "dangle: no {}findings\n", shown.empty() ? "" : "new ");
   return {std::nullopt, options};
 }

@@ -211,8 +211,16 @@ def test_a_known_finding_does_not_fail_the_run(stress, tmp_path):
     assert accepted.returncode == 0, accepted.stderr
     moved = stress("\n\n" + OUTLIVES.replace("box", "renamed"), "--known", known)
     assert moved.returncode == 0
+    assert "the rest of that process was not checked" in moved.stderr
     assert [(again["id"], again["hits"]) for again in moved.findings] == [(finding["id"], 2)]
     assert stress(BUGS["block of an erased op"][3], "--known", known).returncode == 1
+
+
+def test_a_fixed_finding_is_back_again(stress, tmp_path):
+    [finding] = stress(OUTLIVES).findings
+    [stored] = tmp_path.glob("out/findings/*/finding.json")
+    stored.write_text(json.dumps(finding | {"status": "fixed"}))
+    assert [again["status"] for again in stress(OUTLIVES).findings] == ["back-again"]
 
 
 def test_reuse_exposes_a_stale_entry_that_the_fence_hides(stress):
@@ -262,6 +270,7 @@ def test_the_command_can_read_the_terminal():
         (["--out", "/dev/null/out", "--", "true"], "cannot create"),
         (["--package", "a b", "--", "true"], "not a package name"),
         (["--repeat", "0", "--", "true"], "at least 1"),
+        (["--time", "nan", "--", "true"], "--time: must be a number"),
     ],
 )
 def test_bad_usage(arguments, words):
