@@ -196,6 +196,12 @@ def test_the_marker_says_that_it_cannot_repeat_an_async_test(suite, tmp_path):
     assert "dangle_leaks cannot repeat this kind of test" in done.stdout
 
 
+def test_a_setting_alone_says_that_nothing_was_checked(suite):
+    done = suite("def test_passes(): parse()", "--dangle-package=jaxlib.mlir")
+    assert done.returncode == 0
+    assert "dangle: nothing was checked: --dangle-package needs --dangle" in done.stdout
+
+
 def test_bad_options_are_usage_errors(tmp_path):
     arguments = ["-p", "dangle.pytest_plugin", "--dangle", "--dangle-known=absent.toml"]
     env = {"PYTHONPATH": str(ROOT / "build/release/python"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}

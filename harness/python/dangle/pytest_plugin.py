@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import inspect
 import os
+from typing import Any
 
 import pytest
 
 from dangle import drift
-from dangle.pytest_checks import Checks, XdistController, is_checking
+from dangle.pytest_checks import OPTIONS, Checks, XdistController, is_checking
 from dangle.pytest_supervisor import CHANNEL_VARIABLE, Supervised, Supervisor
 
 
@@ -51,6 +52,13 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(checks)
     distributed = config.getoption("dist", "no") != "no" and config.getoption("tx", None)
     config.pluginmanager.register((XdistController if distributed else Supervisor)(config, checks))
+
+
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    """A project may keep its settings in `addopts`, so they are no error without --dangle."""
+    given = [name for name in OPTIONS if config.getoption("--dangle-" + name)]
+    if given and not (is_checking(config) or config.getoption("dangle_record")):
+        terminalreporter.line(f"dangle: nothing was checked: --dangle-{given[0]} needs --dangle")
 
 
 # Last, so that it is reached only once the test has passed.
