@@ -1,8 +1,7 @@
 // dangle serve: answers dangle.machine, one line of JSON for each line that it sends.
 //
-//   first     {"format", "actions", "running_total", "written", "discovered", "probes"}: what may
-//   be
-//             drawn, the summed weights, the actions in focus of each origin, and a count
+//   first     {"format", "actions", "running_total", "written", "discovered", "probes"}: what
+//             may be drawn, the summed weights, the actions in focus of each origin, and a count
 //   request   {"moves": [{"start", "action" or "handle", "variant", "try_out"}...], "thorough"}
 //   answer    {"handles", "cause", "excused"}
 //   request   {"probe": NUMBER}

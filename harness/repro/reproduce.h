@@ -13,7 +13,7 @@ namespace dangle {
 
 struct Pressure {
   uint64_t runs = 0;    // Under each detector. 0: as many as a quick answer has time for, up to 5.
-  double seconds = 10;  // Past this, a run is a hang.
+  double seconds = 10;  // This long without progress is a hang.
 };
 
 // What one build does with the input.
