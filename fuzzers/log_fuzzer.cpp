@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "findings/frames.h"
 #include "logs/log.h"
-#include "logs/log_line.h"
 #include "repro/decoder.h"
 #include "support/terminal.h"
 
@@ -34,7 +34,7 @@ std::string read_in_pieces(std::string_view bytes, size_t piece) {
     if (!site) continue;
     require(site->frames.size() <= LogReader::kMaxFrames, "a stack is over the limit");
     for (const std::string& frame : site->frames) text += ' ' + frame;
-    for (const std::string& name : log_line::telling_functions(site->frames)) text += ' ' + name;
+    for (const std::string& name : telling_functions(site->frames)) text += ' ' + name;
     for (const std::string& frame : telling_frames(site->frames, 4)) text += ' ' + frame;
   }
   for (const PythonFrame& frame : log->python) text += frame.file + frame.function + frame.source;

@@ -72,8 +72,6 @@ add_subdirectory(helper)
 add_subdirectory(python)
 
 # Each of these adds its own sources and libraries to safe_mlir_python.
-foreach(feature bufferization jit dialects)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${feature}/CMakeLists.txt")
-    add_subdirectory(${feature})
-  endif()
-endforeach()
+add_subdirectory(bufferization)
+add_subdirectory(jit)
+add_subdirectory(dialects)

@@ -5,6 +5,7 @@
 
 #include "findings/finding.h"
 #include "findings/frames.h"
+#include "support/trimmed.h"
 
 namespace dangle {
 namespace {
@@ -88,10 +89,8 @@ std::vector<std::string> last_words(const Finding& finding) {
   if (finding.failure.kind != Kind::kAbort) return lines;
   for (std::string_view log = finding.failure.log; !log.empty() && lines.size() < kLastLines;) {
     const size_t start = log.rfind('\n') + 1;
-    std::string_view line = log.substr(start);
+    const std::string_view line = trimmed(log.substr(start));
     log = log.substr(0, start == 0 ? 0 : start - 1);
-    line.remove_prefix(std::min(line.find_first_not_of(" \t\r"), line.size()));
-    line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
     if (!line.empty() && !is_of_a_stack(line)) lines.insert(lines.begin(), one_line(line));
   }
   return lines;

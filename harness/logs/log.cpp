@@ -5,6 +5,7 @@
 #include <array>
 #include <utility>
 
+#include "findings/frames.h"
 #include "logs/log_line.h"
 #include "support/terminal.h"
 

@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "findings/frames.h"
 #include "logs/log.h"
 
 namespace dangle::log_line {
@@ -26,8 +25,6 @@ std::optional<NativeFrame> native_frame(std::string_view line);
 
 // A frame as faulthandler or gdb's py-bt prints it.
 std::optional<PythonFrame> python_frame(std::string_view line);
-
-using dangle::telling_functions;
 
 struct Headline {
   std::string tool;

@@ -6,7 +6,7 @@
 #include <functional>
 #include <sstream>
 
-#include "logs/log_line.h"
+#include "findings/frames.h"
 #include "support/files.h"
 
 namespace dangle {
@@ -23,7 +23,7 @@ std::string summary_of(std::string_view text, size_t piece) {
   for (const SiteRole& role : kRoles) {
     const std::optional<Site>& site = log->failure.sites.*role.site;
     if (!site) continue;
-    const auto functions = log_line::telling_functions(site->frames);
+    const auto functions = telling_functions(site->frames);
     out << role.name << ": " << (functions.empty() ? "(no names)" : functions.front()) << '\n';
   }
   for (const PythonFrame& frame : log->python) {

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "diagnose/explain.h"
-#include "logs/log_line.h"
+#include "findings/frames.h"
 
 namespace dangle {
 namespace {
@@ -89,7 +89,7 @@ std::string describe_log(const CrashLog& log, const Palette& paint) {
   for (const auto& [title, role] : kRoles) {
     const std::optional<Site>& site = log.failure.sites.*role;
     if (!site) continue;
-    const auto functions = log_line::telling_functions(site->frames);
+    const auto functions = telling_functions(site->frames);
     std::vector<std::string> frames = site->frames;
     for (std::string& frame : frames) {  // Without the folders of a stripped library.
       const size_t open = frame.find('('), slash = frame.rfind('/');

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "findings/frames.h"
 #include "logs/log.h"
-#include "logs/log_line.h"
 #include "support/error.h"
 #include "support/home.h"
 #include "support/process.h"
@@ -28,9 +28,8 @@ std::string cause_of(const std::string& target, const Failure& failure, std::str
   }
   const auto& site = failure.sites.used ? failure.sites.used : failure.sites.allocated;
   // Where a hang is caught is chance.
-  const auto functions = site && failure.kind != Kind::kHang
-                             ? log_line::telling_functions(site->frames)
-                             : std::vector<std::string>();
+  const auto functions = site && failure.kind != Kind::kHang ? telling_functions(site->frames)
+                                                             : std::vector<std::string>();
   return fmt::format("{} in {}", name_of(failure.kind),
                      functions.empty() ? target : functions.front());
 }

@@ -1,1 +1,1 @@
-"""Finds object-lifetime bugs in MLIR Python bindings."""
+"""Finds object-lifetime bugs in Python bindings of native code."""

@@ -34,6 +34,7 @@ PLAIN = frozenset((type(None), bool, int, float, complex, str, bytes, type(NotIm
 CONTAINERS = frozenset((list, tuple, dict))
 LONGEST_MODEL = 3  # Calls in a row that make a stand-in.
 MOST_RESULTS = 512  # Handles that are followed in one list.
+SOME_WERE_LOST = 1  # What dangle_tap_next_death gives in place of an address.
 
 
 class Statement:
@@ -158,14 +159,11 @@ class Calls:
 
     def bury(self) -> None:
         while address := self.library.dangle_tap_next_death():
-            # Where some were lost, any address may have been used again.
-            dead = (
-                [s for each in self.living.values() for s in each]
-                if address == 1
-                else self.living.pop(address, [])
-            )
-            if address == 1:
+            if address == SOME_WERE_LOST:  # Then any address may have been used again.
+                dead = [statement for givers in self.living.values() for statement in givers]
                 self.living.clear()
+            else:
+                dead = self.living.pop(address, [])
             for statement in dead:
                 statement.died = self.count + 1
                 self.listener.died(statement)

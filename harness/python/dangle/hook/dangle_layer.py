@@ -30,6 +30,7 @@ NOT_CALLS = {
 }  # fmt: skip
 # Flags of the code of generators and coroutines, by which frameworks tell such functions.
 RUNS_LATER = 0x20 | 0x80 | 0x200
+IMMUTABLE_TYPE = 1 << 8  # A flag of a class.
 
 
 def _is_public(name: str) -> bool:
@@ -96,7 +97,7 @@ class Layer:
                 try:
                     type.__setattr__(cls, key, new)
                 except TypeError:  # A framework's metaclass, or a class that cannot be changed.
-                    if not cls.__flags__ & 1 << 8:
+                    if not cls.__flags__ & IMMUTABLE_TYPE:
                         setattr(cls, key, new)
 
     def wrap_module(self, module: ModuleType) -> None:
