@@ -1,5 +1,7 @@
 """Rewrite patterns and transforms, and the handles around them."""
 
+import contextlib
+
 import pytest
 from ir_samples import body, create, invalidated, names, new_context
 from ir_samples import context as context
@@ -119,6 +121,15 @@ def test_the_configuration_is_obeyed():
     greedily(module, frozen((arith.AddIOp, note), (arith.MulIOp, becomes(arith.OrIOp))), config)
     assert contents(module) == ["constant", "muli", "subi", "muli", "andi", "return"]
     assert seen == [True, False]
+
+
+@pytest.mark.parametrize("limit", [0, 1, 2])
+def test_an_iteration_makes_no_more_rewrites_than_its_limit(limit):
+    module = ir.Module.parse(SUMS)
+    config = rewrite.GreedyRewriteConfig(max_iterations=1, max_num_rewrites=limit)
+    with contextlib.suppress(RuntimeError):  # One iteration cannot show that nothing is left.
+        greedily(module, frozen((arith.AddIOp, becomes(arith.MulIOp))), config)
+    assert contents(module).count("muli") == limit
 
 
 @pytest.mark.parametrize("pattern", [lambda op, rewriter: None, becomes(arith.AndIOp)])

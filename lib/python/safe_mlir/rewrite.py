@@ -260,6 +260,8 @@ class _GreedyDriver:
 
     def _iterate(self) -> bool:
         """Returns whether a pattern matched."""
+        if self._config.max_num_rewrites == 0:
+            return False
         if self._config.use_top_down_traversal:
             pending = _all_in(self._anchor, ir.WalkOrder.PRE_ORDER)
         else:
