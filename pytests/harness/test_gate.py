@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from builds import dangle, stock
 from campaigns import Run, findings_in, summary_of
-from extensions.packages import FAULTS, install
+from extensions.packages import FAULTS, add_source, install
 
 SCRIPTS = {fault.name: fault.script for fault in FAULTS}
 TRACK, ITERATOR, PLAYER = (f"{it}-outlives-playlist" for it in ("track", "iterator", "player"))
@@ -81,8 +81,7 @@ def test_a_bug_that_the_baseline_lacks_fails_the_run_and_says_so(gate, intact):
 
 def test_a_bug_in_api_that_the_baseline_lacks_fails_the_run_and_says_so(tmp_path):
     gate, baseline = Gate(tmp_path, PLAYER), install(tmp_path, "jukebox", [PLAYER])
-    with open(package_of(baseline) / "__init__.py", "a") as file:
-        file.write("del Player\n")
+    add_source(baseline, "del Player\n")
     status, _, reason = gate.run(gate.faulty, "--baseline", baseline.python)
     assert status == 1
     assert "lack its API: AttributeError: module 'jukebox' has no attribute 'Player'" in reason
@@ -106,8 +105,7 @@ def test_a_search_finds_a_new_bug_beside_an_old_one_of_the_same_kind(tmp_path):
     """Both need the playlist to be dropped."""
     build = install(tmp_path, "jukebox", [TRACK, ITERATOR])
     baseline, out = install(tmp_path, "jukebox", [TRACK]), tmp_path / "out"
-    with open(package_of(baseline) / "__init__.py", "a") as file:
-        file.write("del Player, _native.Player\n__all__.remove('Player')\n")
+    add_source(baseline, "del Player, _native.Player\n__all__.remove('Player')\n")
     flags = ["--baseline", baseline.python, "--jobs", "1", "--seed", "1"]
     with Run(out, *build.flags, *flags) as run:
         run.wait_until(lambda: findings_in(out).keys() >= {TRACK_CAUSE, ITERATOR_CAUSE})

@@ -9,6 +9,7 @@ import pytest
 from builds import ROOT, dangle, stock
 from campaigns import Run, findings_in
 from dangle.inside.shrink import SMALL_ENOUGH, shrink
+from extensions.packages import add_source
 from suites import Project
 
 PLAYLIST = """
@@ -150,8 +151,7 @@ USES_THE_LIBRARY = """
 
 def with_a_python_layer(tmp_path, faults=()):
     project = Project(tmp_path, "jukebox", faults)
-    [start] = tmp_path.glob("jukebox-*/lib/*/site-packages/jukebox/__init__.py")
-    start.write_text(start.read_text() + LIBRARY + "__all__ = [n for n in dir() if n[0] != '_']\n")
+    add_source(project.build, LIBRARY + "__all__ = [n for n in dir() if n[0] != '_']\n")
     project.write(test_it=USES_THE_LIBRARY)
     assert record(project, *project.pytest).returncode == 0
     return project
