@@ -161,6 +161,7 @@ Replay Confirmer::confirm(const Case& failing) {
     const auto fails_alike = [&](const ScriptResult& result) {
       return result.failure && result.failure->kind == first.failure->kind;
     };
+    if (lacks_setup) finding.runs = finding.failures = 2;  // A fork has failed on this very script.
     for (; finding.runs < (finding.flaky() ? kFlakyReplays : kReplays); ++finding.runs)
       finding.failures += repeat(script, failing.memory, hangs, fails_alike).failure.has_value();
     // A fork may wait for a thread that it does not have.

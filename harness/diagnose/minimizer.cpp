@@ -12,7 +12,8 @@
 namespace dangle {
 namespace {
 
-constexpr double kHangPatience = 0.1;  // Once a hang is certain, to see whether it is still there.
+// Once a hang is certain, to see whether it is still there: in any call, and in the one that hung.
+constexpr double kHangPatience = 0.1, kEndlessPatience = 0.02;
 
 // Of CPU. A longer script costs less than the findings that the search would not get to.
 constexpr double kMostSeconds = 10;
@@ -43,6 +44,22 @@ std::vector<size_t> likely_steps(const Catalogue& catalogue, const Case& failing
       });
   }
   return steps;
+}
+
+// The step after the last is the release of what the program still holds, and has no action.
+std::optional<ActionId> action_at(const Program& whole, std::optional<int> step) {
+  return step && *step < std::ssize(whole) ? std::optional(whole[*step].action) : std::nullopt;
+}
+
+// An action that has been seen to be endless gets little time, and any other `patience`.
+RunResult run(Worker& worker, const Program& whole, const RunOptions& options,
+              std::optional<ActionId> endless, double patience) {
+  if (endless) {
+    RunResult result = worker.run(whole, options, kEndlessPatience);
+    const bool hung = result.failure && result.failure->kind == Kind::kHang;
+    if (!hung || action_at(whole, result.step) == endless) return result;
+  }
+  return worker.run(whole, options, patience);
 }
 
 bool is_drift(const RunResult& result) {
@@ -120,11 +137,16 @@ Case Minimizer::minimized(Worker& worker, RunOptions options, Case failing, bool
   const bool is_sure = first.diagnosis->hazard < Hazard::kFailedCall;
   const auto cpu_seconds = [&] { return worker.usage().own_seconds; };
   const double deadline = cpu_seconds() + kMostSeconds;
+  // Without a hazard to explain it, the call may only be slow, and must not shrink to a quick one.
+  const std::optional<ActionId> endless =
+      hangs && is_hazard ? action_at(with_teardown(catalogue, failing.program), original.step)
+                         : std::nullopt;
   const auto still_fails = [&](const Program& candidate) {
     if (cpu_seconds() > deadline) return false;
     if (new_forks) worker.retire();
-    RunResult result = worker.run(options.abandon ? candidate : with_teardown(catalogue, candidate),
-                                  options, patience);
+    RunResult result =
+        run(worker, options.abandon ? candidate : with_teardown(catalogue, candidate), options,
+            endless, patience);
     if (!result.failure) return false;
     // Or a memory error would shrink to the abort that may fairly answer a refused allocation.
     if (first.diagnosis->hazard == Hazard::kAllocationRefused &&
@@ -158,7 +180,8 @@ Case Minimizer::minimized(Worker& worker, RunOptions options, Case failing, bool
   return failing;
 }
 
-std::optional<Case> Minimizer::reduce(const Program& program, const RunOptions& first) {
+std::optional<Case> Minimizer::reduce(const Program& program, const RunOptions& first,
+                                      std::optional<int> endless_step) {
   const Program whole = with_teardown(binding_.catalogue, program);
   for (const auto& [worker, batched] :
        {std::pair{&guarded_, true}, {&guarded_, false}, {reusing(), true}}) {
@@ -168,7 +191,9 @@ std::optional<Case> Minimizer::reduce(const Program& program, const RunOptions& 
                              .avoid = first.avoid,
                              .measure = first.measure};
     worker->retire();
-    const Case failing{program, worker->run(whole, options), worker->memory(), batched};
+    const std::optional<ActionId> endless = action_at(whole, endless_step);
+    const Case failing{program, run(*worker, whole, options, endless, 1), worker->memory(),
+                       batched};
     if (!failing.result.failure) continue;
     // Candidates that pass share a fork, so what they left behind may be what fails the last one.
     Case quick = minimized(*worker, options, failing, false);

@@ -32,7 +32,9 @@ class Minimizer {
 
   // Nothing if the program passes in new forks. It does not include its teardown; the case's does,
   // as far as the failure needs it. Of `first`, only `measure`, `avoid` and `page_for_each` count.
-  std::optional<Case> reduce(const Program& program, const RunOptions& first);
+  // A step that is known to be endless is not waited for as long as any other.
+  std::optional<Case> reduce(const Program& program, const RunOptions& first,
+                             std::optional<int> endless_step = {});
 
  private:
   Case minimized(Worker& worker, RunOptions options, Case failing, bool new_forks);

@@ -61,7 +61,12 @@ class Shrinking {
 
  private:
   bool attempt(Program candidate) {
-    if (!is_well_typed(catalogue_, candidate) || !still_fails_(candidate)) return false;
+    if (!is_well_typed(catalogue_, candidate) || std::ranges::count(rejected_, candidate) > 0)
+      return false;
+    if (!still_fails_(candidate)) {
+      rejected_.push_back(std::move(candidate));
+      return false;
+    }
     best_ = std::move(candidate);
     return true;
   }
@@ -186,6 +191,7 @@ class Shrinking {
 
   const Catalogue& catalogue_;
   Program best_;
+  std::vector<Program> rejected_;
   const std::function<bool(const Program&)>& still_fails_;
 };
 

@@ -94,6 +94,20 @@ TEST(Program, MinimizeKeepsOnlyWhatThePredicateNeeds) {
   EXPECT_GT(tried, 50);
 }
 
+TEST(Program, MinimizeTriesNoCandidateTwice) {
+  const Program program = parse_program(catalogue, kStart +
+                                                       "v2 = module.operation module=v1\n"
+                                                       "op.erase op=v2\n"
+                                                       "op.name op=v2\n");
+  std::vector<Program> tried;
+  minimize(catalogue, program, [&](const Program& candidate) {
+    EXPECT_EQ(std::ranges::count(tried, candidate), 0) << print_program(catalogue, candidate);
+    tried.push_back(candidate);
+    return candidate.size() == 4;
+  });
+  EXPECT_GT(tried.size(), 3U);
+}
+
 TEST(Program, MinimizeFirstTriesTheLikelyStepsWithWhatTheyNeed) {
   const Program program = parse_program(catalogue, kStart +
                                                        "v2 = module.body module=v1\n"

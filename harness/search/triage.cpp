@@ -65,7 +65,11 @@ void Triage::investigate(const Program& program, const RunResult& result,
   const double began = now();
   RunOptions again = options;
   again.measure = result.check.form == Check::Form::kSteady;
-  const std::optional<Case> failing = minimizer_.reduce(program, again);
+  // Any other call that hung may only be slow, and so gets more time.
+  const bool is_endless =
+      result.failure->kind == Kind::kHang && result.suspects.front().rank <= Rank::kDamage;
+  const std::optional<Case> failing =
+      minimizer_.reduce(program, again, is_endless ? std::optional(result.step) : std::nullopt);
   if (!failing) {
     // It fails only after other programs. If it names a hazard, that is worth a note and avoiding.
     if (lookalikes_[look_of(result, diagnose(result))] < kLookalikesToGiveUp ||

@@ -14,7 +14,7 @@ namespace {
 
 constexpr const char* kCatalogueFile = "catalogue.json";
 constexpr double kServerSeconds = 300;
-constexpr double kTick = 0.05, kLastWordsSeconds = 2;
+constexpr double kShortestTick = 0.01, kLongestTick = 0.05, kLastWordsSeconds = 2;
 constexpr int kHangSignal = SIGSTKFLT;   // As in fence/deadline.h.
 constexpr double kSleepingPatience = 2;  // Times the patience, for a worker that is blocked.
 constexpr double kWaitingPatience = 20;  // And for one that another process keeps waiting.
@@ -122,10 +122,11 @@ Failure Worker::report_of_hang() {
 std::optional<Failure> Worker::await(double patience) {
   const Trace& trace = channel_->trace;
   if (!binding_.target.asan_runtime.empty()) patience *= kAsanPatience;
+  const double tick = std::clamp(patience / 10, kShortestTick, kLongestTick);
   std::optional<uint32_t> beat;
   double seconds_at_beat = 0, asleep = 0;
   while (true) {
-    if (const std::optional<Reply> reply = receive(kTick)) {
+    if (const std::optional<Reply> reply = receive(tick)) {
       if (reply->what == Reply::kFinished) return std::nullopt;
       fork_ = 0;
       auto failure = collect_failure(scratch_.path() / "reports", reply->value, log(), false);
@@ -140,7 +141,7 @@ std::optional<Failure> Worker::await(double patience) {
     }
     const double weight =
         waits_for_another_process(fork_) ? 1 / kWaitingPatience : 1 / kSleepingPatience;
-    asleep = used.runnable ? 0 : asleep + kTick * weight;
+    asleep = used.runnable ? 0 : asleep + tick * weight;
     const double limit = trace.exiting ? std::max(patience, 5.0) : patience;
     if (used.own_seconds - seconds_at_beat > limit || asleep > limit ||
         used.resident_bytes > kMemoryLimit) {

@@ -70,6 +70,7 @@ def main(catalogue_file: str, manner: str) -> None:
     os.write(REPLIES, struct.pack("ii", READY, os.getpid()))
     while os.read(SPAWN_REQUESTS, 1):
         executor.prepare_fork()
+        settle()  # Or each fork's collections would visit, and so copy, what has been compiled.
         worker = os.fork()
         if worker == 0:
             # Only a program that exits the interpreter returns, with the variables it still has.
