@@ -327,6 +327,7 @@ size_t usable_size(void* block) {
 }
 
 Block block_holding(uintptr_t address) {
+  if (address < kPage) return {};  // As are most words that a search for pointers reads.
   const auto* pointer = reinterpret_cast<const void*>(address);
   Block block;
   if (packed::owns(pointer))

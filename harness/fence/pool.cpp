@@ -11,10 +11,9 @@ namespace {
 
 // Each run of protected pages costs two of the process's 65,530 mappings.
 constexpr size_t kMaxRuns = 8192, kWords = kPages / 64;
-// A program starts at two words with at most so many pages taken, if there are such in the first
-// few.
-constexpr int kSparse = 8;
-constexpr size_t kStartWords = 128;
+// What earlier programs left live splits the runs around it, and each run costs a system call. So
+// among the first words, a program passes over those that hold more than one such island.
+constexpr size_t kTidyWords = 256;
 constexpr size_t kMostExact = 1000;  // Blocks, in one step.
 
 struct Page {
@@ -31,6 +30,7 @@ std::array<Page, kPages> pages;
 // A bit a page. A taken page is live or dead. A dead page is pending, protected, or a gap that a
 // step left between its blocks.
 std::array<uint64_t, kWords> taken, dead, pending;
+std::array<bool, kWords> is_passed_over;
 
 // Each step takes the lowest free pages above those of the step before. What it makes then lies
 // together, and since it mostly dies together too, few system calls protect it.
@@ -52,10 +52,12 @@ size_t exact_left = 0;
 // A block never crosses from one word of the bitmaps into the next.
 uint64_t bits_for(size_t page, size_t count) { return ~uint64_t{0} >> (64 - count) << (page % 64); }
 
+uint64_t open_pages(size_t word) { return is_passed_over[word] ? 0 : ~taken[word]; }
+
 size_t find_room(size_t count) {
-  while (first_open_word < kWords && !~taken[first_open_word]) ++first_open_word;
+  while (first_open_word < kWords && !open_pages(first_open_word)) ++first_open_word;
   for (size_t word = first_open_word; word < kWords; ++word) {
-    uint64_t starts = ~taken[word];
+    uint64_t starts = open_pages(word);
     if (word == step_begin / 64) starts &= ~uint64_t{0} << (step_begin % 64);
     for (size_t i = 1; i < count && starts; ++i) starts &= starts >> 1;
     if (starts) return word * 64 + std::countr_zero(starts);
@@ -86,7 +88,7 @@ void start_step_at(size_t page) {
 void close_gaps() {
   while (step_end > step_begin && !has(taken, step_end - 1)) --step_end;
   for (size_t page = step_begin; page < step_end; ++page) {
-    if (has(taken, page)) continue;
+    if (has(taken, page) || is_passed_over[page / 64]) continue;
     taken[page / 64] |= bits_for(page, 1);
     dead[page / 64] |= bits_for(page, 1);
     dead_words.include(page / 64);
@@ -169,11 +171,9 @@ void begin_program() {
   if (!base) base = reserve_in_huge_pages(kPages * kPage);
   in_program = true;
   first_epoch = ++epoch;
-  size_t word = 0;
-  while (word < kStartWords &&
-         std::popcount(taken[word]) + std::popcount(taken[word + 1]) > kSparse)
-    ++word;
-  start_step_at(word % kStartWords * 64);
+  for (size_t word = 0; word < kTidyWords; ++word)
+    is_passed_over[word] = std::popcount(taken[word] & ~(taken[word] << 1)) > 1;
+  start_step_at(0);
 }
 
 void next_step() {
