@@ -85,9 +85,11 @@ int report(const Arguments& arguments) {
   if (!arguments.check) return 0;
   if (results.count(Standing::kFailing) > 0) return 1;
   if (results.doubts().empty()) return 0;
-  throw Error(
-      fmt::format("{} cannot pass the check, because {}; run dangle on it again", arguments.folder,
-                  results.damage.empty() ? "its run never started" : "part of it is damaged"));
+  throw Error(fmt::format("{} cannot pass the check, because {}; run dangle on it again",
+                          arguments.folder,
+                          !results.damage.empty() ? "part of it is damaged"
+                          : results.started()     ? "part of its run was not checked"
+                                                  : "its run never started"));
 }
 
 const Registration registration([] {

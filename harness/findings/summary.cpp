@@ -25,6 +25,7 @@ void fields_of_summary(auto& summary, const auto& visit) {
   visit("total_cpu_seconds", summary.total_cpu_seconds);
   visit("fail_on", summary.fail_on);
   visit("findings", summary.findings);
+  visit("unchecked", summary.unchecked);
   visit("api_reached", summary.api_reached);
   visit("api_not_reached", summary.api_not_reached);
 }

@@ -33,6 +33,7 @@ struct Summary {
   double total_cpu_seconds = 0;      // Of all processes, start-up and triage included.
   std::vector<std::string> fail_on;  // The classes and origins that fail the run; empty: all.
   std::vector<std::string> findings;
+  std::vector<std::string> unchecked;  // What the latest run or merge left out, as sentences.
   std::vector<Sample> timeline;
   std::map<Cell, uint64_t> grid;  // Times tried; 0 for a cell that is possible but was not.
   std::vector<std::string> api_reached, api_not_reached;

@@ -177,6 +177,10 @@ Merged merge_results(const std::vector<fs::path>& inputs, const fs::path& out) {
       if (!fresh) add_finding(kept->second, std::move(finding));
     }
     if (results.summary) add_summary(total, *results.summary);
+    if (results.summary) unite(total.unchecked, results.summary->unchecked);
+    if (!results.started() && fs::canonical(input) != destination)
+      total.unchecked.push_back(
+          fmt::format("It was merged from {}, which records no run that started.", input.string()));
     all_fail = all_fail || results.fail_on.empty();
     unite(total.fail_on, results.fail_on);
     damage.insert(damage.end(), results.damage.begin(), results.damage.end());

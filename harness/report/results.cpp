@@ -95,6 +95,8 @@ std::vector<std::string> Results::doubts() const {
   if (!started() && !summary_is_damaged)
     sentences.emplace_back(
         "The folder records no run that started, so it shows nothing to be clean.");
+  if (summary)
+    for (const std::string& each : summary->unchecked) sentences.push_back(one_line(each));
   for (const Damage& each : damage)
     sentences.push_back(fmt::format("Left out as damaged: {}.", each.reason));
   return sentences;

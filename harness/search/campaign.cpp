@@ -277,6 +277,7 @@ class Campaign {
         save_finding(options_.out, tracked.finding);
     }
     Summary summary = earlier_;
+    summary.unchecked.clear();
     summary.python = options_.target.python;
     summary.package = options_.target.package;
     summary.contract = *options_.strict ? "strict" : "upstream";

@@ -1,4 +1,6 @@
 // Makes findings of the failures of a command.
+#include <algorithm>
+
 #include "diagnose/derive.h"
 #include "diagnose/surroundings.h"
 #include "findings/fail_on.h"
@@ -68,6 +70,8 @@ Finding StressTriage::add(Failure failure, int runs) {
   if (options_.out.empty()) return finding;
   if (const std::optional<Finding> earlier = stored_finding(options_.out, finding.id)) {
     finding.hits += earlier->hits;
+    for (const std::string& member : earlier->also_in)
+      if (!std::ranges::count(finding.also_in, member)) finding.also_in.push_back(member);
     finding.status = earlier->status == Status::kFixed ? Status::kBackAgain : Status::kStillFailing;
   }
   save_finding(options_.out, finding);
@@ -79,7 +83,8 @@ bool StressTriage::fails_the_run(const Finding& finding) const {
   return finding.known.empty() && fails_on(options_.fail_on, finding);
 }
 
-void StressTriage::summarize(uint64_t runs, double seconds, double cpu_seconds) const {
+void StressTriage::summarize(uint64_t runs, double seconds, double cpu_seconds,
+                             std::vector<std::string> unchecked) const {
   if (options_.out.empty()) return;
   // A campaign's figures in the same folder are kept.
   Finding any;
@@ -88,6 +93,7 @@ void StressTriage::summarize(uint64_t runs, double seconds, double cpu_seconds) 
       load_summary(options_.out)
           .value_or(Summary{.python = any.python, .package = any.package, .contract = "strict"});
   summary.fail_on = options_.fail_on;
+  summary.unchecked = std::move(unchecked);
   if (has_findings_ || checks_made(options_, reports_).any) summary.programs += runs;
   summary.seconds += seconds;
   summary.cpu_seconds += cpu_seconds;

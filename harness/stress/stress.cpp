@@ -156,7 +156,13 @@ Stressed stress(StressOptions options, uint64_t repeats) {
         fmt::print("\n{}\n", describe(finding, false, Palette(STDOUT_FILENO)));
     std::fflush(stdout);
   }
-  triage.summarize(runs, now() - start, children_cpu_seconds());
+  std::vector<std::string> unchecked;
+  if (stop_signal && !outcome.has_new)
+    unchecked.emplace_back("The command was interrupted, and its rest was not checked.");
+  else if (outcome.failed_by_itself())
+    unchecked.push_back(
+        fmt::format("The command failed for its own reasons ({}).", ending_of(outcome.status)));
+  triage.summarize(runs, now() - start, children_cpu_seconds(), std::move(unchecked));
   const Checks checks = checks_made(options, reports.path());
   for (const std::string& line : checks.lines) fmt::print(stderr, "dangle: {}\n", line);
   if (spoiled_runs > 0)

@@ -44,8 +44,9 @@ class StressTriage {
   void set_options(StressOptions options) { options_ = std::move(options); }
   Finding add(Failure failure, int runs = 1);
   bool fails_the_run(const Finding& finding) const;
-  // Lists the output folder's findings in summary.json.
-  void summarize(uint64_t runs, double seconds, double cpu_seconds) const;
+  // Lists the output folder's findings in summary.json, and what this run left unchecked.
+  void summarize(uint64_t runs, double seconds, double cpu_seconds,
+                 std::vector<std::string> unchecked = {}) const;
 
  private:
   StressOptions options_;

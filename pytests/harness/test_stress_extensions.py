@@ -34,6 +34,27 @@ def test_finds_nothing_in_an_intact_library(tmp_path, library, options):
     assert dangle("report", tmp_path / "out", "--check").returncode == 0
 
 
+def test_a_command_that_failed_does_not_pass_the_gate_until_it_has_run_whole(tmp_path):
+    build, out = install(tmp_path, "jukebox"), tmp_path / "out"
+    assert stress(tmp_path, build, "import jukebox\nraise SystemExit(3)").returncode == 2
+    assert dangle("merge", out, "--out", tmp_path / "merged").returncode == 0
+    for folder in out, tmp_path / "merged":
+        done = dangle("report", folder, "--check")
+        assert (done.returncode, "(exit status 3)" in done.stdout) == (2, True)
+    assert stress(tmp_path, build, "import jukebox").returncode == 0
+    assert dangle("report", out, "--check").returncode == 0
+
+
+def test_a_merge_with_a_run_that_never_started_does_not_pass_the_gate(tmp_path):
+    build, folders = install(tmp_path, "jukebox"), [tmp_path / "idle", tmp_path / "out"]
+    stress(tmp_path, build, "pass")
+    folders[1].rename(folders[0])
+    stress(tmp_path, build, "import jukebox")
+    dangle("merge", *folders, "--out", tmp_path / "merged")
+    done = dangle("report", tmp_path / "merged", "--check")
+    assert (done.returncode, "not checked" in done.stderr) == (2, True)
+
+
 def test_a_run_that_checked_nothing_does_not_pass_the_gate(tmp_path):
     build = install(tmp_path, "jukebox")
     assert stress(tmp_path, build, "pass").returncode == 0
