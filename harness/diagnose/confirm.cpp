@@ -98,7 +98,9 @@ Finding finding_of(const ScriptResult& result, const Target& target, const std::
   return finding;
 }
 
-std::string plain_outcome(const ScriptResult& result) {
+std::string plain_outcome(const ScriptResult& result, std::string_view script) {
+  if (script.find("dangle_refuse_allocation") != std::string_view::npos)
+    return "cannot refuse the allocation";
   if (result.failure && result.failure->is_check) return "fails its assertion";
   if (result.ran_out_of_time || (result.failure && result.failure->kind == Kind::kHang))
     return "hangs";
@@ -168,10 +170,10 @@ Replay Confirmer::confirm(const Case& failing) {
     const auto waits_for_nothing = [&](const ScriptResult& result) {
       return !has_slept(result) || has_slept(first);
     };
-    finding.plain_run =
-        plain_outcome(failing.memory == Memory::kPlain
-                          ? first
-                          : repeat(script, Memory::kPlain, hangs, waits_for_nothing));
+    finding.plain_run = plain_outcome(
+        failing.memory == Memory::kPlain ? first
+                                         : repeat(script, Memory::kPlain, hangs, waits_for_nothing),
+        script);
     finding.script = header_for(finding) + code;
     finding.program = print_program(catalogue, failing.program);
     // Release 0.1 named a finding after its best suspect.

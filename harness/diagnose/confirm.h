@@ -24,7 +24,7 @@ Finding finding_of(const ScriptResult& result, const Target& target, const std::
                    const Detectors& detectors);
 
 // What the script does without a detector, in words.
-std::string plain_outcome(const ScriptResult& result);
+std::string plain_outcome(const ScriptResult& result, std::string_view script);
 
 // Gives the script of a minimised program, with its rate. One fresh process decides; forks give the
 // repeats and the plain run.

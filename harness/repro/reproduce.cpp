@@ -154,8 +154,8 @@ class Attempt {
       for (auto& repeat : batch) finding.failures += repeat.get().failure ? 1 : 0;
     }
     finding.runs = static_cast<int>(runs);
-    finding.plain_run =
-        plain_outcome(detectors.memory == Memory::kPlain ? first : run({Memory::kPlain}, false));
+    finding.plain_run = plain_outcome(
+        detectors.memory == Memory::kPlain ? first : run({Memory::kPlain}, false), script_.source);
     return {.state = kFails, .finding = std::move(finding), .detectors = detectors};
   }
 
