@@ -44,6 +44,11 @@ std::string Cause::title() const {
   if (!folded.empty()) return folded;
   const std::string type = handle.empty() ? "a handle" : handle;
   const std::string subject = given_by.empty() ? type : fmt::format("{} from {}", type, given_by);
+  const bool is_changed_object = given_by == handle + ".__init__" && ended_by != given_by &&
+                                 ended_by.starts_with(handle + ".");
+  if (is_changed_object && (hazard == Hazard::kStorageMoved || hazard == Hazard::kErased ||
+                            hazard == Hazard::kMemberReplaced))
+    return fmt::format("{}: still points to what {} freed", type, ended_by);
   switch (hazard) {
     case Hazard::kOwnerDropped:
       return fmt::format("{}: owner dropped", subject);

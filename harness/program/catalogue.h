@@ -65,6 +65,8 @@ enum class Probe : uint8_t {
   kFail,       // An argument is wrong.
   kRefuse,     // An allocation is.
   kConstruct,  // It gives an instance that was not built.
+  kCycle,      // It leaves a reference to its operand in a garbage cycle.
+  kTie,        // An argument points back to the object that holds it.
   kRace,       // It makes two calls again and again: in turn, or in two threads at once.
 };
 

@@ -226,13 +226,25 @@ void Scenario::drop_all_but(std::span<const Var> kept) {
 }
 
 Program with_any_probe(const Repertoire& repertoire, const Program& program, Random& random) {
-  constexpr int kDeepestPart = 3, kUses = 4;
+  constexpr int kDeepestPart = 3, kUses = 4, kMostChanges = 3;
   Scenario scenario(repertoire, program);
   const std::vector<Var> held = scenario.held();
   if (held.empty()) return program;
   const auto apply_any = [&](std::span<const ActionId> actions, Var var) {
     return !actions.empty() && scenario.apply(actions[random.below(actions.size())], var);
   };
+  // A call may remember what it gave, through several changes.
+  if (const Var var = held[random.below(held.size())];
+      random.one_in(4) && apply_any(repertoire.parts_of(scenario.type_of(var)), var)) {
+    const Step call = scenario.last();
+    for (size_t count = 1 + random.below(kMostChanges); count > 0; --count) {
+      const Var changed = random.one_in(2) ? var : call.result;
+      apply_any(repertoire.changes_of(scenario.type_of(changed)), changed);
+    }
+    scenario.drop_all_but(held);
+    scenario.use(call.action, var);
+    return scenario.program();
+  }
   Var subject = random.one_in(2) ? held.back() : held[random.below(held.size())];
   for (size_t depth = random.below(kDeepestPart); depth > 0; --depth)
     if (apply_any(repertoire.parts_of(scenario.type_of(subject)), subject))

@@ -48,6 +48,7 @@ class Scenario {
   // Further steps go into the body of the last one, or after it again.
   void set_inside(bool inside) { inside_ = inside; }
 
+  Var add(Step step);  // Its result becomes the next variable.
   // Calls the action on `subject`, with the further operands and the choices of its example. The
   // subject goes to the first parameter that takes it, past `skipped` handles. False if it cannot.
   bool apply(ActionId action, Var subject, size_t skipped = 0);
@@ -62,8 +63,6 @@ class Scenario {
   void drop_all_but(std::span<const Var> kept);  // And collects.
 
  private:
-  Var add(Step step);
-
   const Repertoire* repertoire_;
   const Catalogue* catalogue_;
   Scope scope_;

@@ -73,6 +73,16 @@ Sweeps::Sweeps(const Repertoire& repertoire, Run run)
               [&](const Action& it) { return is_plain(it) && it.changes && handles(it) == 2; });
   add_actions(&Sweeps::override_methods, 1, of_kind(Probe::kOverride));
   add_actions(&Sweeps::control, 1, [](const Action& it) { return it.probe == Probe::kNone; });
+  for (ActionId id = 0; id < std::ssize(catalogue_.actions); ++id)
+    if (catalogue_.actions[id].probe == Probe::kCycle) cycles_.push_back(id);
+  add_actions(&Sweeps::cycle, 1, [&](const Action& it) {
+    return !cycles_.empty() && is_plain(it) &&
+           (it.result != kNoType || (it.changes && handles(it) > 1));
+  });
+  add_actions(&Sweeps::tie, 1.5, of_kind(Probe::kTie));
+  add_actions(&Sweeps::recall, 2, [&](const Action& it) {
+    return is_plain(it) && it.discovered && it.result != kNoType && handles(it) > 0 && !it.has_body;
+  });
   add_actions(&Sweeps::fail, 1.5, of_kind(Probe::kFail));
   add_actions(&Sweeps::refuse, 2.5, of_kind(Probe::kRefuse));
   add_actions(&Sweeps::race, 1, of_kind(Probe::kRace));
@@ -354,7 +364,12 @@ void Sweeps::fail(ActionId action) const {
     if (trial.ending != Ending::kPassed || operands.empty()) continue;
     // A call that raised may have left its receiver half changed.
     const bool has_raised = trial.outcomes[call] == StepState::kRaised;
-    if (has_raised && use_if_suspect(scenario, operands[0], options)) return;
+    if (catalogue_.actions[action].changes) {
+      if (has_raised && use_in_every_way(scenario, operands[0], options)) return;
+      fail_under_parts(action, choice);
+    } else if (has_raised && use_if_suspect(scenario, operands[0], options)) {
+      return;
+    }
     if (has_raised && operands.size() == 1) continue;
     for (const Var operand : operands) scenario.use_briefly(operand, 2 * kBriefUses);
     run_(scenario.program(), options);

@@ -59,7 +59,7 @@ class Sweeps {
   // Adds a change to a program, and has that watched. False if it cannot.
   using MakeChange = std::function<bool(Scenario&, RunOptions&)>;
 
-  static constexpr size_t kMostParts = 20;
+  static constexpr size_t kMostParts = 20, kManyUses = 12;
 
   template <typename T>
   static std::span<const T> first(std::span<const T> items, size_t most) {
@@ -74,9 +74,16 @@ class Sweeps {
   // In sweeps_invalidate.cpp.
   std::vector<Change> changes_of_specimens() const;
   void invalidate(int number) const;
+  void recall(ActionId action) const;
+  void fail_under_parts(ActionId action, int16_t choice) const;
   std::vector<Part> take_parts(Scenario& scenario, Var owner) const;
   bool change_under_parts(const Scenario& start, Var owner, ActionId change,
                           const MakeChange& make_change) const;
+
+  // In sweeps_cycles.cpp.
+  void cycle(ActionId action) const;
+  void tie(ActionId action) const;
+  bool hang_from_cycle(Scenario& scenario, Var var) const;  // False if its type has no such action.
 
   void control(ActionId action) const;
   void orphan(ActionId action) const;
@@ -102,6 +109,7 @@ class Sweeps {
   const Catalogue& catalogue_;
   Run run_;
   std::vector<Change> changes_;
+  std::vector<ActionId> cycles_;  // Those of Probe::kCycle.
   // By action: how often it failed as a use, with nothing freed or unbuilt to blame.
   mutable std::vector<int> own_failures_;
   mutable std::vector<size_t> full_uses_;  // By type.

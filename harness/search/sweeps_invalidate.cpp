@@ -1,4 +1,4 @@
-// The sweep that changes an object while its parts are held.
+// The sweeps that change an object while its parts are held, or remembered.
 #include <algorithm>
 #include <ranges>
 #include <set>
@@ -9,6 +9,7 @@ namespace dangle {
 namespace {
 
 constexpr size_t kMostChanges = 48, kMostHandovers = 4, kMostMerges = 3, kPartsOfAPart = 2;
+constexpr size_t kChangesBetweenCalls = 8;
 constexpr int kMostFalseAlarms = 3;
 
 // It changes an object by another of the same type, as `+=`, `update` and `swap` do.
@@ -95,6 +96,58 @@ bool Sweeps::change_under_parts(const Scenario& start, Var owner, ActionId chang
   return outcome == StepState::kReturned;
 }
 
+// A change that fails, or that is given an odd value, may skip what protects the parts.
+void Sweeps::fail_under_parts(ActionId action, int16_t choice) const {
+  const Scenario example = example_of(action, choice);
+  const Program& steps = example.program();
+  const Scenario start(repertoire_, Program(steps.begin(), steps.end() - 1));
+  change_under_parts(start, example.operands_of(example.last())[0], action,
+                     [&](Scenario& it, RunOptions& options) {
+                       if (it.is_full()) return false;
+                       it.add(example.last());
+                       options = watching_last(it);
+                       return true;
+                     });
+}
+
+// A call may remember what it gave. That is then changed and dropped, and the call made again.
+void Sweeps::recall(ActionId action) const {
+  const Scenario example = example_of(action);
+  const Var receiver = example.operands_of(example.last())[0], result = example.last().result;
+  std::vector<Var> kept;
+  for (Var var = receiver; var != kNoVar; var = example.source_of(var)) kept.push_back(var);
+  const Action& call = catalogue_.actions[action];
+  // Of the forms of one entry point, only the first that ran may have been seen to store.
+  const bool stores = example.operands_of(example.last()).size() == 1 &&
+                      std::ranges::any_of(catalogue_.actions, [&](const Action& it) {
+                        return it.changes && it.probe == Probe::kNone && it.api == call.api;
+                      });
+  const auto changes_of = [&](Var var) {
+    return first(repertoire_.changes_of(example.type_of(var)),
+                 stores ? 3 * kChangesBetweenCalls : kChangesBetweenCalls);
+  };
+  const auto passes_after_any_change = [&](const Scenario& start) {
+    for (const Var var : {result, receiver}) {
+      for (const ActionId change : changes_of(var)) {
+        Scenario scenario = start;
+        if (!scenario.apply(change, var)) continue;
+        const RunOptions options = watching_last(scenario);
+        scenario.drop_all_but(kept);
+        scenario.use(action, receiver);
+        if (run_(scenario.program(), options).ending != Trial::Ending::kPassed) return false;
+      }
+    }
+    return true;
+  };
+  if (!passes_after_any_change(example) || !stores) return;
+  // It was seen to store something. A first change may hide that from the second, as a new name
+  // does.
+  for (const ActionId change : changes_of(result))
+    if (Scenario scenario = example;
+        scenario.apply(change, result) && !passes_after_any_change(scenario))
+      return;
+}
+
 void Sweeps::invalidate(int number) const {
   const auto [specimen, type, change, hands_over] = changes_[number];
   const Var owner = catalogue_.specimens[specimen].var;
@@ -109,8 +162,11 @@ void Sweeps::invalidate(int number) const {
   };
   const bool frees = catalogue_.actions[change].frees;
   RunOptions options;
-  if (Scenario alone = start; frees && make_change(alone, options))
-    use_if_suspect(alone, owner, options);
+  if (Scenario alone = start; frees) {
+    alone.use_briefly(owner, kManyUses);  // A read may fill a cache that the change forgets.
+    alone.drop_all_but(start.held());
+    if (make_change(alone, options)) use_if_suspect(alone, owner, options);
+  }
   if (!change_under_parts(start, owner, change, make_change) || !frees || hands_over) return;
 
   // A merge may refuse a stranger, and have nothing to do for an equal. So it gets a changed twin.

@@ -76,10 +76,18 @@ void give(Record& record, const Call& call, size_t first_source) {
   set_sources(record, std::span(call.operands).first(call.count).subspan(first_source));
 }
 
+bool was_passed_to(const Call& call, Object object) {
+  const Locked locked;
+  return std::ranges::any_of(std::span(call.operands).first(call.count), [&](ObjectId id) {
+    const Record* record = find_record(id);
+    return record && record->address == object;
+  });
+}
+
 ObjectId note_result(Object result, const Call& call, int depth) {
   if (is_singleton(result) || type_of(result) == api.float_type) return 0;
   const uint64_t flags = flags_of(result);
-  if (depth > 0 && flags & (kIsInt | kIsText | kIsBytes)) return 0;
+  if (depth > 0 && flags & (kIsInt | kIsText | kIsBytes) && !was_passed_to(call, result)) return 0;
   if (depth < kDeepestResult && may_look_inside(result)) {
     // Naming a type runs Python code, which may change a list.
     for (size_t at = 0; at < std::min(items_of(result).size(), kMostItems); ++at)

@@ -61,6 +61,8 @@ Action decode_action(const Json& entry) {
                                     {"override", Probe::kOverride},
                                     {"fail", Probe::kFail},
                                     {"refuse", Probe::kRefuse},
+                                    {"cycle", Probe::kCycle},
+                                    {"tie", Probe::kTie},
                                     {"race", Probe::kRace},
                                     {"construct", Probe::kConstruct}})
     if (entry.at("probe") == name) action.probe = probe;

@@ -43,10 +43,12 @@ target_include_directories(terrain SYSTEM PRIVATE
 target_compile_definitions(terrain PRIVATE NDEBUG)
 
 find_python_package(Cython)
-add_custom_command(OUTPUT ledger.c
-  COMMAND Python::Interpreter -m cython --module-name ledger._native -o ledger.c
-    "${sources}/ledger/native.pyx"
-  DEPENDS "${sources}/ledger/native.pyx")
-test_extension(ledger ledger.c)
+foreach(library ledger depot)
+  add_custom_command(OUTPUT ${library}.c
+    COMMAND Python::Interpreter -m cython --module-name ${library}._native -o ${library}.c
+      "${sources}/${library}/native.pyx"
+    DEPENDS "${sources}/${library}/native.pyx")
+  test_extension(${library} ${library}.c)
+endforeach()
 
 test_extension(lexicon "${sources}/lexicon/native.c")

@@ -17,6 +17,7 @@ TECHNOLOGIES = {
     "terrain": "nanobind",
     "ledger": "Cython",
     "lexicon": "C API",
+    "depot": "Cython",
 }
 
 

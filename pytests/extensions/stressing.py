@@ -9,6 +9,7 @@ HAZARDS = {
     "owner dropped": "owner-dropped",
     "argument dropped": "argument-dropped",
     "member replaced by a call": "member-replaced",
+    "forgotten by a call": "member-replaced",
     "storage moved by a call": "storage-moved",
     "freed inside the call": "freed-inside-call",
     "one reference too few": "reference-too-few",

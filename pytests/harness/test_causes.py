@@ -17,6 +17,7 @@ ENDINGS = {
     "owner dropped": " from {entry}: owner dropped",
     "storage moved by a call": ": storage moved by {ender}",
     "member replaced by a call": ": member replaced by {ender}",
+    "forgotten by a call": ": still points to what {ender} freed",
     "constructor ran twice": ": constructor ran twice",
     "callback returned": " from {entry}: freed as that call returned",
     "freed inside the call": "{entry}: freed inside the call",

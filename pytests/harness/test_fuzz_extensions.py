@@ -48,6 +48,13 @@ TITLES = {
         "lexicon.Speller: used after its constructor raised",
         "lexicon.Speller.__init__: error path of a refused allocation",
     ],
+    "depot": [
+        "depot.Bin from depot.Shelf.first: storage moved by depot.Shelf.stock",
+        "depot.Total from depot.Shelf.total: storage moved by depot.Shelf.recount",
+        "depot.Shelf: still points to what depot.Shelf.rebrand freed",
+        "depot.Ticket from depot.Shelf.reserve: owner dropped",
+        " in depot.Shelf.watch",
+    ],
 }
 
 

@@ -11,10 +11,11 @@ from dangle.hook.dangle_limits import IS_FREE_THREADED
 from dangle.inside.entries import Action, Param, choices
 from dangle.inside.resolver import Resolver
 
-from . import hostile, instances, races
+from . import cycles, hostile, instances, races
 from .knowledge import Example, Knowledge
 from .scenes import Call, Scene
 from .trials import has_asan
+from .varier import ENLARGING, Variant
 
 MOST_ACTIONS = 30000
 MOST_OF_AN_ENTRY = 8  # Calls that differ only in their arguments.
@@ -23,7 +24,7 @@ WEIGHTS = {"": 0.5, "re-enter": 0.3, "refuse": 0.0, "construct": 0.0, "race": 0.
 # Names that a script needs for other things.
 TAKEN = {
     *dir(builtins), "error", "kept", "items", "callback", "number", "refuse", "given", "item",
-    "hook", "override", "calls", "method", "name", "holder",
+    "hook", "override", "calls", "method", "name", "holder", "cycle", "member",
 }  # fmt: skip
 
 
@@ -129,7 +130,7 @@ class Writer:
         if traits["fails"]:
             action.weight = 0.0 if outcome.ending == "hung" else PROBE_WEIGHT
 
-    def add_variant(self, variant: hostile.Variant) -> None:
+    def add_variant(self, variant: Variant) -> None:
         call = variant.scene[-1].call
         if ("$out" in call.python) != bool(call.result):
             return
@@ -188,15 +189,18 @@ class Writer:
             )
             if kinds not in varied:
                 varied.add(kinds)
-                for variant in hostile.variants_of(example):
+                for variant in hostile.variants_of(example, call.api in self.known.keyed):
+                    self.add_variant(variant)
+                for variant in cycles.ties_of(example, self.known):
                     self.add_variant(variant)
             if call.result not in varied and example.attempt and example.attempt.entry.builds:
                 varied.add(call.result)
                 for variant in instances.overrides_of(example, self.known):
                     self.add_variant(variant)
         for described in self.known.types.values():
-            for variant in instances.constructions_of(described, self.known):
-                self.add_variant(variant)
+            for make in (instances.constructions_of, cycles.hanging_from_a_cycle):
+                for variant in make(described, self.known):
+                    self.add_variant(variant)
         if races.runs_in_parallel():
             for variant in races.races_among(own, self.known):
                 self.add_variant(variant)
@@ -204,7 +208,7 @@ class Writer:
             self.resolver.notes.append("the GIL was turned on, so no races are looked for")
         for call in hostile.changes_of_plain_values():
             self.resolver.actions[self.number(call)].traits += (
-                hostile.ENLARGING if hostile.HUGE in call.python else ("changes", "frees")
+                ENLARGING if hostile.HUGE in call.python else ("changes", "frees")
             )
         self.number(Call("method.call", "$self()", (("self", "method"),)))
         self.number(Call("weakref.call", "repr($self())", (("self", "weakref"),)))

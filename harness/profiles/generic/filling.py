@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 
 from .caller import Caller
-from .knowledge import Example
+from .knowledge import Attempt, Example
 from .scenes import Scene, Specimen, Step, last_variable, types_in
+from .values import unheard, with_other_name
 
 MOST_FILLERS, LONGEST_FILLING = 4, 12
 
@@ -74,7 +75,21 @@ class Filler:
             if fuller:
                 added.add(kinds)
                 # Twice, since a part alone has no neighbour to be moved by.
-                specimen = self.fuller(fuller, (*fuller.scene, step), True) or fuller
+                specimen = (
+                    self.fuller(fuller, (*fuller.scene, step), True)
+                    or self.under_another_key(fuller, example.attempt)
+                    or fuller
+                )
+
+    def under_another_key(self, specimen: Specimen, attempt: Attempt) -> Specimen | None:
+        """A map holds only one part for each name."""
+        given = [(k, it._replace(text=with_other_name(it.text))) for k, it in attempt.given]
+        other = given != attempt.given and self.caller.compose(attempt.entry, specimen, given)
+        if not other:
+            return None
+        *scene, (call, operands) = other.scene
+        call = call._replace(python=unheard(call.python).replace("$out = ", ""))
+        return self.fuller(specimen, (*scene, Step(call, operands)), True)
 
     def fuller(self, specimen: Specimen, scene: Scene, must_show: bool) -> Specimen | None:
         outcome = self.caller.first_to_return([scene])[0]

@@ -1,17 +1,17 @@
 """Turns calls that work into the calls that the sweeps need: with arguments that are made afresh,
-that call back, that are wrong or that are large, and with allocations that fail."""
+that call back or that are wrong, and with allocations that fail."""
 
 from __future__ import annotations
 
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from .caller import STATEMENT, spelled
-from .knowledge import Attempt, Example
-from .scenes import Call, Scene, Step, types_in
-from .values import LONG, unheard
+from .amounts import Amounts
+from .knowledge import Example
+from .scenes import Call, Step, types_in
+from .values import LONG
+from .varier import ENLARGING, Variant, Varier, in_a_loop, made_afresh
 
 # By the kind of argument: the type of a value that the program can drop or resize, and its making.
 FRESH = {
@@ -55,6 +55,10 @@ HOOKS = {
         ("", "__del__", "None"),
     ],
 }  # fmt: skip
+UNHELPFUL = (
+    'type("Unhelpful", (), dict.fromkeys('
+    '"__hash__ __eq__ __lt__ __index__ __float__ __bool__ __str__".split(), lambda *_: 1 / 0))()'
+)
 # Values of the right type that a call may refuse, and callbacks that answer in unwelcome ways.
 UNWELCOME = {
     "int": ["-1", "0", "1000"],
@@ -64,7 +68,7 @@ UNWELCOME = {
     "list": ["[]", "[*{}, object()]", "[*{}, None]", "[*{}, -1]", '[*{}, ""]'],
     "dict": ["{{**{}, object(): object()}}"],
     "array": ["{}[:0]", "-{}"],
-    "any": ["[]", "1000", "object()"],
+    "any": ["[]", "1000", "object()", UNHELPFUL],
     "file": [
         'type("Broken", (io.BytesIO,), dict(read=lambda *_: 1 / 0, write=lambda *_: 1 / 0))()'
     ],
@@ -85,12 +89,11 @@ ILL_TYPED = {
         # A plain tuple would go to a free list, where a use after its death does not show.
         '[*{}, type("Pair", (tuple,), dict())([object(), object()])]',
         '[*{}, type("Pair", (tuple,), dict())([object()])]',
+        '[*{}, type("Pair", (tuple,), dict())([[], object()])]',
+        f"[*{{}}, {UNHELPFUL}]",
     ],
 }
-LARGER = {"int": "40", "float": "500.0", "any": "500"}
-TIMES = 40
 AS_IT_IS = re.compile(r"[\w.]*(list(\[.*\])?|Sequence|Iterable|object)")
-ENLARGING = ("changes", "frees", "enlarges")
 YIELDING = """\
 def items(listed):
     for item in listed:
@@ -115,102 +118,7 @@ for number in range(1, $refused + 1):
         break"""
 
 
-@dataclass(frozen=True)
-class Variant:
-    scene: Scene
-    probe: str
-    traits: tuple[str, ...] = ()
-    choices: tuple[tuple[str, tuple[str, ...]], ...] = ()  # A parameter's name, and its values.
-
-
-def _without_constants(python: str) -> str:
-    """A constant has references to spare, and would hide a miscount."""
-    return re.sub(f'(?<!b)"{LONG}"', f'"".join("{LONG}")', python)
-
-
-def _repeated(python: str, times: int) -> str:
-    return f"for _ in range({times}):\n{textwrap.indent(python, '    ')}"
-
-
-class Varier:
-    def __init__(self, example: Example, attempt: Attempt) -> None:
-        self.example, self.attempt = example, attempt
-        *scene, self.step = example.scene
-        self.scene, self.call = tuple(scene), self.step.call
-        self.texts = [unheard(text) for text, _ in attempt.arguments]
-        self.expression = spelled(attempt.entry, self.texts)
-        self.before = "".join(
-            option.before + "\n" for _, option in attempt.arguments if option.before
-        )
-        self.converts_first = attempt.entry.converts_first
-
-    def arguments(self) -> Iterator[tuple[int, str, str]]:
-        """The place, the kind and the value of each."""
-        for at, (text, (_, option)) in enumerate(zip(self.texts, self.attempt.arguments)):
-            yield at, option.kind, re.sub(r"^\w+=", "", text)
-
-    def with_value(self, at: int, value: str) -> str:
-        keyword = re.match(r"\w+=", self.texts[at])
-        texts = [*self.texts[:at], (keyword[0] if keyword else "") + value, *self.texts[at + 1 :]]
-        return spelled(self.attempt.entry, texts)
-
-    def without_constants(self, python: str) -> str:
-        if self.converts_first and all(kind != "any" for _, kind, _ in self.arguments()):
-            return python
-        return _without_constants(python)
-
-    def ending_in(
-        self,
-        python: str,
-        keeps_result: bool = False,
-        scene: Scene | None = None,
-        more: tuple[tuple[str, str, int], ...] = (),
-        also: str = "",
-    ) -> Scene:
-        operands = [
-            (*named, variable) for named, variable in zip(self.call.operands, self.step.operands)
-        ]
-        used = [each for each in (*operands, *more) if f"${each[0]}" in python + also]
-        call = Call(
-            self.call.api,
-            python,
-            tuple(each[:2] for each in used),
-            self.call.result if keeps_result else "",
-        )
-        return (
-            *(self.scene if scene is None else scene),
-            Step(call, tuple(each[2] for each in used)),
-        )
-
-    def whole(self, expression: str) -> str:
-        return self.call.python.replace(self.expression, expression)
-
-    def repeated(self) -> Iterator[Variant]:
-        if not self.example.changes or self.attempt.entry.name == "__init__":
-            return
-        if self.example.outcome.grows and not STATEMENT.match(self.expression):
-            yield Variant(
-                self.ending_in(self.before + _repeated(self.expression, TIMES)),
-                "",
-                ENLARGING,
-            )
-        texts = list(self.texts)
-        for at, kind, value in self.arguments():
-            if kind in LARGER and re.fullmatch(r"[\d.]+", value):
-                texts[at] = texts[at].replace(value, LARGER[kind])
-            elif kind in ("list", "array") and not re.search('[$"]a', value):
-                texts[at] = texts[at].replace(
-                    value, "[500] * 40" if kind == "list" else f"{value} * 500"
-                )
-            elif kind in ("text", "bytes"):
-                texts[at] = texts[at].replace(value, f"{value} * 200")
-        if texts != self.texts:
-            yield Variant(
-                self.ending_in(self.before + spelled(self.attempt.entry, texts)),
-                "",
-                ENLARGING,
-            )
-
+class Hostile(Varier):
     def fresh_forms(self, kind: str, value: str) -> list[tuple[str, str]]:
         """The type and the expression of each new object that can take an argument's place."""
         if kind in ("list", "dict") and self.converts_first and not re.search("[$\"']", value):
@@ -221,7 +129,7 @@ class Varier:
         # Python keeps one object for each single character.
         value = re.sub(r"""(["'])a\1""", f'"{LONG}"', value)
         if kind in ("list", "dict"):
-            value = _without_constants(value)
+            value = made_afresh(value)
         return [(key, form.format(value)) for key, form in forms]
 
     def fresh(self) -> Iterator[Variant]:
@@ -273,7 +181,7 @@ class Varier:
                 and self.example.changes
                 and self.attempt.entry.owner
             ):
-                python = self.before + _repeated(self.with_value(at, "$self"), 6)
+                python = self.before + in_a_loop(self.with_value(at, "$self"), 6)
                 yield Variant(self.ending_in(python), "", ENLARGING)
             hooks = HOOKS.get(kind, []) + (
                 HOOKS["text"][:3] if kind == "any" and value[0] in "\"'" else []
@@ -308,6 +216,7 @@ class Varier:
 
     def failing(self) -> Iterator[Variant]:
         """For a constructor, also the instance that is left when it has raised."""
+        changes = ("changes",) * (self.example.changes or self.example.outcome.calls_back)
         for at, kind, value in self.arguments():
             forms = [*UNWELCOME.get(kind, []), *["None"] * (kind in ("handle", "any", "callback"))]
             if not self.converts_first:
@@ -316,7 +225,7 @@ class Varier:
                 continue
             choices = (("wrong", tuple(dict.fromkeys(form.format(value) for form in forms))),)
             call = self.without_constants(self.with_value(at, "$wrong"))
-            yield Variant(self.ending_in(self.before + call, also=value), "fail", (), choices)
+            yield Variant(self.ending_in(self.before + call, also=value), "fail", changes, choices)
             if (
                 self.attempt.entry.builds
                 and self.call.result
@@ -353,22 +262,24 @@ class Varier:
             )
 
 
-def variants_of(example: Example) -> Iterator[Variant]:
+def variants_of(example: Example, is_keyed: bool) -> Iterator[Variant]:
     attempt, outcome = example.attempt, example.outcome
     if (
         attempt
         and outcome.ending == "returned"
         and (attempt.entry.is_native or outcome.reaches_binding)
     ):
-        varier = Varier(example, attempt)
+        amounts, varier = Amounts(example, attempt), Hostile(example, attempt)
         for make in (
-            varier.repeated,
+            amounts.repeated,
             varier.fresh,
             varier.calling_back,
             varier.emptying,
             varier.failing,
         ):
             yield from make()
+        if is_keyed and attempt.entry.owner:
+            yield from amounts.with_other_key()
 
 
 def changes_of_plain_values() -> Iterator[Call]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .hostile import Variant
 from .knowledge import Example, Knowledge
 from .members import Described
 from .scenes import Call, Step
+from .varier import Variant
 
 MOST_OVERRIDES = 12
 OVERRIDING = """\

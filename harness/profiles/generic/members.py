@@ -44,6 +44,7 @@ LEFT_OUT = re.compile(
     r"^(main|test|exit|quit|abort|sleep|pause|wait\w*|breakpoint|run_forever|serve\w*)$"
     r"|^swig|^this(own)?$"
 )
+HAVE_GC = 1 << 14
 ROOTS = ("builtins", "pybind11_builtins", "Boost.Python", "typing", "abc", "numpy")
 
 
@@ -75,6 +76,7 @@ class Described:
     entries: list[Entry] = field(default_factory=list)
     api: list[str] = field(default_factory=list)  # With those that are left out.
     has_weak_references: bool = False  # And must clear them itself.
+    is_collected: bool = False  # Its own code shows its references to the garbage collector.
 
 
 def of_arity(*counts: int) -> list[Signature]:
@@ -259,6 +261,11 @@ class Describer:
         )
         by_framework = type(cls).__module__.startswith(("pybind11", "nanobind", "Boost"))
         described.has_weak_references = cls.__weakrefoffset__ > 0 and not by_framework
+        native = next(filter(is_native, own), object)
+        # A framework has the collector visit an instance's dictionary, and nothing else.
+        described.is_collected = bool(native.__flags__ & HAVE_GC) and not (
+            (by_framework and native.__dictoffset__) or issubclass(cls, (BaseException, tuple))
+        )
         names = [base.__name__ for base in own]
         # The catalogue gives a type one base.
         covered = bases[0].__mro__ if bases else ()

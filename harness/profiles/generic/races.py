@@ -11,9 +11,9 @@ from collections.abc import Iterator
 
 from dangle.inside.entries import MAX_PARAMS
 
-from .hostile import Variant
 from .knowledge import Example, Knowledge
 from .scenes import Call, Scene, Specimen, Step, joined, types_in
+from .varier import Variant
 
 MOST_RACES, MOST_CHANGES, MOST_REFILLS = 4000, 12, 2
 # The first is the control: what fails there needs no second thread. A Rust panic is no Exception.

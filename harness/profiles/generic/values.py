@@ -41,6 +41,7 @@ READS = re.compile(
     re.IGNORECASE,
 )
 ADDRESS = re.compile(r"(^|_)(addr|address|ptr|pointer|fd|fileno|pid|signal)($|_)")
+MAY_BE_NONE = re.compile(r"^(typing\.)?Optional\[|\| None$")
 INTEGERS = {"int", "SupportsInt", "SupportsIndex", "long", "size_t", "Py_ssize_t", "short"}
 FLOATS = {"float", "SupportsFloat", "double", "Real", "Number", "complex"}
 BUFFERS = {
@@ -86,6 +87,14 @@ def literal(value: object) -> str:
         ascii(value).replace("$", "$$").replace("'", '"')
         if isinstance(value, str) and not {"'", '"'} & set(value)
         else ascii(value).replace("$", "$$")
+    )
+
+
+def with_other_name(text: str) -> str:
+    """Most texts are one of two names, which serve as keys. Unchanged if it is neither."""
+    swapped = {LONG: "a", "a": LONG}
+    return re.sub(
+        f"""^(\\w+=|)(b?["'])({LONG}|a)(?=["']$)""", lambda it: it[1] + it[2] + swapped[it[3]], text
     )
 
 
@@ -215,6 +224,10 @@ class Supply:
                 )
                 for n in counts
                 for it in items
+            ),
+            *(
+                Option(form.format(f"{it.text}, None, {it.text}"), "list", it.handle, it.which)
+                for it in (items[:1] if inner and MAY_BE_NONE.search(inner[0]) else ())
             ),
             Option("[]", "list"),
         ]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from dangle.inside.signatures import Parameter
 
-from .caller import Caller
+from .caller import LOOKS_UP, Caller
 from .knowledge import Attempt, Given
 from .scenes import Specimen
 from .values import Option
@@ -21,10 +21,11 @@ OUT_OF_RANGE = {
     "bytes": ('b"no such"',),
     "any": ('"no such"',),
 }
+LESS = {"int": ("1", "0"), "any": ("1", "0"), "list": ("[]",), "text": ('""',), "bytes": ('b""',)}
 
 
 def _by_kind(options: list[Option]) -> dict[tuple[str, str], list[Option]]:
-    """Each value of a flag or of an enumeration is a kind of its own."""
+    """Each value of a flag or of an enumeration is a kind of its own, as is each shape of list."""
     kinds: dict[tuple[str, str], list[Option]] = {}
     for option in options:
         kinds.setdefault(_kind_of(option), []).append(option)
@@ -32,6 +33,8 @@ def _by_kind(options: list[Option]) -> dict[tuple[str, str], list[Option]]:
 
 
 def _kind_of(option: Option) -> tuple[str, str]:
+    if option.kind == "list":
+        return "list", "pairs" * option.text.startswith("[(") + "gaps" * ("None" in option.text)
     return option.kind, option.text if option.kind in ("", "bool") else ""
 
 
@@ -83,6 +86,24 @@ class Variations:
         if (entry, len(given)) not in self.done:
             self.done.add((entry, len(given)))
             self.provoke(worked, receiver)
+        self.shrink(worked, receiver)
+
+    def shrink(self, worked: Attempt, receiver: Specimen | None) -> None:
+        """A size or a limit frees something only if it is less than what the receiver holds."""
+        entry, given = worked.entry, worked.given
+        if not receiver or len(given) != 1 or (entry, receiver) in self.done:
+            return
+        self.done.add((entry, receiver))
+        option = given[0][1]
+        is_amount = option.kind != "any" or option.text.isdigit()
+        for text in LESS.get(option.kind, ()) if is_amount and option.text != "0" else ():
+            less = _replaced(given, 0, Option(text, option.kind))
+            if attempt := self.caller.compose(entry, receiver, less):
+                outcome = self.caller.first_to_return([attempt.scene])[0]
+                if outcome.ending != "returned":
+                    return
+                if outcome.frees:
+                    self.caller.note(attempt, outcome)
 
     def provoke(self, worked: Attempt, receiver: Specimen | None) -> None:
         """Makes the call raise, and looks into the exception."""
@@ -100,3 +121,6 @@ class Variations:
                 return
             if outcome.ending == "raised":
                 caller.note(attempt, outcome)
+            finds_nothing = outcome.is_empty and bool(LOOKS_UP.match(worked.entry.name))
+            if "no such" in attempt.expression and (outcome.ending == "raised" or finds_nothing):
+                caller.known.keyed.add(worked.entry.api)
