@@ -29,13 +29,14 @@ T* reserve(size_t count) {
 }
 
 // For memory that each new fork fills from the start. One fault for 2 MiB costs a fifth of those
-// for its pages, and protecting a part of it later keeps the memory.
-inline char* reserve_in_huge_pages(size_t size) {
+// for its pages, and protecting a part of it later keeps the memory. Only the first `huge_size`
+// bytes are huge.
+inline char* reserve_in_huge_pages(size_t size, size_t huge_size = SIZE_MAX) {
   constexpr size_t kHugePage = size_t{2} << 20;
   char* start = reserve<char>(size + kHugePage);
   if (!start) return nullptr;
   start += -reinterpret_cast<uintptr_t>(start) % kHugePage;
-  madvise(start, size, MADV_HUGEPAGE);
+  madvise(start, huge_size < size ? huge_size : size, MADV_HUGEPAGE);
   return start;
 }
 

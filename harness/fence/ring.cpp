@@ -13,6 +13,8 @@ constexpr int kGuardInstall = 102, kGuardRemove = 103, kPopulateWrite = 23;
 // Without that, each run of closed pages costs two of the process's 65,530 mappings.
 constexpr long kMaxRuns = 20000;
 constexpr uint32_t kRest = kPages / 4;  // Pages handed out before a freed one may be again.
+// Enough for most scripts. A huge page keeps the memory of its freed parts, so there are no more.
+constexpr size_t kHugeBytes = size_t{96} << 20;
 
 constexpr const char* kNoRoom =
     "the fence could not reserve 4 GiB of address space, and is off; see ulimit -v";
@@ -100,7 +102,7 @@ static bool stops_a_read() {
 bool prepare() {
   if (!pages) pages = reserve<Page>(kPages);
   if (base || !pages) return is_proven;
-  base = reserve<char>(kPages * kPage);
+  base = reserve_in_huge_pages(kPages * kPage, kHugeBytes);
   if (!base) {
     degraded(kNoRoom);
     return false;

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import gc
 import os
+import sys
 
 REQUESTS, REPLIES = 8, 9
 
@@ -23,8 +24,13 @@ def import_for(script: str) -> None:
 
 def serve(script: str) -> float:
     """Returns only in a fork, with its time limit."""
+    is_first = True
     while request := os.read(REQUESTS, 64):
+        modules = len(sys.modules)
         import_for(script)
+        if is_first or len(sys.modules) > modules:
+            __import__("dangle_pages").gather_into_huge_pages()
+        is_first = False
         gc.freeze()  # Or a collection would copy every page of the fork.
         child = os.fork()
         if child == 0:

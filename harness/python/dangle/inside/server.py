@@ -12,6 +12,8 @@ import sys
 import threading
 from typing import Any, Callable
 
+from dangle.hook.dangle_pages import gather_into_huge_pages
+
 from . import namespace as namespaces
 from . import tapping
 from .forks import wait_for
@@ -67,6 +69,8 @@ def main(catalogue_file: str, manner: str) -> None:
     os.makedirs("files", exist_ok=True)
     os.chdir("files")
     settle()
+    executor.prepare_fork()
+    gather_into_huge_pages()
     os.write(REPLIES, struct.pack("ii", READY, os.getpid()))
     while os.read(SPAWN_REQUESTS, 1):
         executor.prepare_fork()
