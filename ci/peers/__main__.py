@@ -25,6 +25,7 @@ from .translate import SAFE_ACTIONS, UNSAFE_ACTIONS
 Figures = dict[str, float]
 _SPEED_SHARE = 1 / 6  # Of the time, for the runs that only measure speed.
 _RATE_SHARE = 1 / 3  # And for those on other packages.
+_ATHERIS_SECONDS = 8  # For the rate that a whole campaign is compared with.
 
 
 def count(tool: str, signatures: set[str], out: Path) -> Figures:
@@ -55,6 +56,7 @@ def speed(name: str, build: Build, campaign: ours.Campaign, out: Path) -> Figure
 def whole(build: Build, seed: int, seconds: float, out: Path) -> Figures:
     campaign = ours.fuzz(build, seed, seconds, out, f"--record={out / 'record'}")
     triage = campaign.triage_seconds or [math.nan]
+    atheris = baselines.steps_per_second(build, seed, _ATHERIS_SECONDS, out / "atheris")
     return {
         **count("dangle", campaign.signatures, out),
         **speed("dangle", build, campaign, out),
@@ -63,6 +65,8 @@ def whole(build: Build, seed: int, seconds: float, out: Path) -> Figures:
         "steps for each CPU-second, triage included: dangle": (
             campaign.steps / campaign.total_seconds
         ),
+        "steps for each CPU-second: Atheris, right after dangle": atheris,
+        "steps over Atheris's: dangle": campaign.steps / campaign.seconds / atheris,
         "seconds to a verified script: first crash": triage[0],
         "seconds to a verified script: median finding": statistics.median(triage),
         "seconds to a verified script: slowest finding": max(triage),
@@ -106,9 +110,10 @@ OTHER_RUNS = ("safe-mlir", "gemmi", "stress")  # They do not depend on the build
 
 
 def other_figures(run: str, seed: int, options: argparse.Namespace, out: Path) -> Figures:
-    if run != "stress":
-        campaign = campaigns.gemmi if run == "gemmi" else campaigns.safe_mlir
-        return campaign(seed, options.seconds * _RATE_SHARE, out)
+    if run == "gemmi":
+        return campaigns.gemmi(seed, options.seconds * _RATE_SHARE, out)
+    if run == "safe-mlir":
+        return campaigns.safe_mlir(seed, options.seconds * _RATE_SHARE, out, options.against)
     commands = {"JAX lowering": suites.jax_lowering()}
     commands |= {name: shlex.split(command) for name, command in options.suite}
     # One run under valgrind takes as long as all the others.
@@ -137,6 +142,12 @@ def parse_options() -> argparse.Namespace:
         metavar=("NAME", "COMMAND"),
         help="also time this under stress and valgrind; it runs unconfined",
     )
+    add(
+        "--against",
+        type=lambda path: Path(path).resolve(),
+        metavar="CHECKOUT",
+        help="for safe-mlir: also build and time this checkout, such as one of a release",
+    )
     add("--seed", action="append", type=int, help="may be repeated (default: 1, 2 and 3)")
     add("--seconds", type=float, default=90, help="of CPU, for each campaign (default: 90)")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="default: one a core")
@@ -145,6 +156,8 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if not 10 <= options.seconds < 1e6 or min(options.jobs, *(options.seed or [1])) < 1:
         parser.error("--seconds must be from 10 to a million, and --jobs and --seed at least 1")
+    if options.against and not (options.against / "ci" / "build").exists():
+        parser.error(f"--against {options.against} is not a checkout of dangle")
     return options
 
 
@@ -152,7 +165,8 @@ def cell(values: list[float]) -> str:
     def show(value: float) -> str:
         if math.isinf(value):
             return "not reached"
-        return f"{value:,.0f}" if value >= 100 or value % 1 == 0 else f"{value:.1f}"
+        decimals = 0 if value >= 100 or value % 1 == 0 else 1 if value >= 1 else 2
+        return f"{value:,.{decimals}f}"
 
     return f"{show(statistics.median(values))} ({', '.join(map(show, values))})"
 
