@@ -2,7 +2,9 @@
 
 #include <link.h>
 
+#include <cstring>
 #include <fstream>
+#include <utility>
 
 #include "program/random.h"
 
@@ -51,11 +53,19 @@ NativeCounters::NativeCounters() {
 }
 
 void NativeCounters::move_into(Coverage& coverage) const {
+  static constexpr std::array<uint8_t, 16> kZeros{};
   size_t at = 0;
   for (const std::span<uint8_t> counters : sections_) {
-    for (const uint8_t counter : counters)
-      coverage.native[at++ % coverage.native.size()] |= counter;
-    std::ranges::fill(counters, 0);
+    // Few are set, so they are looked at in groups.
+    for (size_t first = 0; first < counters.size(); first += kZeros.size()) {
+      const std::span<uint8_t> line =
+          counters.subspan(first, std::min(kZeros.size(), counters.size() - first));
+      if (line.size() == kZeros.size() && std::memcmp(line.data(), &kZeros, kZeros.size()) == 0)
+        continue;
+      for (size_t i = 0; i < line.size(); ++i)
+        coverage.native[(at + first + i) % coverage.native.size()] |= std::exchange(line[i], 0);
+    }
+    at += counters.size();
   }
 }
 
