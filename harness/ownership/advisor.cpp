@@ -43,6 +43,7 @@ Outlook ModelAdvisor::consider(const Step& step) {
   if (has_exited_ || (step.inside && action.role == Role::kExit) ||
       (action.slow && !allows_slow && !is_patient_) || (action.discovered && !allows_discovered))
     return Outlook::kPointless;
+  if (!is_patient_ && is_too_costly && is_too_costly(step)) return Outlook::kPointless;
   const Forecast& forecast = model_->forecast(step);
   // An unguarded build fails here in the ways it does anywhere, but their causes could not be told.
   if (forecast.edits_blindly && !catalogue_.promises.guarded) return Outlook::kPointless;

@@ -19,6 +19,7 @@ class ModelAdvisor : public Advisor {
 
   // Steps of these kinds are left out while it is false.
   bool allows_slow = true, allows_discovered = true;
+  std::function<bool(const Step&)> is_too_costly;  // If set, such steps are left out too.
 
   void start(Random& random) override;
   void rewind() override;

@@ -9,6 +9,7 @@
 #include "program/mutate.h"
 #include "program/text.h"
 #include "search/budget.h"
+#include "search/call_costs.h"
 #include "search/coverage.h"
 #include "search/probes.h"
 #include "search/runner.h"
@@ -22,7 +23,8 @@ namespace {
 
 constexpr int kKeep = 0, kReject = -1;  // What libFuzzer may do with an input.
 constexpr double kPublishSeconds = 0.5;
-constexpr uint16_t kCommon = 256;  // Hits, past which libFuzzer's schedule ignores a feature.
+constexpr double kColdForkSeconds = 0.1;  // What the programs after an exit lose to cold caches.
+constexpr uint16_t kCommon = 32;          // Hits, past which libFuzzer is not told of a feature.
 
 [[gnu::section("__libfuzzer_extra_counters"),
   gnu::used]] alignas(64) std::array<uint8_t, 1 << 15> extra_counters;
@@ -45,6 +47,11 @@ class Job {
         random_(setting.options.seed + setting.number),
         sample_(catalogue_, setting.options.record, setting.number),
         start_up_seconds_(runner_.cpu_seconds()) {
+    // Without a model, a costly call may be the only way to an object.
+    if (minimizer_.reusing())
+      advisor_.is_too_costly = [this](const Step& step) {
+        return !allows_costly_ && costs_.is_costly(step);
+      };
     ledger_.probes = sweeps_.size();
     ++ledger_.started;
   }
@@ -56,8 +63,7 @@ class Job {
     const double triage_before = runner_.triage_seconds();
     sweep();
     runner_.catch_up(is_sweeping_own_code());
-    for (Budget* budget : {&known_causes_, &slow_programs_, &exact_programs_, &measured_programs_})
-      budget->leave_out(runner_.triage_seconds() - triage_before);
+    leave_out(runner_.triage_seconds() - triage_before);
     share_known_causes();
     return ledger_.stop ? kReject : run_input(salvage_program(catalogue_, text));
   }
@@ -89,6 +95,12 @@ class Job {
  private:
   bool is_sweeping_own_code() const { return ledger_.next_probe < sweeps_.own_size(); }
 
+  void leave_out(double triage_seconds) {
+    for (Budget* budget : {&known_causes_, &slow_programs_, &costly_programs_, &exact_programs_,
+                           &measured_programs_})
+      budget->leave_out(triage_seconds);
+  }
+
   void sweep() {
     const bool has_model = minimizer_.reusing() != nullptr;
     Budget& budget = !is_sweeping_own_code() ? inherited_sweeps_
@@ -107,6 +119,7 @@ class Job {
   Trial run_probe(const Program& program, RunOptions options) {
     if (ledger_.stop) return {Trial::Ending::kHazard};
     Worker& worker = minimizer_.guarded();
+    options.relay = !options.measure;
     const RunResult result = runner_.run(worker, program, options_for_probe(program, options));
     worker.channel().coverage = {};
     if (now() - published_ > kPublishSeconds) publish();
@@ -117,20 +130,20 @@ class Job {
     // Each of these costs speed, and sees what the others cannot.
     const bool reuse = inputs_++ / 32 % 8 == 7 && minimizer_.reusing();
     const double began = now(), triage_before = runner_.triage_seconds();
-    // Measuring repeats a program only while some count drifts, which is rare in a guarded build.
+    const bool measure = !measured_programs_.is_spent() && random_.one_in(16);
     const RunOptions options{.batched = reuse || exact_programs_.is_spent() || !random_.one_in(32),
                              .page_for_each = !minimizer_.reusing(),
                              .avoid = known_causes_.is_spent(),
-                             .measure = catalogue_.promises.guarded ||
-                                        (!measured_programs_.is_spent() && random_.one_in(16)),
-                             .relay = !random_.one_in(64),
+                             .measure = measure,
+                             // It is promised that nothing drifts, so each call is held to that.
+                             .measure_new = catalogue_.promises.guarded,
+                             .relay = !measure && !random_.one_in(64),
                              .counted = static_cast<uint32_t>(program.size())};
     Worker& worker = reuse ? *minimizer_.reusing() : minimizer_.guarded();
     const RunResult result = runner_.run(worker, program, options);
     const double triage = runner_.triage_seconds() - triage_before,
                  seconds = now() - began - triage;
-    for (Budget* budget : {&known_causes_, &slow_programs_, &exact_programs_, &measured_programs_})
-      budget->leave_out(triage);
+    leave_out(triage);
     if (!options.batched) exact_programs_.spend(seconds);
     if (options.measure) measured_programs_.spend(seconds);
     if (result.failure) {
@@ -141,16 +154,33 @@ class Job {
       for (const Worker* each : minimizer_.workers()) each->channel().coverage = {};
     } else {
       take_coverage(worker.channel().coverage);
-      for (size_t at = 0; at < std::min(program.size(), result.outcomes.size()); ++at)
-        advisor_.learn(program[at], result.outcomes[at]);
+      // Under the exact fence, every call takes long.
+      const bool is_costly = learn(program, result, worker.channel().trace, options.batched);
       if (!worker.channel().trace.exiting) sample_.offer(program, worker.channel().trace);
-      if (is_slow(catalogue_, program)) slow_programs_.spend(seconds);
+      if (is_slow(catalogue_, program))
+        slow_programs_.spend(seconds + (worker.channel().trace.exiting ? kColdForkSeconds : 0));
+      else if (is_costly)
+        costly_programs_.spend(seconds);
     }
+    allows_costly_ = !costly_programs_.is_spent();
     advisor_.allows_slow = mutator_.may_be_slow = !slow_programs_.is_spent();
     advisor_.allows_discovered = mutator_.may_sweep = !discovered_failures_.is_spent();
     if (began - published_ > kPublishSeconds) publish();
     // A program that exits costs a fork each time, and its coverage is lost with the process.
     return result.failure || worker.channel().trace.exiting ? kReject : kKeep;
+  }
+
+  // Whether the program made a costly call.
+  bool learn(const Program& program, const RunResult& result, const Trace& trace, bool is_timed) {
+    bool is_costly = false;
+    for (size_t at = 0; at < std::min(program.size(), result.outcomes.size()); ++at) {
+      const StepState outcome = result.outcomes[at];
+      advisor_.learn(program[at], outcome);
+      if (!is_timed || (outcome != StepState::kReturned && outcome != StepState::kRaised)) continue;
+      costs_.learn(program[at], trace.seconds[at]);
+      is_costly = is_costly || costs_.is_costly(program[at]);
+    }
+    return is_costly;
   }
 
   void share_known_causes() {
@@ -183,6 +213,8 @@ class Job {
   Sweeps sweeps_;
   Random random_;
   ProgramSample sample_;
+  CallCosts costs_{catalogue_};
+  bool allows_costly_ = true;
 
   struct Feature {
     uint16_t hits, number;
@@ -196,7 +228,7 @@ class Job {
   double published_ = 0;
   Budget known_causes_{0.1};  // A new bug may need the same steps as a known one.
   Budget own_sweeps_{0.9}, sweeps_beside_model_{0.25}, inherited_sweeps_{0.1};
-  Budget slow_programs_{0.1};
+  Budget slow_programs_{0.1}, costly_programs_{0.15};
   Budget exact_programs_{0.04}, measured_programs_{0.04};
   // A build can have hundreds of unchecked arguments, which must not crowd out the search.
   Budget discovered_failures_{0.3};
@@ -238,22 +270,13 @@ void run_job(const JobSetting& setting) {
   const CampaignOptions& options = setting.options;
   const uint64_t seed = scramble(options.seed + scramble(setting.number + 1)) % INT32_MAX + 1;
   std::vector<std::string> flags = {
-      "dangle",
-      fmt::format("-seed={}", seed),
-      "-max_len=8192",
-      "-len_control=0",
-      "-timeout=0",
-      "-rss_limit_mb=0",
-      "-verbosity=0",
-      "-reload=10",
-      "-reduce_inputs=0",
-      "-entropic_scale_per_exec_time=1",
-      "-handle_int=0",
-      "-handle_term=0",
-      "-handle_xfsz=0",
+      "dangle", fmt::format("-seed={}", seed), "-max_len=8192", "-len_control=0", "-timeout=0",
+      "-rss_limit_mb=0", "-verbosity=0", "-reload=10", "-reduce_inputs=0",
+      // No feature gets past this, since to retire one libFuzzer goes through all the others.
+      fmt::format("-entropic_feature_frequency_threshold={}", kCommon),
+      "-entropic_scale_per_exec_time=1", "-handle_int=0", "-handle_term=0", "-handle_xfsz=0",
       fmt::format("-artifact_prefix={}/", setting.new_inputs.parent_path().string()),
-      setting.new_inputs,
-      fs::absolute(options.out / "corpus")};
+      setting.new_inputs, fs::absolute(options.out / "corpus")};
   for (const fs::path& folder : options.seed_folders) flags.push_back(fs::absolute(folder));
   std::vector<char*> pointers;
   pointers.reserve(flags.size());

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "program/teardown.h"
+#include "search/call_costs.h"
 #include "search/groups.h"
 #include "search/ledger.h"
 #include "search/schedule.h"
@@ -77,6 +78,18 @@ TEST(Ledger, GivesACauseToOneJobAndCountsAMemberWithItsHead) {
   EXPECT_EQ(ledger->claim("head"), head);
 }
 
+TEST(CallCosts, FollowWhatACallHasTakenLately) {
+  Catalogue catalogue;
+  catalogue.actions = {{.name = "parse"}, {.name = "new", .reusable = true}};
+  const Step parse{.action = 0}, make{.action = 1};
+  CallCosts costs(catalogue);
+  for (const Step& step : {parse, make}) costs.learn(step, 0.01);
+  EXPECT_TRUE(costs.is_costly(parse));
+  EXPECT_FALSE(costs.is_costly(make));
+  for (int count = 0; count < 16; ++count) costs.learn(parse, 0.0001);
+  EXPECT_FALSE(costs.is_costly(parse));
+}
+
 // A box with two items, which `add` may move.
 class Swept : public testing::Test {
  protected:
@@ -100,16 +113,25 @@ class Swept : public testing::Test {
                            {1, {.action = kMerge, .args = {0, 0}}}};
     catalogue_.specimens = {{1, 0}};
     catalogue_.index();
+    sweep(1, [](const Program&) { return -1; });
+  }
+
+  void sweep(int rounds, const std::function<int(const Program&)>& slow_step_of) {
     const Repertoire repertoire(catalogue_);
     const Sweeps sweeps(repertoire, [&](const Program& program, RunOptions) {
       EXPECT_TRUE(is_well_typed(catalogue_, with_teardown(catalogue_, program)));
       std::string& names = programs_.emplace_back();
       for (const Step& step : program) names += catalogue_.actions[step.action].name + " ";
-      return Trial{.outcomes = std::vector(program.size(), StepState::kReturned)};
+      return Trial{.outcomes = std::vector(program.size(), StepState::kReturned),
+                   .slow_step = slow_step_of(program)};
     });
-    for (size_t number = 0; number < sweeps.size(); ++number) sweeps.run_probe(number);
+    for (; rounds > 0; --rounds) {
+      programs_.clear();
+      for (size_t number = 0; number < sweeps.size(); ++number) sweeps.run_probe(number);
+    }
   }
 
+  // In the last round.
   bool has_run(const std::string& names) const { return std::ranges::count(programs_, names) > 0; }
 
  private:
@@ -123,6 +145,15 @@ TEST_F(Swept, AnItemIsReadWithoutItsBox) {
 TEST_F(Swept, AnItemIsReadAfterItsBoxHasChanged) { EXPECT_TRUE(has_run("new add item add read ")); }
 TEST_F(Swept, AnItemIsReadAfterItsBoxHasTakenInAChangedTwin) {
   EXPECT_TRUE(has_run("new add new add add item merge read "));
+}
+TEST_F(Swept, AUseThatIsSlowAgainAndAgainIsLeftOut) {
+  const auto read = [](const Program& program) {
+    return program.back().action == kRead ? static_cast<int>(program.size()) - 1 : -1;
+  };
+  sweep(1, read);
+  EXPECT_TRUE(has_run("new add item drop collect read "));
+  sweep(4, read);
+  EXPECT_FALSE(has_run("new add item drop collect read "));
 }
 TEST_F(Swept, EachCallHasAControl) { EXPECT_TRUE(has_run("new add item read ")); }
 

@@ -52,6 +52,7 @@ struct RunOptions {
   bool page_for_each = false;  // When batched: Python's small objects too are protected.
   bool avoid = true;           // Leave out steps that have a known cause among their suspects.
   bool measure = false;        // Repeat the program while reference counts or the heap drift.
+  bool measure_new = false;    // Do so only if it makes a call that has not been measured yet.
   bool abandon = false;        // Release nothing at the end: the worker will be killed.
   bool relay = false;      // Reusable results may come from earlier programs, and go to later ones.
   bool self_test = false;  // Read freed memory instead, which the detector must notice.
@@ -72,7 +73,9 @@ struct Trace {
   bool exiting;     // The interpreter is shutting down, on purpose.
   bool worn;        // The worker should be replaced.
   int body_ran_in;  // The step during which a body last ran; -1 if none did.
+  int slow_step;    // The first that took as much CPU time as a few forks; -1 if none did.
   std::array<StepState, kMaxSteps> outcomes;
+  std::array<float, kMaxSteps> seconds;  // On the wall clock, in the program's first run.
   List<Var, kMaxSteps> dangling;
   List<SharedSuspect, 48> of_step, damage;
 
@@ -100,6 +103,7 @@ struct Channel {
   List<Step, kMaxSteps> program;
   List<uint64_t, kMaxCauses> known;  // Hashes of causes, sorted.
   List<Step, 1024> compiled;         // By the present fork. The server compiles them for the next.
+  std::array<bool, 1 << 18> steady;  // By a hash: the calls of programs in which nothing drifted.
   Trace trace;
   Tally tally;
   Coverage coverage;

@@ -7,6 +7,7 @@ RunResult read_result(const Trace& trace, size_t steps, std::optional<Failure> d
   result.outcomes.assign(trace.outcomes.begin(), trace.outcomes.begin() + steps);
   result.dangling.assign(trace.dangling.view().begin(), trace.dangling.view().end());
   result.body_ran_in = trace.body_ran_in;
+  result.slow_step = trace.slow_step;
   if (!result.failure && trace.violation.size == 0) return result;
   result.step = std::clamp(trace.step, 0, static_cast<int>(steps));
   for (const auto* list : {&trace.damage, &trace.of_step})

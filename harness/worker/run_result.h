@@ -21,7 +21,7 @@ struct RunResult {
   int step = 0;
   std::vector<StepState> outcomes;
   std::vector<Var> dangling;  // As in the trace.
-  int body_ran_in = -1;
+  int body_ran_in = -1, slow_step = -1;
   // The rest is filled in only for a failure.
   std::vector<Suspicion> suspects;  // The likeliest first; never empty.
   Check check;

@@ -29,7 +29,10 @@ class Model : public Ownership {
   std::vector<GridCell> grid() const override;
 
   bool may_reconfigure(const Action& action) const override;
-  bool has_left_nothing() const override { return !world_.lost_track && damage_.empty(); }
+  // A guarded build frees IR with its last handle, whatever was done to it.
+  bool has_left_nothing() const override {
+    return catalogue_.promises.guarded || (!world_.lost_track && damage_.empty());
+  }
 
  private:
   struct Rule {

@@ -9,6 +9,7 @@
 #include "program/render.h"
 #include "support/error.h"
 #include "worker/executor/feedback.h"
+#include "worker/executor/step_timer.h"
 
 namespace dangle {
 namespace {
@@ -98,6 +99,9 @@ Executor::Executor(Catalogue catalogue, Reference evaluate, Channel& channel)
   for (size_t at = 0; at < kMaxSteps; ++at)
     bodies_.emplace_back(PyCFunction_NewEx(&body, Reference(PyLong_FromSize_t(at)).get(), nullptr));
   compile_written_actions();
+  // A first program makes the fence set itself up and forget the warm-up, which no fork should pay.
+  fence_.begin(1);
+  fence_.end();
 }
 
 PyObject* Executor::function_for(const Step& step) {
@@ -155,15 +159,18 @@ void Executor::run() {
     if (catalogue_.actions[program_[at].action].enabled())
       compiled_[at] = function_for(program_[at]);
   is_repeat_ = false;
+  trace.slow_step = -1;
+  std::fill_n(trace.seconds.begin(), program_.size(), 0);
   const Gauge* drifting = nullptr;
   // Such a count would rise in every program that has an instance, and hide any other drift.
   const auto is_known_to_rise = [&](const Gauge& gauge) {
     return std::ranges::binary_search(channel_.known.view(), unreleased_class(gauge).hash());
   };
-  if (options.measure)
-    drifting = gauges_.find_drift([this] { return run_once(); }, is_known_to_rise);
-  else
-    run_once();
+  if (options.measure || (run_once() && options.measure_new && has_unmeasured_call())) {
+    bool is_judged = true;
+    drifting = gauges_.find_drift([&] { return is_judged = run_once(); }, is_known_to_rise);
+    if (!drifting && is_judged) for_each_call([](bool& is_steady) { is_steady = true; });
+  }
   const std::string reading =
       drifting ? (gauges_.rose(*drifting) ? kFillCaches : "") + drifting->python : "";
   if (drifting)
@@ -175,6 +182,29 @@ void Executor::run() {
     share(unreleased_class(*drifting), trace.of_step);
   }
   trace.worn = fence_.worn() != 0;
+}
+
+// A call is an action with one of its choices, and how that ended.
+template <typename Visit>
+void Executor::for_each_call(const Visit& visit) const {
+  for (size_t at = 0; at < program_.size(); ++at) {
+    const Step& step = program_[at];
+    const StepState outcome = channel_.trace.outcomes[at];
+    if (outcome != StepState::kReturned && outcome != StepState::kRaised) continue;
+    const std::vector<Param>& params = catalogue_.actions[step.action].params;
+    Features calls;
+    calls.add(step.action, outcome);
+    for (size_t i = 0; i < params.size(); ++i)
+      if (!params[i].is_handle()) calls.add(step.action, outcome, i, step.args[i]);
+    for (const uint64_t call : calls.hashes())
+      visit(channel_.steady[call % channel_.steady.size()]);
+  }
+}
+
+bool Executor::has_unmeasured_call() const {
+  bool found = false;
+  for_each_call([&](bool is_steady) { found = found || !is_steady; });
+  return found;
 }
 
 // True if the program ran to its end and released everything.
@@ -194,10 +224,10 @@ bool Executor::run_once() {
     PyErr_Clear();
   }
 
-  relay_.begin(program_.first(channel_.options.counted),
-               channel_.options.relay && !channel_.options.measure);
+  relay_.begin(program_.first(channel_.options.counted), channel_.options.relay);
   fence_.begin(!channel_.options.batched ? 0 : channel_.options.page_for_each ? 2 : 1);
   if (channel_.options.self_test) read_freed_memory(fence_.step);
+  StepTimer timer(trace);
   for (size_t at = 0; at < program_.size() && !has_stopped(); ++at) {
     if (program_[at].inside) continue;
     running_ = at;
@@ -206,6 +236,7 @@ bool Executor::run_once() {
     run_step(at);
     if (is_watched) fence_.exact(0);
     note_dangling(at);
+    if (!is_repeat_) timer.note_end_of(at);
   }
   running_.reset();
   if (trace.exiting) {

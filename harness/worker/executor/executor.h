@@ -39,6 +39,10 @@ class Executor {
   PyObject* function_for(const Step& step);
   void compile_written_actions();
 
+  template <typename Visit>
+  void for_each_call(const Visit& visit) const;
+  bool has_unmeasured_call() const;
+
   bool run_once();
   void run_step(size_t at);
   void run_body(size_t at, PyObject* argument);
