@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <bitset>
+#include <set>
 
 #include "program/teardown.h"
 #include "program/text.h"
@@ -32,9 +33,16 @@ Pruned prune_corpus(const Binding& binding, const fs::path& corpus) {
 
   Worker worker(binding, Memory::kGuard);
   std::bitset<sizeof(Coverage)> seen;
+  std::set<std::string> programs;
   Pruned pruned;
   for (const auto& [size, file] : files) {
     const Program program = salvage_program(binding.catalogue, read_file(file));
+    // A second run finds caches filled, which would pass for new coverage.
+    if (!programs.insert(print_program(binding.catalogue, program)).second) {
+      fs::remove(file);
+      ++pruned.removed;
+      continue;
+    }
     worker.channel().coverage = {};
     const RunOptions options{.counted = static_cast<uint32_t>(program.size())};
     bool keep = worker.run(with_teardown(binding.catalogue, program), options).failure.has_value();
