@@ -10,6 +10,7 @@
 #include "diagnose/surroundings.h"
 #include "program/text.h"
 #include "support/error.h"
+#include "support/usage.h"
 
 namespace dangle {
 namespace {
@@ -20,6 +21,7 @@ using enum Replay::State;
 // without hanging, for one that hung there, and for a repeat of that.
 constexpr double kStoredSeconds = 20, kScriptSeconds = 3, kHangSeconds = 1,
                  kRepeatedHangSeconds = 0.2;
+constexpr double kPlainSeconds = 0.5;  // The least, for a run without a detector.
 constexpr double kSleepSeconds = 10;
 constexpr int kReplays = 3, kFlakyReplays = 10;
 
@@ -110,16 +112,15 @@ std::string plain_outcome(const ScriptResult& result, std::string_view script) {
                                   : "raises " + result.exception;
 }
 
-ScriptResult Confirmer::repeat(const std::string& script, Memory memory, bool hangs,
+ScriptResult Confirmer::repeat(const std::string& script, Memory memory, double seconds,
                                const std::function<bool(const ScriptResult&)>& is_expected) {
   const Target& target = binding_.target;
   ScriptForks& forks =
       forks_.try_emplace(memory, target, options_for(memory, kScriptSeconds, false)).first->second;
-  std::optional<ScriptResult> result =
-      forks.run(script, hangs ? kRepeatedHangSeconds : kScriptSeconds);
+  std::optional<ScriptResult> result = forks.run(script, seconds);
   return result && is_expected(*result)
              ? std::move(*result)
-             : run_once(target, script, memory, hangs ? kHangSeconds : kScriptSeconds, false);
+             : run_once(target, script, memory, std::max(seconds, kHangSeconds), false);
 }
 
 double Confirmer::cpu_seconds() const {
@@ -134,6 +135,7 @@ Replay Confirmer::confirm(const Case& failing) {
   const Finding expected = diagnose(failing.result);
   // Under a script's slower fence, an endless recursion can take many seconds to fill the stack.
   const bool hangs = expected.failure.kind == Kind::kHang || expected.failure.overflows_stack();
+  const double patience = hangs ? kRepeatedHangSeconds : kScriptSeconds;
   Replay replay{kPasses, {}, "its script passes"};
   // Most scripts can do without the set-up, and are shorter for it.
   for (const bool with_setup : {false, true}) {
@@ -147,10 +149,13 @@ Replay Confirmer::confirm(const Case& failing) {
     };
     const bool lacks_setup = !with_setup && !catalogue.setup.empty();
     if (lacks_setup &&
-        !is_the_same(repeat(script, failing.memory, hangs, [](auto&) { return true; })))
+        !is_the_same(repeat(script, failing.memory, patience, [](auto&) { return true; })))
       continue;
+    const double began = now();
     const ScriptResult first =
         run_once(target, script, failing.memory, hangs ? kHangSeconds : kScriptSeconds, true);
+    // Without a detector the script is quicker, unless it runs wild in freed memory.
+    const double plain_patience = std::min(patience, std::max(kPlainSeconds, 2 * (now() - began)));
     if (!first.failure) {
       if (!first.was_armed || !first.degraded.empty())
         throw Error("scripts cannot be checked here, so no finding could be confirmed: " +
@@ -165,15 +170,16 @@ Replay Confirmer::confirm(const Case& failing) {
     };
     if (lacks_setup) finding.runs = finding.failures = 2;  // A fork has failed on this very script.
     for (; finding.runs < (finding.flaky() ? kFlakyReplays : kReplays); ++finding.runs)
-      finding.failures += repeat(script, failing.memory, hangs, fails_alike).failure.has_value();
+      finding.failures += repeat(script, failing.memory, patience, fails_alike).failure.has_value();
     // A fork may wait for a thread that it does not have.
     const auto waits_for_nothing = [&](const ScriptResult& result) {
       return !has_slept(result) || has_slept(first);
     };
-    finding.plain_run = plain_outcome(
-        failing.memory == Memory::kPlain ? first
-                                         : repeat(script, Memory::kPlain, hangs, waits_for_nothing),
-        script);
+    finding.plain_run =
+        plain_outcome(failing.memory == Memory::kPlain
+                          ? first
+                          : repeat(script, Memory::kPlain, plain_patience, waits_for_nothing),
+                      script);
     finding.script = header_for(finding) + code;
     finding.program = print_program(catalogue, failing.program);
     // Release 0.1 named a finding after its best suspect.

@@ -37,7 +37,7 @@ class Confirmer {
 
  private:
   // A fresh process is asked too unless `is_expected` holds for the fork's result.
-  ScriptResult repeat(const std::string& script, Memory memory, bool hangs,
+  ScriptResult repeat(const std::string& script, Memory memory, double seconds,
                       const std::function<bool(const ScriptResult&)>& is_expected);
 
   const Binding& binding_;
