@@ -21,6 +21,9 @@ using enum Replay::State;
 // without hanging, for one that hung there, and for a repeat of that.
 constexpr double kStoredSeconds = 20, kScriptSeconds = 3, kHangSeconds = 1,
                  kRepeatedHangSeconds = 0.2;
+// The last two are shorter if the model knows why it hangs, so that it is no call that is only
+// slow.
+constexpr double kShareIfExplained = 0.4;
 constexpr double kPlainSeconds = 0.5;  // The least, for a run without a detector.
 constexpr double kSleepSeconds = 10;
 constexpr int kReplays = 3, kFlakyReplays = 10;
@@ -135,7 +138,12 @@ Replay Confirmer::confirm(const Case& failing) {
   const Finding expected = diagnose(failing.result);
   // Under a script's slower fence, an endless recursion can take many seconds to fill the stack.
   const bool hangs = expected.failure.kind == Kind::kHang || expected.failure.overflows_stack();
-  const double patience = hangs ? kRepeatedHangSeconds : kScriptSeconds;
+  const double share =
+      expected.failure.kind == Kind::kHang && failing.suspect().rank <= Rank::kDamage
+          ? kShareIfExplained
+          : 1;
+  const double first_patience = hangs ? share * kHangSeconds : kScriptSeconds,
+               patience = hangs ? share * kRepeatedHangSeconds : kScriptSeconds;
   Replay replay{kPasses, {}, "its script passes"};
   // Most scripts can do without the set-up, and are shorter for it.
   for (const bool with_setup : {false, true}) {
@@ -152,8 +160,7 @@ Replay Confirmer::confirm(const Case& failing) {
         !is_the_same(repeat(script, failing.memory, patience, [](auto&) { return true; })))
       continue;
     const double began = now();
-    const ScriptResult first =
-        run_once(target, script, failing.memory, hangs ? kHangSeconds : kScriptSeconds, true);
+    const ScriptResult first = run_once(target, script, failing.memory, first_patience, true);
     // Without a detector the script is quicker, unless it runs wild in freed memory.
     const double plain_patience = std::min(patience, std::max(kPlainSeconds, 2 * (now() - began)));
     if (!first.failure) {
