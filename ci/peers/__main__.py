@@ -73,6 +73,17 @@ def whole(build: Build, seed: int, seconds: float, out: Path) -> Figures:
     }
 
 
+def forty(build: Build, seed: int, seconds: float, out: Path) -> Figures:
+    """With the default time limit, since a longer one makes dangle explore for longer first."""
+    campaign = ours.fuzz(build, seed, seconds, out, "--time=60", enough=40)
+    return {
+        "CPU-seconds to 40 findings: dangle --time 60": [*campaign.seconds_to[39:], math.inf][0],
+        "seconds to a verified script: median of the first 40": statistics.median(
+            campaign.triage_seconds or [math.nan]
+        ),
+    }
+
+
 def same_actions(build: Build, seed: int, seconds: float, out: Path) -> Figures:
     campaign = ours.fuzz(build, seed, seconds, out, *ours.only(SAFE_ACTIONS + UNSAFE_ACTIONS))
     return count("dangle, the baselines' actions", campaign.signatures, out)
@@ -102,6 +113,7 @@ RUNS = {
     "atheris": baseline("Atheris"),
     "hypothesis": baseline("Hypothesis"),
     "dangle": whole,
+    "forty": forty,
     "same-actions": same_actions,
     "no-feedback": no_feedback,
     "safe-actions": safe_actions,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import signal
 import subprocess
 import time
@@ -37,20 +38,27 @@ def only(actions: Sequence[str]) -> list[str]:
     return files + [f"--only={action}" for action in actions]
 
 
-def fuzz(build: Build, seed: int, seconds: float, out: Path, *flags: str) -> Campaign:
+def fuzz(
+    build: Build, seed: int, seconds: float, out: Path, *flags: str, enough: float = math.inf
+) -> Campaign:
+    """It ends early once there are `enough` findings."""
     out.mkdir(parents=True)
     seconds_to: list[float] = []
-    fixed = ("--no-seeds", "--jobs=1", "--contract=strict", f"--time={seconds * _WALL_PER_CPU}")
+    fixed = ["--no-seeds", "--jobs=1", "--contract=strict"]
+    if not any(flag.startswith("--time=") for flag in flags):
+        fixed.append(f"--time={seconds * _WALL_PER_CPU}")
     command = [str(COMMAND), "fuzz", *build.flags, *fixed, f"--seed={seed}", f"--out={out}", *flags]
     with (out / "log").open("wb") as log, subprocess.Popen(command, stdout=log, stderr=log) as run:
         try:
             while run.poll() is None and (used := tree_usage(run.pid)).seconds < seconds:
                 if used.memory > _MOST_MEMORY:
                     raise Error(f"dangle ran out of memory; see {out}")
-                found = len(list(out.glob("findings/*/finding.json")))
+                found = len(list(out.glob("findings/[!.]*/finding.json")))
                 seconds_to += [used.seconds] * (found - len(seconds_to))
+                if found >= enough:
+                    break
                 time.sleep(_POLL_SECONDS)
-            in_time = list(out.glob("findings/*/finding.json"))
+            in_time = list(out.glob("findings/[!.]*/finding.json"))
         finally:
             run.send_signal(signal.SIGINT)
     if run.returncode not in (0, 1):
