@@ -238,7 +238,7 @@ class Campaign {
     if (options_.seconds > 0) time = clock_text(options_.seconds - elapsed) + " left";
     if (ledger_->stop) time = "finishing";
     const uint64_t programs = total(&JobFigures::programs);
-    const uint64_t probes = ledger_->probes, done = ledger_->next_probe;
+    const uint64_t probes = ledger_->probes, done = ledger_->probes_done;
     status_.update(
         fmt::format("{} | {} programs, {:.0f}/s | {}coverage {} | {} findings", time, programs,
                     programs / std::max(elapsed, 1.0),
@@ -282,7 +282,7 @@ class Campaign {
     summary.package = options_.target.package;
     summary.contract = *options_.strict ? "strict" : "upstream";
     summary.probes = ledger_->probes;
-    summary.probes_done = std::min(ledger_->next_probe.load(), summary.probes);
+    summary.probes_done = ledger_->probes_done;
     summary.fail_on = options_.fail_on;
     summary.total_cpu_seconds += usage_of(getpid()).own_seconds - cpu_before_ + helpers_seconds_;
     summary.seconds += now() - began_;

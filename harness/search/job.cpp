@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <deque>
 #include <memory>
 
 #include "ownership/advisor.h"
@@ -14,6 +15,7 @@
 #include "search/probes.h"
 #include "search/runner.h"
 #include "search/sample.h"
+#include "search/slow_calls.h"
 #include "search/sweeps.h"
 
 extern "C" int LLVMFuzzerRunDriver(int* argc, char*** argv, int (*run)(const uint8_t*, size_t));
@@ -42,7 +44,7 @@ class Job {
         mutator_(catalogue_, advisor_, setting.options.focus),
         sweeps_(mutator_.repertoire(),
                 [this](const Program& program, RunOptions options) {
-                  return run_probe(program, options);
+                  return run_for_probe(program, options);
                 }),
         random_(setting.options.seed + setting.number),
         sample_(catalogue_, setting.options.record, setting.number),
@@ -106,21 +108,42 @@ class Job {
     Budget& budget = !is_sweeping_own_code() ? inherited_sweeps_
                      : has_model             ? sweeps_beside_model_
                                              : own_sweeps_;
-    while (ledger_.next_probe < sweeps_.size() && !budget.is_spent() && !ledger_.stop) {
+    while ((ledger_.next_probe < sweeps_.size() || !unfinished_probes_.empty()) &&
+           !budget.is_spent() && !ledger_.stop) {
       const double began = now();
       const size_t number = ledger_.next_probe++;
-      if (number < sweeps_.size()) sweeps_.run_probe(number);
+      if (number < sweeps_.size()) {
+        // Without a model, a slow call may be the only way to an object.
+        run_probe(number, /*may_skip=*/has_model);
+      } else if (!unfinished_probes_.empty()) {
+        run_probe(unfinished_probes_.front(), /*may_skip=*/false);
+        unfinished_probes_.pop_front();
+      }
       budget.spend(now() - began);
       share_known_causes();
       if (number + 1 == sweeps_.own_size()) break;
     }
   }
 
-  Trial run_probe(const Program& program, RunOptions options) {
+  // A probe that skips a slow call is run again, in full, after all the others.
+  void run_probe(size_t number, bool may_skip) {
+    may_skip_ = may_skip;
+    has_skipped_ = false;
+    sweeps_.run_probe(number);
+    if (has_skipped_)
+      unfinished_probes_.push_back(number);
+    else
+      ++ledger_.probes_done;
+  }
+
+  Trial run_for_probe(const Program& program, RunOptions options) {
     if (ledger_.stop) return {Trial::Ending::kHazard};
     Worker& worker = minimizer_.guarded();
     options.relay = !options.measure;
+    if (may_skip_) options.skipped = slow_calls_.steps_in(program);
+    has_skipped_ = has_skipped_ || options.skipped.any();
     const RunResult result = runner_.run(worker, program, options_for_probe(program, options));
+    if (may_skip_) slow_calls_.learn(program, result);
     worker.channel().coverage = {};
     if (now() - published_ > kPublishSeconds) publish();
     return trial_of(result, setting_.binding);
@@ -215,6 +238,9 @@ class Job {
   ProgramSample sample_;
   CallCosts costs_{catalogue_};
   bool allows_costly_ = true;
+  SlowCalls slow_calls_{catalogue_};
+  bool may_skip_ = false, has_skipped_ = false;  // In the present probe.
+  std::deque<size_t> unfinished_probes_;
 
   struct Feature {
     uint16_t hits, number;

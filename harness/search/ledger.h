@@ -55,7 +55,8 @@ class Ledger {
   std::atomic<bool> stop;
   std::atomic<uint32_t> started;  // Jobs whose workers are up.
   std::atomic<uint64_t> coverage;
-  std::atomic<uint64_t> next_probe, probes;  // Of the sweeps, which the jobs share out.
+  std::atomic<uint64_t> next_probe, probes_done,
+      probes;  // Of the sweeps, which the jobs share out.
   std::array<std::atomic<bool>, sizeof(Coverage)> covered;
   Text<2000> error;  // Why a job gave up.
   std::array<JobFigures, kMaxJobs> jobs;

@@ -23,8 +23,7 @@ Trial trial_of(const RunResult& result, const Binding& binding) {
           .dangling = result.dangling,
           // A guarded build looks at its handle in every call, so there any use is as good as all.
           .is_blind = !binding.target.asan_runtime.empty() && !binding.catalogue.promises.guarded,
-          .body_ran_in = result.body_ran_in,
-          .slow_step = result.slow_step};
+          .body_ran_in = result.body_ran_in};
 }
 
 bool is_fair_answer(const Catalogue& catalogue, const Program& program, const RunResult& result) {

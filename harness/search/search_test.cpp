@@ -8,6 +8,7 @@
 #include "search/groups.h"
 #include "search/ledger.h"
 #include "search/schedule.h"
+#include "search/slow_calls.h"
 #include "search/sweeps.h"
 
 namespace dangle {
@@ -90,6 +91,23 @@ TEST(CallCosts, FollowWhatACallHasTakenLately) {
   EXPECT_FALSE(costs.is_costly(parse));
 }
 
+TEST(SlowCalls, AreTheDiscoveredOnesThatAreOftenSlow) {
+  Catalogue catalogue;
+  catalogue.actions = {{.name = "new"}, {.name = "print", .discovered = true}};
+  const Program program = {{.action = 0}, {.action = 1}};
+  SlowCalls calls(catalogue);
+  const auto slow_after = [&](int runs, int slow_step) {
+    for (; runs > 0; --runs)
+      calls.learn(program,
+                  {.outcomes = std::vector(2, StepState::kReturned), .slow_step = slow_step});
+    return calls.steps_in(program).to_ulong();
+  };
+  EXPECT_EQ(slow_after(5, 0), 0);
+  EXPECT_EQ(slow_after(2, 1), 0);
+  EXPECT_EQ(slow_after(1, 1), 0b10);
+  EXPECT_EQ(slow_after(30, -1), 0);
+}
+
 // A box with two items, which `add` may move.
 class Swept : public testing::Test {
  protected:
@@ -113,25 +131,16 @@ class Swept : public testing::Test {
                            {1, {.action = kMerge, .args = {0, 0}}}};
     catalogue_.specimens = {{1, 0}};
     catalogue_.index();
-    sweep(1, [](const Program&) { return -1; });
-  }
-
-  void sweep(int rounds, const std::function<int(const Program&)>& slow_step_of) {
     const Repertoire repertoire(catalogue_);
     const Sweeps sweeps(repertoire, [&](const Program& program, RunOptions) {
       EXPECT_TRUE(is_well_typed(catalogue_, with_teardown(catalogue_, program)));
       std::string& names = programs_.emplace_back();
       for (const Step& step : program) names += catalogue_.actions[step.action].name + " ";
-      return Trial{.outcomes = std::vector(program.size(), StepState::kReturned),
-                   .slow_step = slow_step_of(program)};
+      return Trial{.outcomes = std::vector(program.size(), StepState::kReturned)};
     });
-    for (; rounds > 0; --rounds) {
-      programs_.clear();
-      for (size_t number = 0; number < sweeps.size(); ++number) sweeps.run_probe(number);
-    }
+    for (size_t number = 0; number < sweeps.size(); ++number) sweeps.run_probe(number);
   }
 
-  // In the last round.
   bool has_run(const std::string& names) const { return std::ranges::count(programs_, names) > 0; }
 
  private:
@@ -145,15 +154,6 @@ TEST_F(Swept, AnItemIsReadWithoutItsBox) {
 TEST_F(Swept, AnItemIsReadAfterItsBoxHasChanged) { EXPECT_TRUE(has_run("new add item add read ")); }
 TEST_F(Swept, AnItemIsReadAfterItsBoxHasTakenInAChangedTwin) {
   EXPECT_TRUE(has_run("new add new add add item merge read "));
-}
-TEST_F(Swept, AUseThatIsSlowAgainAndAgainIsLeftOut) {
-  const auto read = [](const Program& program) {
-    return program.back().action == kRead ? static_cast<int>(program.size()) - 1 : -1;
-  };
-  sweep(1, read);
-  EXPECT_TRUE(has_run("new add item drop collect read "));
-  sweep(4, read);
-  EXPECT_FALSE(has_run("new add item drop collect read "));
 }
 TEST_F(Swept, EachCallHasAControl) { EXPECT_TRUE(has_run("new add item read ")); }
 

@@ -110,16 +110,13 @@ bool Sweeps::use_in_every_way(const Scenario& start, Var subject, RunOptions opt
   const TypeId type = start.type_of(subject);
   const std::span<const ActionId> uses = first(repertoire_.uses_of(type), kMostUses),
                                   takers = repertoire_.takers_of(type);
-  const auto use_at = [&](size_t at) {
-    return at < uses.size() ? uses[at] : takers[at - uses.size()];
-  };
   size_t detours = 0, next = 0;
   do {
     Scenario scenario = start;
     std::vector<size_t> ends;  // Of each use's steps.
     const size_t begin = next;
     for (; next < uses.size() + takers.size() && (!scenario.is_full() || next == begin); ++next) {
-      const ActionId use = use_at(next);
+      const ActionId use = next < uses.size() ? uses[next] : takers[next - uses.size()];
       if (own_failures_[use] < kFailuresToLeaveOut) {
         if (next < uses.size())
           scenario.use(use, subject);
@@ -133,18 +130,11 @@ bool Sweeps::use_in_every_way(const Scenario& start, Var subject, RunOptions opt
     const size_t made =
         std::ranges::find(start.program(), subject, &Step::result) - start.program().begin();
     if (made < trial.outcomes.size() && trial.outcomes[made] != StepState::kReturned) return false;
-    const auto place_of = [&](size_t step) {
-      return begin + (std::ranges::upper_bound(ends, step) - ends.begin());
-    };
-    // Exploring timed each use with one operand, and with another it may be nearly a hang.
-    if (trial.slow_step >= std::ssize(start.program()) &&
-        trial.slow_step < std::ssize(scenario.program()))
-      ++own_failures_[use_at(place_of(trial.slow_step))];
     // A use that fails by itself must not hide those after it.
     if (trial.ending == Ending::kOther && trial.step < scenario.program().size()) {
       if (trial.step < start.program().size() || ++detours > kMostDetours) return false;
       ++own_failures_[scenario.program()[trial.step].action];
-      next = place_of(trial.step) + 1;
+      next = begin + (std::ranges::upper_bound(ends, trial.step) - ends.begin()) + 1;
     }
   } while (next < uses.size() + takers.size());
   return false;

@@ -22,7 +22,6 @@ struct Trial {
   std::vector<Var> dangling;        // Into what RunOptions::watched_step or a later one freed.
   bool is_blind = false;            // The detector cannot tell which those are.
   int body_ran_in = -1;             // The step during which a body last ran.
-  int slow_step = -1;               // As in the trace.
 };
 
 class Sweeps {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bitset>
 #include <span>
 #include <string_view>
 
@@ -58,7 +59,8 @@ struct RunOptions {
   bool self_test = false;  // Read freed memory instead, which the detector must notice.
   // What it frees is protected at once, and the trace notes which variables point there.
   int16_t watched_step = -1;
-  uint32_t counted = 0;  // The first steps, which count in the tally.
+  uint32_t counted = 0;            // The first steps, which count in the tally.
+  std::bitset<kMaxSteps> skipped;  // Steps that are not to run.
 };
 
 struct SharedSuspect {

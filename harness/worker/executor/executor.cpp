@@ -320,7 +320,8 @@ void Executor::tally(size_t at, StepState outcome) {
 void Executor::run_step(size_t at) {
   const Step& step = program_[at];
   const Action& action = catalogue_.actions[step.action];
-  bool usable = action.enabled() && !(step.inside && action.role == Role::kExit);
+  bool usable = action.enabled() && !channel_.options.skipped[at] &&
+                !(step.inside && action.role == Role::kExit);
   for_each_operand(catalogue_, step, [&](Var var) { usable = usable && model_->exists(var); });
   if (!usable) return tally(at, StepState::kSkipped);
 
