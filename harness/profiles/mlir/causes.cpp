@@ -123,8 +123,9 @@ class Folding {
     const SeenCall* call = diagnosis_.blamed;
     if (!call || !is_from_mlir(call->entry)) return "";
     const std::string_view member = last_word(call->entry), owner = class_of(call->entry);
-    const bool is_symbol = owner == "SymbolTable",
-               is_pass = member == "run" || member.find("apply") != member.npos;
+    const bool is_symbol = owner == "SymbolTable", is_pass = member == "run" ||
+                                                             member.find("apply") != member.npos ||
+                                                             owner == "bufferization";
     if (member != "erase" && member != "erase_argument" && !is_pass &&
         !(is_symbol && member == "__delitem__"))
       return damage();
