@@ -19,6 +19,8 @@ using Reach = SeenObject::Reach;
 // Without the private modules on the way, which users do not write and releases rename. The
 // innermost of several stays, since it is then all that tells one extension from its neighbours.
 std::string public_name(std::string_view name) {
+  // Cython names the module of its generators after its own version.
+  if (name.starts_with("_cython_")) name = last_word(name);
   std::vector<std::string_view> words;
   for (const auto word : std::views::split(name, '.')) words.emplace_back(word.begin(), word.end());
   const auto is_private = [&](size_t at) {

@@ -185,6 +185,10 @@ bool Scenario::apply_to_pair(ActionId id, Var first, Var second) {
   return true;
 }
 
+void Scenario::choose(int16_t choice) {
+  program_.back().args[catalogue_->actions[last().action].params.size() - 1] = choice;
+}
+
 Var Scenario::repeat() {
   const Var offset = scope_.size();
   for (Step step : Program(program_)) {
@@ -221,7 +225,7 @@ void Scenario::drop_all_but(std::span<const Var> kept) {
     for (Var var = scope_.size(); var-- > 0;)
       if (scope_.holds(var) && !std::ranges::count(kept, var) &&
           catalogue_->types[type_of(var)].dropped_last == dropped_last)
-        add({.action = *catalogue_->drop, .args = {var}});
+        drop(var);
   collect();
 }
 

@@ -47,6 +47,7 @@ class Scenario {
 
   // Further steps go into the body of the last one, or after it again.
   void set_inside(bool inside) { inside_ = inside; }
+  bool is_inside() const { return inside_; }
 
   Var add(Step step);  // Its result becomes the next variable.
   // Calls the action on `subject`, with the further operands and the choices of its example. The
@@ -54,12 +55,14 @@ class Scenario {
   bool apply(ActionId action, Var subject, size_t skipped = 0);
   // Calls an action that has just two operands. False if it cannot.
   bool apply_to_pair(ActionId action, Var first, Var second);
+  void choose(int16_t choice);  // For the last parameter of the last step.
   // Adds the program so far once more. Gives what that adds to the number of each variable.
   Var repeat();
   // Uses `subject` by the action, and reads what that gives.
   void use(ActionId action, Var subject);
   void use_briefly(Var subject, size_t most);
   void collect() { add({.action = *catalogue_->collect}); }
+  void drop(Var var) { add({.action = *catalogue_->drop, .args = {var}}); }
   void drop_all_but(std::span<const Var> kept);  // And collects.
 
  private:

@@ -17,6 +17,7 @@
 #include "search/sample.h"
 #include "search/slow_calls.h"
 #include "search/sweeps.h"
+#include "search/walks.h"
 
 extern "C" int LLVMFuzzerRunDriver(int* argc, char*** argv, int (*run)(const uint8_t*, size_t));
 
@@ -24,7 +25,7 @@ namespace dangle {
 namespace {
 
 constexpr int kKeep = 0, kReject = -1;  // What libFuzzer may do with an input.
-constexpr double kPublishSeconds = 0.5;
+constexpr double kPublishSeconds = 0.5, kShareOfWalks = 0.5;
 constexpr double kColdForkSeconds = 0.1;  // What the programs after an exit lose to cold caches.
 constexpr uint16_t kCommon = 32;          // Hits, past which libFuzzer is not told of a feature.
 
@@ -46,6 +47,10 @@ class Job {
                 [this](const Program& program, RunOptions options) {
                   return run_for_probe(program, options);
                 }),
+        walks_(mutator_.repertoire(), sweeps_,
+               [this](const Program& program, RunOptions options) {
+                 return run_for_probe(program, options);
+               }),
         random_(setting.options.seed + setting.number),
         sample_(catalogue_, setting.options.record, setting.number),
         start_up_seconds_(runner_.cpu_seconds()) {
@@ -64,6 +69,7 @@ class Job {
   int run(std::string_view text) {
     const double triage_before = runner_.triage_seconds();
     sweep();
+    walk();
     runner_.catch_up(is_sweeping_own_code());
     leave_out(runner_.triage_seconds() - triage_before);
     share_known_causes();
@@ -125,6 +131,25 @@ class Job {
     }
   }
 
+  // A model foresees histories by itself, and the mutator follows it.
+  void walk() {
+    if (minimizer_.reusing() || !walks_.is_possible() || is_sweeping_own_code()) return;
+    if (!walking_) walking_.emplace(kShareOfWalks);
+    may_skip_ = true;
+    while (!walking_->is_spent() && !ledger_.stop) {
+      const double began = now();
+      is_avoiding_ = known_causes_.is_spent();
+      const uint64_t crashes = runner_.crashes();
+      const double triage_before = runner_.triage_seconds();
+      walks_.walk(random_);
+      walking_->spend(now() - began);
+      if (!is_avoiding_ && runner_.crashes() > crashes)
+        known_causes_.spend(now() - began - (runner_.triage_seconds() - triage_before));
+      share_known_causes();
+    }
+    is_avoiding_ = false;
+  }
+
   // A probe that skips a slow call is run again, in full, after all the others.
   void run_probe(size_t number, bool may_skip) {
     may_skip_ = may_skip;
@@ -142,7 +167,9 @@ class Job {
     options.relay = !options.measure;
     if (may_skip_) options.skipped = slow_calls_.steps_in(program);
     has_skipped_ = has_skipped_ || options.skipped.any();
-    const RunResult result = runner_.run(worker, program, options_for_probe(program, options));
+    options = options_for_probe(program, options);
+    options.avoid = is_avoiding_;
+    const RunResult result = runner_.run(worker, program, options);
     if (may_skip_) slow_calls_.learn(program, result);
     worker.channel().coverage = {};
     if (now() - published_ > kPublishSeconds) publish();
@@ -234,6 +261,7 @@ class Job {
   ModelAdvisor advisor_;
   Mutator mutator_;
   Sweeps sweeps_;
+  Walks walks_;
   Random random_;
   ProgramSample sample_;
   CallCosts costs_{catalogue_};
@@ -254,6 +282,8 @@ class Job {
   double published_ = 0;
   Budget known_causes_{0.1};  // A new bug may need the same steps as a known one.
   Budget own_sweeps_{0.9}, sweeps_beside_model_{0.25}, inherited_sweeps_{0.1};
+  std::optional<Budget> walking_;  // From the end of the sweeps.
+  bool is_avoiding_ = false;
   Budget slow_programs_{0.1}, costly_programs_{0.15};
   Budget exact_programs_{0.04}, measured_programs_{0.04};
   // A build can have hundreds of unchecked arguments, which must not crowd out the search.

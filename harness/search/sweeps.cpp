@@ -12,7 +12,7 @@ namespace {
 using Ending = Trial::Ending;
 
 constexpr size_t kMostUses = 90;
-constexpr size_t kChangesOfArgument = 6, kChangesInBody = 8, kMostTriggers = 6;
+constexpr size_t kChangesOfArgument = 6, kChangesInBody = 8, kReadsInBody = 16, kMostTriggers = 6;
 constexpr size_t kBriefUses = 3, kMostDetours = 4, kMostAliases = 3;
 constexpr size_t kFullUses = 12000;  // For each type, divided by the number of actions.
 constexpr int kFailuresToLeaveOut = 3;
@@ -101,9 +101,9 @@ int16_t Sweeps::choices_of(ActionId action) const {
 }
 
 Scenario Sweeps::example_of(ActionId action, int16_t choice) const {
-  Program program = example_program(catalogue_, catalogue_.actions[action].example);
-  if (choice > 0) program.back().args[catalogue_.actions[action].params.size() - 1] = choice;
-  return {repertoire_, program};
+  Scenario example(repertoire_, example_program(catalogue_, catalogue_.actions[action].example));
+  if (choice > 0) example.choose(choice);
+  return example;
 }
 
 bool Sweeps::use_in_every_way(const Scenario& start, Var subject, RunOptions options) const {
@@ -251,13 +251,19 @@ void Sweeps::argument(ActionId action) const {
 }
 
 void Sweeps::construct(ActionId action) const {
+  bool has_bad_use = false;
   for (int16_t choice = 0; choice < choices_of(action); ++choice) {
     const Scenario scenario = example_of(action, choice);
-    if (use_in_every_way(scenario, scenario.last().result, watching_last(scenario))) return;
+    const RunOptions options = watching_last(scenario);
+    // One way to a bad use is enough, but another choice may fail in the destructor.
+    if (has_bad_use)
+      run_(scenario.program(), options);
+    else
+      has_bad_use = use_in_every_way(scenario, scenario.last().result, options);
   }
 }
 
-// Each drops or changes the operands of the last step, its result or their owner.
+// Each reads, drops or changes the operands of the last step, its result or their owner.
 std::vector<Scenario> Sweeps::with_each_body(const Scenario& start) const {
   std::vector<Var> subjects = start.operands_of(start.last());
   if (!subjects.empty() && start.source_of(subjects[0]) != kNoVar)
@@ -279,10 +285,20 @@ std::vector<Scenario> Sweeps::with_each_body(const Scenario& start) const {
     it.drop_all_but({&kept, 1});
     return true;
   });
+  // The call may have left its receiver half changed for the moment.
+  add([&](Scenario& it) {
+    if (!subjects.empty()) it.use_briefly(subjects[0], kReadsInBody);
+    return it.program().size() > start.program().size();
+  });
   for (size_t at = 0; at < subjects.size(); ++at)
     for (const ActionId change :
          first(repertoire_.changes_of(start.type_of(subjects[at])), kChangesInBody / (at / 2 + 1)))
-      add([&](Scenario& it) { return it.apply(change, subjects[at]); });
+      add([&](Scenario& it) {
+        if (!it.apply(change, subjects[at])) return false;
+        // What the change has let go of may be held by nothing else.
+        if (it.held().size() > subjects.size()) it.drop_all_but(subjects);
+        return true;
+      });
   return scenarios;
 }
 
@@ -299,7 +315,11 @@ void Sweeps::reenter_later(const Scenario& start,
     std::vector<int> ends;
     const size_t begin = next;
     for (; next < triggers.size() && (!scenario.is_full() || next == begin); ++next) {
+      // What one call gave must not keep alive what the next lets go of.
+      const std::vector<Var> before = scenario.held();
       triggers[next](scenario);
+      for (const Var var : scenario.held())
+        if (!std::ranges::count(before, var)) scenario.drop(var);
       ends.push_back(std::ssize(scenario.program()));
     }
     const int ran_in = run_(scenario.program(), {}).body_ran_in;

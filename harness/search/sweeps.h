@@ -36,6 +36,9 @@ class Sweeps {
   size_t own_size() const { return own_size_; }
   void run_probe(size_t number) const;
 
+  // True if that showed a hazard.
+  bool use_in_every_way(const Scenario& start, Var subject, RunOptions options = {}) const;
+
  private:
   using Sweep = void (Sweeps::*)(int) const;
   struct Task {
@@ -98,8 +101,6 @@ class Sweeps {
 
   Scenario example_of(ActionId action, int16_t choice = 0) const;
   int16_t choices_of(ActionId action) const;
-  // True if that showed a hazard.
-  bool use_in_every_way(const Scenario& start, Var subject, RunOptions options = {}) const;
   bool use_if_suspect(const Scenario& start, Var subject, RunOptions options) const;
   std::vector<Scenario> with_each_body(const Scenario& start) const;
   void reenter_later(const Scenario& start,

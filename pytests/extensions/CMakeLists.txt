@@ -44,10 +44,11 @@ target_compile_definitions(terrain PRIVATE NDEBUG)
 
 find_python_package(Cython)
 foreach(library ledger depot)
+  file(GLOB included CONFIGURE_DEPENDS "${sources}/${library}/*.pxi")
   add_custom_command(OUTPUT ${library}.c
     COMMAND Python::Interpreter -m cython --module-name ${library}._native -o ${library}.c
       "${sources}/${library}/native.pyx"
-    DEPENDS "${sources}/${library}/native.pyx")
+    DEPENDS "${sources}/${library}/native.pyx" ${included})
   test_extension(${library} ${library}.c)
 endforeach()
 

@@ -34,6 +34,7 @@ class Fault:
     script: str
     ended_by: str = ""
     needs_failed_allocation: bool = False
+    needs_walk: bool = False
 
 
 def _read_faults() -> list[Fault]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import signal
 import socket
 import subprocess
@@ -10,7 +11,7 @@ import pytest
 from builds import dangle
 from campaigns import Run, findings_in, summary_of
 from dangle.machine import BindingFailure, BindingMachine
-from extensions.packages import TECHNOLOGIES, add_source, faults_of, install
+from extensions.packages import FAULTS, TECHNOLOGIES, add_source, faults_of, install
 from hypothesis import Phase, settings
 from hypothesis.stateful import run_state_machine_as_test
 
@@ -54,6 +55,11 @@ TITLES = {
         "depot.Shelf: still points to what depot.Shelf.rebrand freed",
         "depot.Ticket from depot.Shelf.reserve: owner dropped",
         " in depot.Shelf.watch",
+        "generator from depot.Label.letters: storage moved by depot.Label.append",
+        "depot.Crate: still points to what depot.Crate.__setstate__ freed",
+        "leak in depot.Label.check",
+        "depot.Crate.note",
+        "depot.Dock.matches: freed inside the call",
     ],
 }
 
@@ -73,11 +79,27 @@ def sweep(build, out):
 
 @pytest.mark.parametrize("library", TECHNOLOGIES)
 def test_the_sweeps_name_each_fault(tmp_path, library):
-    build = install(tmp_path, library, [fault.name for fault in faults_of(library)])
-    assert sweep(build, tmp_path / "out") == 1
+    faults = [fault.name for fault in faults_of(library) if not fault.needs_walk]
+    assert sweep(install(tmp_path, library, faults), tmp_path / "out") == 1
     titles = [finding["title"] for finding in findings_in(tmp_path / "out").values()]
     assert [each for each in TITLES[library] if not any(each in it for it in titles)] == [], titles
-    assert len(TITLES[library]) == len(faults_of(library)) >= len(titles) - 1
+    assert len(TITLES[library]) == len(faults) >= len(titles) - 1
+
+
+@pytest.mark.parametrize("fault", [it for it in FAULTS if it.needs_walk], ids=lambda it: it.name)
+def test_a_walk_finds_what_no_sweep_holds(tmp_path, fault):
+    build, out = install(tmp_path, fault.library, [fault.name]), tmp_path / "out"
+    with Run(out, *build.flags, "--jobs", 1, "--seed", 1) as run:
+        run.wait_until(lambda: findings_in(out))
+        assert run.end(signal.SIGINT) == 1
+    [title] = findings_in(out)
+    assert fault.entry_point in title
+
+
+def test_a_constructor_that_ignores_its_arguments_gets_none(tmp_path):
+    listed = dangle("doctor", *install(tmp_path, "depot").flags, "--list").stdout
+    assert set(re.findall(r"\$out = depot\.Crate\(.*", listed)) == {"$out = depot.Crate()"}
+    assert "$self.pause()" in listed
 
 
 @pytest.mark.parametrize("library", TECHNOLOGIES)

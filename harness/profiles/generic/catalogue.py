@@ -11,7 +11,7 @@ from dangle.hook.dangle_limits import IS_FREE_THREADED
 from dangle.inside.entries import Action, Param, choices
 from dangle.inside.resolver import Resolver
 
-from . import cycles, hostile, instances, races
+from . import cycles, hostile, instances, races, states
 from .knowledge import Example, Knowledge
 from .scenes import Call, Scene
 from .trials import has_asan
@@ -191,14 +191,19 @@ class Writer:
                 varied.add(kinds)
                 for variant in hostile.variants_of(example, call.api in self.known.keyed):
                     self.add_variant(variant)
-                for variant in cycles.ties_of(example, self.known):
-                    self.add_variant(variant)
+                for vary in (cycles.ties_of, instances.started):
+                    for variant in vary(example, self.known):
+                        self.add_variant(variant)
             if call.result not in varied and example.attempt and example.attempt.entry.builds:
                 varied.add(call.result)
                 for variant in instances.overrides_of(example, self.known):
                     self.add_variant(variant)
         for described in self.known.types.values():
-            for make in (instances.constructions_of, cycles.hanging_from_a_cycle):
+            for make in (
+                instances.constructions_of,
+                states.restorings,
+                cycles.hanging_from_a_cycle,
+            ):
                 for variant in make(described, self.known):
                     self.add_variant(variant)
         if races.runs_in_parallel():

@@ -15,7 +15,8 @@ from .filling import Filler
 from .knowledge import Attempt
 from .listeners import Listeners
 from .members import Entry
-from .scenes import Specimen, Step
+from .scenes import Call, Specimen, Step
+from .states import learn_states
 from .surface import Surface
 from .values import READS, Option, unheard
 from .variations import Variations
@@ -24,6 +25,12 @@ from .variations import Variations
 # are filled early, and a time limit cuts off only the unlikely calls.
 DEPTHS = (6, 24, 80, 80, 80, 80)
 FILLINGS, MOST_RESULTS, MOST_RECEIVERS, MOST_PREPARATIONS = 4, 8, 3, 8
+IGNORING = """\
+{0}()
+odd = object()
+references = sys.getrefcount(odd)
+made = {0}(odd, odd, odd, odd, no_such=odd)
+assert sys.getrefcount(odd) == references"""
 
 
 def combinations(options: list[list[Option]], seed: str, most: int) -> Iterator[tuple[Option, ...]]:
@@ -57,6 +64,7 @@ class Explorer(Caller):
         self.depth = DEPTHS[0]
         self.last_tried: dict[Entry, object] = {}
         self.classes_taken: dict[Entry, list[str]] = {}
+        self.ignores_arguments: dict[Entry, bool] = {}
         self.returned: set[tuple[Entry, Signature]] = set()
 
     def call(
@@ -118,6 +126,14 @@ class Explorer(Caller):
             is_open and (len(self.offered_words[entry.api]), len(self.asked_types[entry.api])),
         )
 
+    def signatures_of(self, entry: Entry) -> tuple[Signature, ...]:
+        """A constructor may take any arguments and look at none, as Cython's often do."""
+        if entry.builds and entry.is_native and entry not in self.ignores_arguments:
+            python = IGNORING.format(entry.python.removesuffix("({})"))
+            outcome = self.first_to_return([(Step(Call(entry.api, python)),)])[0]
+            self.ignores_arguments[entry] = outcome.ending == "returned"
+        return (Signature((), ""),) if self.ignores_arguments.get(entry) else entry.signatures
+
     def explore(self, entry: Entry) -> None:
         receivers: list[Specimen | None] = (
             list(self.known.specimens.get(entry.owner, [])) if entry.owner else [None]
@@ -129,7 +145,7 @@ class Explorer(Caller):
             return
         self.last_tried[entry] = circumstances
         has_worked = False
-        for signature in entry.signatures:
+        for signature in self.signatures_of(entry):
             # A guess at the number of arguments is needed only until one is right.
             is_guess = not signature.returns and len(signature.parameters) > 1
             if (
@@ -178,6 +194,7 @@ class Explorer(Caller):
         """Whether it came to its end in time."""
         self.run_rounds()
         self.note_blocked()
+        learn_states(self)
         return self.has_time()
 
     def run_rounds(self) -> None:

@@ -50,10 +50,11 @@ HOOKS = {
     "dict": [("dict", "items", "super().items()")],
     "list": [("list", "__len__", "super().__len__()")],
     "any": [
-        ("", "__eq__", "False"), ("", "__hash__", "1"), ("", "__index__", "0"),
-        ("", "__repr__", '"a"'), ("", "__str__", '"a"'), ("", "__lt__", "True"),
-        ("", "__del__", "None"),
+        ("", "__eq__", "False"), ("", "__eq__", "True"), ("", "__hash__", "1"),
+        ("", "__index__", "0"), ("", "__repr__", '"a"'), ("", "__str__", '"a"'),
+        ("", "__lt__", "True"), ("", "__del__", "None"),
     ],
+    "callback": [("", "__eq__", "False"), ("", "__eq__", "True"), ("", "__del__", "None")],
 }  # fmt: skip
 UNHELPFUL = (
     'type("Unhelpful", (), dict.fromkeys('
@@ -65,7 +66,10 @@ UNWELCOME = {
     "float": ["-1.0", "0.0", 'float("nan")'],
     "text": ['""', '"no such"'],
     "bytes": ['b""', "{}[:-1]", '{} + b"\\xff"'],
-    "list": ["[]", "[*{}, object()]", "[*{}, None]", "[*{}, -1]", '[*{}, ""]'],
+    "list": [
+        "[]", "[*{}, object()]", "[*{}, None]", "[*{}, -1]", '[*{}, ""]', '[*{}, "no such"]',
+        '[*{}, int("-1000")]',
+    ],
     "dict": ["{{**{}, object(): object()}}"],
     "array": ["{}[:0]", "-{}"],
     "any": ["[]", "1000", "object()", UNHELPFUL],
@@ -79,7 +83,7 @@ UNWELCOME = {
         f'lambda *given: "".join("{LONG}")',
         "lambda *given: bytes(40)",
     ],
-}
+}  # fmt: skip
 # What a framework would refuse before the binding's own code runs.
 ILL_TYPED = {
     "int": ["1 << 70"],
@@ -183,24 +187,34 @@ class Hostile(Varier):
             ):
                 python = self.before + in_a_loop(self.with_value(at, "$self"), 6)
                 yield Variant(self.ending_in(python), "", ENLARGING)
-            hooks = HOOKS.get(kind, []) + (
-                HOOKS["text"][:3] if kind == "any" and value[0] in "\"'" else []
-            )
-            for base, method, answer in (
-                hooks if kind in ("any", "file") or not self.converts_first else ()
-            ):
-                python = f"class Hostile({base or 'object'}):\n"
-                if method == "__eq__":
-                    python += f"    __hash__ = {base or 'object'}.__hash__\n"
-                python += f"    def {method}(self, *given):\n        $body\n"
-                python += f"        return {answer.format(value)}\n"
-                argument = f"Hostile({value.removeprefix('io.BytesIO')})" if base else "Hostile()"
+            for definition, argument in self.hooked_forms(kind, value):
                 yield Variant(
-                    self.ending_in(python + self.whole(self.with_value(at, argument)), True),
+                    self.ending_in(definition + self.whole(self.with_value(at, argument)), True),
                     "re-enter",
-                    later if kind in ("any", "text", "file") else (),
+                    later if kind in ("any", "text", "file", "callback") else (),
                     calls,
                 )
+
+    def hooked_forms(self, kind: str, value: str) -> Iterator[tuple[str, str]]:
+        """A class that runs steps when it is looked at, and an argument that is made of it."""
+        if self.converts_first and kind not in ("any", "file", "callback"):
+            return
+        hooks = HOOKS.get(kind, []) + HOOKS["text"][:3] * (kind == "any" and value[0] in "\"'")
+        for base, method, answer in hooks:
+            python = f"class Hostile({base or 'object'}):\n"
+            if kind == "callback":
+                python += f"    __call__ = staticmethod({value})\n"
+            if method == "__eq__" and kind == "any" and not base:
+                # A table compares only keys with the same hash.
+                python += f"    def __hash__(self):\n        return hash({value})\n"
+            elif method == "__eq__":
+                python += f"    __hash__ = {base or 'object'}.__hash__\n"
+            python += f"    def {method}(self, *given):\n        $body\n"
+            python += f"        return {answer.format(value)}\n"
+            yield python, f"Hostile({value.removeprefix('io.BytesIO') if base else ''})"
+            # An object is still whole during its own `__del__`, but what held it is not.
+            if method == "__del__" and kind == "any":
+                yield python, 'type("Box", (list,), dict())([Hostile()])'
 
     def emptying(self) -> Iterator[Variant]:
         """A list whose items empty it, unless a framework has copied it by the time of the call."""
@@ -223,7 +237,8 @@ class Hostile(Varier):
                 forms += ["object()", *ILL_TYPED.get(kind, [])]
             if not forms:
                 continue
-            choices = (("wrong", tuple(dict.fromkeys(form.format(value) for form in forms))),)
+            wrong = (self.without_constants(form.format(value)) for form in forms)
+            choices = (("wrong", tuple(dict.fromkeys(wrong))),)
             call = self.without_constants(self.with_value(at, "$wrong"))
             yield Variant(self.ending_in(self.before + call, also=value), "fail", changes, choices)
             if (

@@ -1,4 +1,4 @@
-"""Odd instances of a class, for the sweeps: unbuilt ones, copies, and those of subclasses."""
+"""Odd instances of a class, for the sweeps: unbuilt, copied, started, or of a subclass."""
 
 from __future__ import annotations
 
@@ -54,6 +54,17 @@ def constructions_of(described: Described, known: Knowledge) -> Iterator[Variant
         for entry in methods[:1]:
             call = Call(entry.api, f"$out = $self.{entry.name}", (("self", key),), "method")
             yield Variant((*specimen.scene, Step(call, (specimen.variable,))), "")
+
+
+def started(example: Example, known: Knowledge) -> Iterator[Variant]:
+    """An iterator may fetch its pointers only for its first item, as a generator does."""
+    *scene, (call, operands) = example.scene
+    described = known.types.get(call.result)
+    # Those that a framework makes hold theirs from the start.
+    is_lazy = described and described.family == "iterator" and not call.result.endswith(".iterator")
+    if is_lazy and example.attempt and example.outcome.ending == "returned":
+        step = Step(call._replace(python=call.python + "\nnext($out, None)"), operands)
+        yield Variant((*scene, step), "", ("changes",) * example.changes)
 
 
 def overrides_of(example: Example, known: Knowledge) -> Iterator[Variant]:

@@ -75,6 +75,7 @@ class Knowledge:
         self.keyed: set[str] = set()  # Those that find something by a name, and only by some names.
         self.words: dict[str, dict[str, None]] = defaultdict(dict)  # Short texts, by their owner.
         self.documents: dict[str, str | bytes] = {}  # The longest that each entry point gave.
+        self.states: dict[str, tuple[Specimen, object]] = {}  # By type: what one is pickled as.
 
     def add_type(self, described: Described) -> None:
         if described.key not in self.types:

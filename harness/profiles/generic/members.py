@@ -40,10 +40,9 @@ VIEWS = {
 }
 EXHAUSTING = "list(itertools.islice($self, 50))"
 # They wait, or end or reconfigure the process, and no lifetime is at stake in them.
-LEFT_OUT = re.compile(
-    r"^(main|test|exit|quit|abort|sleep|pause|wait\w*|breakpoint|run_forever|serve\w*)$"
-    r"|^swig|^this(own)?$"
-)
+LEFT_OUT = re.compile(r"^(exit|sleep|wait\w*|breakpoint|run_forever|serve\w*)$|^swig|^this(own)?$")
+# So do these, unless they have a receiver: a transaction aborts, and a timer pauses.
+LEFT_OUT_FUNCTIONS = ("main", "test", "quit", "abort", "pause")
 HAVE_GC = 1 << 14
 ROOTS = ("builtins", "pybind11_builtins", "Boost.Python", "typing", "abc", "numpy")
 
@@ -77,6 +76,7 @@ class Described:
     api: list[str] = field(default_factory=list)  # With those that are left out.
     has_weak_references: bool = False  # And must clear them itself.
     is_collected: bool = False  # Its own code shows its references to the garbage collector.
+    restores: bool = False  # It has a native `__setstate__`.
 
 
 def of_arity(*counts: int) -> list[Signature]:
@@ -114,7 +114,9 @@ class Describer:
     def __init__(self, stubs: Stubs, left_out: re.Pattern[str] | None) -> None:
         self.stubs, self.left_out = stubs, left_out
 
-    def is_left_out(self, name: str) -> bool:
+    def is_left_out(self, name: str, has_receiver: bool = False) -> bool:
+        if name in LEFT_OUT_FUNCTIONS and not has_receiver:
+            return True
         return bool(LEFT_OUT.search(name) or (self.left_out and self.left_out.search(name)))
 
     def signatures(
@@ -266,6 +268,11 @@ class Describer:
         described.is_collected = bool(native.__flags__ & HAVE_GC) and not (
             (by_framework and native.__dictoffset__) or issubclass(cls, (BaseException, tuple))
         )
+        described.restores = family != "exception" and any(
+            not _is_python(vars(base)["__setstate__"])
+            for base in own
+            if "__setstate__" in vars(base)
+        )
         names = [base.__name__ for base in own]
         # The catalogue gives a type one base.
         covered = bases[0].__mro__ if bases else ()
@@ -281,8 +288,9 @@ class Describer:
                 seen.add(name)
                 entries = self.members(cls, described, name, member, names)
                 described.api += [entry.api for entry in entries[:1]]
-                if not self.is_left_out(name):
-                    described.entries += entries
+                described.entries += [
+                    entry for entry in entries if not self.is_left_out(name, bool(entry.owner))
+                ]
         # Before Python 3.12, no member shows that a class exports a buffer.
         for name, python in VIEWS.items():
             if name in vars(cls) or (name == "__buffer__" and described.is_native):

@@ -5,13 +5,14 @@ from __future__ import annotations
 import builtins
 import contextlib
 import enum
+import re
 import types
 from dataclasses import dataclass
 from typing import Any, Callable
 
 from dangle.hook.dangle_tap import is_native
 
-from .members import Described, Entry, enum_members, of_arity
+from .members import EXHAUSTING, Described, Entry, enum_members, of_arity
 from .surface import Surface
 
 DEEPEST, MOST_ITEMS = 3, 3
@@ -71,6 +72,16 @@ class Results:
         self.new_types.append(Described(name, "", [], family, False, [entry]))
         return name
 
+    def generator(self, api: str) -> str:
+        """All have one class, but what they yield and point to depends on the call."""
+        key = re.sub(r"[\s=#]", "", f"{api}.generator")
+        entries = [
+            Entry(f"{key}.__next__", python, key, tuple(of_arity(0)))
+            for python in ("next($self)", EXHAUSTING)
+        ]
+        self.new_types.append(Described(key, "", [], "iterator", False, entries))
+        return key
+
     def key_of(self, value: Any, api: str) -> str:
         """Empty unless it is a handle."""
         cls, surface = type(value), self.surface
@@ -81,6 +92,8 @@ class Results:
         for base in cls.__mro__:
             if base.__name__ in FOREIGN:
                 return self.foreign(base.__name__)
+        if hasattr(cls, "gi_running"):
+            return self.generator(api)
         is_pythons = (
             getattr(builtins, cls.__name__, None) is cls
             or (cls.__name__.endswith(("_iterator", "generator")) and cls.__module__ == "builtins")

@@ -13,6 +13,7 @@ from .trials import OUTPUT_FILE
 
 HANDLE = "\0"  # Stands for a variable in an option's text.
 LONG = "a_name_on_the_heap"  # Too long for a C++ string to hold in place.
+ONE_LETTER = "A" * 24  # Valid in most alphabets: hexadecimal, base 32 and 64, bases, residues.
 RELATED = -1
 DOCUMENTS = (
     '{"a": [1, 2.5, "text"], "b": {"c": null}}',
@@ -126,7 +127,8 @@ class Supply:
             [it for it in self.documents() if as_bytes or isinstance(it, str)] if reads else []
         )
         values: list[str | bytes] = [*learned, *DOCUMENTS] if reads else []
-        values += [LONG, "a", *self.words, "/a", "1", "utf-8", *([] if reads else DOCUMENTS[:2])]
+        values += [LONG, "a", *self.words, "/a", "1", "utf-8", ONE_LETTER]
+        values += [] if reads else DOCUMENTS[:2]
         if as_bytes:
             values = [it.encode(errors="replace") if isinstance(it, str) else it for it in values]
         return [

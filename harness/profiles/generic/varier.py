@@ -25,7 +25,7 @@ class Variant:
 
 def made_afresh(python: str) -> str:
     """A constant has references to spare, and would hide a miscount."""
-    return re.sub(f'(?<!b)"{LONG}"', f'"".join("{LONG}")', python)
+    return re.sub(f'(?<!b)(?<!join\\()"({LONG}|no such)"', r'"".join("\1")', python)
 
 
 def in_a_loop(python: str, times: int) -> str:

@@ -1,5 +1,5 @@
-"""Stock on shelves."""
+"""Stock on shelves, and its shipping."""
 
-from ._native import Bin, Shelf, Ticket, Total
+from ._native import Bin, Crate, Dock, Label, Shelf, Ticket, Total, Truck, Yard
 
-__all__ = ["Bin", "Shelf", "Ticket", "Total"]
+__all__ = ["Bin", "Crate", "Dock", "Label", "Shelf", "Ticket", "Total", "Truck", "Yard"]

@@ -176,3 +176,6 @@ cdef class Ticket:
 
     def is_valid(self) -> bool:
         return self.shelf is not None
+
+
+include "shipping.pxi"

@@ -1,0 +1,176 @@
+# The classes of depot that send stock away.
+
+from cpython.object cimport Py_EQ, PyObject_RichCompareBool
+from libc.string cimport strlen
+
+cdef bint letters_after_append = planted("letters-after-append")
+cdef bint weights_after_failed_restore = planted("weights-after-failed-restore")
+cdef bint refused_code_leaks = planted("refused-code-leaks")
+cdef bint note_read_while_replaced = planted("note-read-while-replaced")
+cdef bint bell_cleared_in_comparison = planted("bell-cleared-in-comparison")
+cdef bint paused_truck_left_behind = planted("paused-truck-left-behind")
+
+
+@cython.final
+cdef class Label:
+    """Capital letters."""
+
+    cdef char* text
+
+    def __cinit__(self):
+        self.text = <char*>allocate(1)
+
+    def __dealloc__(self):
+        free(self.text)
+
+    def append(self, str more not None):
+        cdef bytes encoded = str.encode(more)
+        if not (encoded.isalpha() and encoded.isupper()):
+            raise ValueError("not a label")
+        cdef size_t length = strlen(self.text)
+        cdef char* longer = <char*>allocate(length + len(encoded) + 1)
+        memcpy(longer, self.text, length)
+        memcpy(longer + length, <char*>encoded, len(encoded))
+        free(self.text)
+        self.text = longer
+
+    def letters(self):
+        cdef char* text = self.text
+        cdef size_t at = 0
+        while True:
+            if not letters_after_append:
+                text = self.text
+            if text[at] == 0:
+                return
+            yield text[at]
+            at += 1
+
+    def check(self, codes: list[str]):
+        """Raises unless each is a name."""
+        for code in list(codes):
+            if not str.isidentifier(code):
+                if refused_code_leaks and code:
+                    Py_INCREF(code)
+                raise ValueError("not a code")
+
+
+@cython.final
+cdef class Crate:
+    """A weight, and a note of any type."""
+
+    cdef int* grams
+    cdef object held_note
+    cdef PyObject* shown_note  # Borrowed.
+
+    def __cinit__(self):
+        self.grams = <int*>allocate(sizeof(int))
+
+    def __dealloc__(self):
+        free(self.grams)
+
+    def weight(self) -> int:
+        return self.grams[0]
+
+    def __reduce__(self):
+        return Crate, (), (self.grams[0],)
+
+    def __setstate__(self, tuple state not None):
+        cdef int grams = state[0]
+        cdef int* restored = <int*>allocate(sizeof(int))
+        if grams < 0:
+            free(restored)
+            if weights_after_failed_restore:
+                free(self.grams)
+            raise ValueError("a weight cannot be negative")
+        free(self.grams)
+        restored[0] = grams
+        self.grams = restored
+
+    @property
+    def note(self):
+        return <object>self.shown_note if self.shown_note else self.held_note
+
+    @note.setter
+    def note(self, value):
+        self.held_note = value
+        if note_read_while_replaced:
+            self.shown_note = <PyObject*>self.held_note
+
+
+@cython.final
+cdef class Dock:
+    """Functions that wait for a delivery, each with a count of its own."""
+
+    cdef list bells
+    cdef int* count
+
+    def __cinit__(self):
+        self.bells = []
+        self.count = <int*>allocate(sizeof(int))
+
+    def __dealloc__(self):
+        free(self.count)
+
+    def subscribe(self, callback):
+        self.bells.append(callback)
+
+    def reset(self):
+        cdef int* count = <int*>allocate(sizeof(int))
+        free(self.count)
+        self.count, self.bells = count, []
+
+    def matches(self, callback) -> int:
+        """How many of the functions have been equal to one that was asked for."""
+        cdef int* count = self.count
+        for bell in list(self.bells):
+            if PyObject_RichCompareBool(callback, bell, Py_EQ):
+                if not bell_cleared_in_comparison:
+                    count = self.count
+                count[0] += 1
+        return self.count[0]
+
+
+@cython.final
+cdef class Yard:
+    """Counts the trucks that belong to it."""
+
+    cdef int* arrivals
+    cdef list trucks
+
+    def __cinit__(self):
+        self.arrivals = <int*>allocate(sizeof(int))
+        self.trucks = []
+
+    def __dealloc__(self):
+        free(self.arrivals)
+
+    def admit(self) -> Truck:
+        cdef Truck truck = Truck.__new__(Truck)
+        truck.yard, truck.arrivals = self, self.arrivals
+        self.trucks.append(truck)
+        self.arrivals[0] += 1
+        return truck
+
+    def absorb(self, Yard other not None):
+        """Takes over the other's trucks."""
+        cdef Truck truck
+        cdef list trucks = other.trucks
+        other.trucks = []
+        for truck in trucks:
+            truck.yard = self
+            if not (truck.is_paused and paused_truck_left_behind):
+                truck.arrivals = self.arrivals
+            self.trucks.append(truck)
+
+
+@cython.final
+cdef class Truck:
+    cdef Yard yard
+    cdef int* arrivals
+    cdef bint is_paused
+
+    def pause(self):
+        self.is_paused = True
+
+    def neighbours(self) -> int:
+        return self.arrivals[0] if self.yard is not None else 0
