@@ -21,6 +21,8 @@ bool may_keep_argument(const SeenCall& call) {
 
 Path ties_of(const Facts& facts, const SeenObject& holder, Tick until) {
   Path ties;
+  // One such value may be passed to many calls, but it has no pointer that could dangle.
+  if (holder.type == "str" || holder.type == "bytes" || holder.type == "dict") return ties;
   add_ties(facts, holder, holder.sources, holder.giver, holder.has_receiver, holder.kept_sources,
            ties);
   if (const SeenCall* call = facts.call(holder.made_in))

@@ -218,6 +218,14 @@ class Derivation {
     return conclude(Hazard::kFreedInsideCall, BugClass::kLifetime, facts_.receiver_of(*outermost));
   }
 
+  // One call let go of the object, and a later one on the same receiver still went to it.
+  bool is_remembered(const SeenObject& object, const SeenCall* ender) const {
+    const SeenObject* receiver = ender ? facts_.receiver_of(*ender) : nullptr;
+    return receiver && failing_ && failing_ != ender && facts_.receiver_of(*failing_) == receiver &&
+           receiver->reach != Reach::kNone && object.released_by.empty() &&
+           !std::ranges::count(failing_->operands, object.id);
+  }
+
   // The freed block is itself an object that passed through the binding.
   bool is_miscounted() {
     for (const SeenObject& object : facts_.objects | std::views::values) {
@@ -228,6 +236,7 @@ class Derivation {
           !std::ranges::count(ender->operands, object.id) && object.released_by.empty() &&
           std::ranges::count(suspects(), Reach::kDirect, &SeenObject::reach))
         return false;
+      if (is_remembered(object, ender)) return false;
       for (const std::string* entry : {&object.released_by, &object.returned_by, &object.giver}) {
         if (entry->empty()) continue;
         cause_.ended_by = *entry;
@@ -249,6 +258,15 @@ class Derivation {
       if (tie->holder->given_in <= facts_.freed->tick) return tie->holder;
     }
     return nullptr;
+  }
+
+  // A view of a buffer is made and read by Python, so only the call that filled it is seen.
+  std::string exporter_among(const std::vector<const SeenObject*>& owners) const {
+    for (const SeenCall& call : facts_.calls | std::views::values)
+      if (last_word(call.entry) == "__buffer__" &&
+          std::ranges::count(owners, facts_.receiver_of(call)))
+        return call.entry;
+    return "";
   }
 
   bool is_ended_by_call() {
@@ -275,7 +293,8 @@ class Derivation {
     // A call that reads past the end of an array can land on what an unrelated one has freed.
     if (!handle && failing_ && freed.allocated_in == freed.call) return false;
     cause_.ended_by = freed.entry;
-    if (handle) cause_.given_by = name_of_giver(*handle, giver_of(facts_, *handle));
+    cause_.given_by =
+        handle ? name_of_giver(*handle, giver_of(facts_, *handle)) : exporter_among(owners);
     if (handle && freed.allocated_in == freed.call && handle != result_.owner &&
         (handle->made_in == freed.call || handle->given_in == freed.call) &&
         !(call && call->purpose == SeenCall::Purpose::kInit))
@@ -343,9 +362,16 @@ class Derivation {
     return true;
   }
 
+  bool is_weakly_held() {
+    for (const SeenObject& object : facts_.objects | std::views::values)
+      if (object.is_in_freed_block && object.left_weak_references)
+        return conclude(Hazard::kWeakReferenceLeft, BugClass::kLifetime, &object);
+    return false;
+  }
+
   bool is_freed() {
     if (!facts_.freed) return false;
-    if (is_dead_container() || is_owned_twice()) return true;
+    if (is_weakly_held() || is_dead_container() || is_owned_twice()) return true;
     // A caller holds its arguments, and an instance owns what it releases as it dies.
     const auto was_owned = [&](const SeenObject& it) {
       return it.is_in_freed_block && !it.is_native &&

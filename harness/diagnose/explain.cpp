@@ -25,6 +25,8 @@ std::string ending_of(const Cause& cause) {
       return "it had been freed during the same call";
     case Hazard::kReferenceTooFew:
       return cause.ended_by + " had given away a reference that it did not own";
+    case Hazard::kWeakReferenceLeft:
+      return "it had died, and had left a weak reference pointing to it";
     case Hazard::kAllocationRefused:
       return "an allocation in " + cause.ended_by + " had failed";
     case Hazard::kRace:

@@ -76,6 +76,14 @@ bool has_same_suspect(const RunResult& candidate, const RunResult& original) {
          (cause.rank >= Rank::kCall || candidate.check.form != Check::Form::kNone);
 }
 
+// Freed memory that the same code had allocated.
+bool uses_same_memory(const RunResult& candidate, const RunResult& original) {
+  const std::optional<Site>&one = candidate.failure->sites.allocated,
+        &other = original.failure->sites.allocated;
+  return candidate.failure->facts.freed && one && other && one->frames == other->frames &&
+         diagnose(candidate).diagnosis->hazard < Hazard::kFailedCall;
+}
+
 // A minimal program keeps a call whose result it never uses only for some harm that the call does.
 // That is the step to avoid, and not the innocent one which then failed.
 Case blame_idle_call(const Catalogue& catalogue, Case failing) {
@@ -133,7 +141,7 @@ Case Minimizer::minimized(Worker& worker, RunOptions options, Case failing, bool
   const double patience =
       hangs || (is_hazard && !is_slow(catalogue, failing.program)) ? kHangPatience : 1;
   // Facts about freed or unbuilt memory do not depend on what else the program does.
-  const Finding first = diagnose(original);
+  Finding first = diagnose(original);
   const bool is_sure = first.diagnosis->hazard < Hazard::kFailedCall;
   const auto cpu_seconds = [&] { return worker.usage().own_seconds; };
   const double deadline = cpu_seconds() + kMostSeconds;
@@ -141,6 +149,7 @@ Case Minimizer::minimized(Worker& worker, RunOptions options, Case failing, bool
   const std::optional<ActionId> endless =
       hangs && is_hazard ? action_at(with_teardown(catalogue, failing.program), original.step)
                          : std::nullopt;
+  bool may_change_cause = false;
   const auto still_fails = [&](const Program& candidate) {
     if (cpu_seconds() > deadline) return false;
     if (new_forks) worker.retire();
@@ -152,7 +161,9 @@ Case Minimizer::minimized(Worker& worker, RunOptions options, Case failing, bool
     if (first.diagnosis->hazard == Hazard::kAllocationRefused &&
         result.failure->kind != original.failure->kind)
       return false;
-    if (is_sure ? diagnose(result).cause != first.cause : !has_same_suspect(result, original))
+    if (may_change_cause ? !uses_same_memory(result, original)
+        : is_sure        ? diagnose(result).cause != first.cause
+                         : !has_same_suspect(result, original))
       return false;
     if (!hangs && !is_sure && is_hazard && result.failure->kind == Kind::kHang &&
         result.suspects.front().text != original.suspects.front().text)
@@ -163,6 +174,13 @@ Case Minimizer::minimized(Worker& worker, RunOptions options, Case failing, bool
   options.measure = original.check.form == Check::Form::kSteady;
   failing.program =
       minimize(catalogue, failing.program, still_fails, likely_steps(catalogue, failing));
+  // A step may be needed only for the name, and a part of the program show a simpler cause.
+  may_change_cause = !reusing_ && is_sure && original.failure->facts.freed &&
+                     first.diagnosis->hazard != Hazard::kAllocationRefused &&
+                     first.diagnosis->hazard != Hazard::kRace;
+  if (may_change_cause) failing.program = minimize(catalogue, failing.program, still_fails);
+  may_change_cause = false;
+  first = diagnose(failing.result);
   options.measure = failing.result.check.form == Check::Form::kSteady;
   if (options.measure) {
     // The C library cannot count what the fence holds, nor what it keeps for eager reuse.

@@ -50,6 +50,7 @@ void on_free(const volatile void* start) {
   if (history.has_freed) return;  // A double free: the first is the one to name.
   history.freed = event_now();
   history.has_freed = true;
+  tap::before_free(const_cast<const void*>(start));
   tap::note_free(const_cast<const void*>(start));
 }
 

@@ -279,6 +279,7 @@ Event event_for_python() {
 tap::Tick start_of_program() { return program_began; }
 
 void release(void* block, uintptr_t site) {
+  tap::before_free(block);
   if (!block) return;
   count_blocks(-1);
   const Mode now = current_mode();

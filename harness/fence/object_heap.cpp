@@ -127,6 +127,7 @@ void* allocate_in(int domain, size_t size, bool zeroed, uintptr_t site) {
 void release_in(int domain, void* block, uintptr_t site) {
   if (!block) return;
   tap::number_thread();
+  tap::before_free(block);
   const bool has_page = is_fenced(block);
   const bool is_alone = tap::is_only_thread();
   if (has_page && domain == kObjectDomain && !is_alone) {

@@ -46,6 +46,7 @@ void* on_allocate_zeroed(void* context, size_t count, size_t size) {
 
 void on_release(void* context, void* block) {
   if (is_ours(block)) return release(block, CALLER);
+  tap::before_free(block);
   tap::note_free(block);
   inner_of(context).release(inner_of(context).context, block);
 }

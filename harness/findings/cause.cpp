@@ -23,6 +23,7 @@ std::string Cause::signature() const {
     case Hazard::kReferenceTooFew:
     case Hazard::kAllocationRefused:
       return fmt::format("{} {}", ended_by, name_of(hazard));
+    case Hazard::kWeakReferenceLeft:
     case Hazard::kNeverConstructed:
     case Hazard::kConstructorRaised:
       return fmt::format("{} {}", handle, name_of(hazard));
@@ -42,7 +43,9 @@ std::string Cause::signature() const {
 
 std::string Cause::title() const {
   if (!folded.empty()) return folded;
-  const std::string type = handle.empty() ? "a handle" : handle;
+  const std::string type = !handle.empty()                     ? handle
+                           : given_by.ends_with(".__buffer__") ? "a buffer"
+                                                               : "a handle";
   const std::string subject = given_by.empty() ? type : fmt::format("{} from {}", type, given_by);
   const bool is_changed_object = given_by == handle + ".__init__" && ended_by != given_by &&
                                  ended_by.starts_with(handle + ".");
@@ -71,6 +74,8 @@ std::string Cause::title() const {
                          ended_by.empty() || ended_by == failed_in ? "" : ", by " + ended_by);
     case Hazard::kReferenceTooFew:
       return fmt::format("{}: one reference too few to {}", ended_by, type);
+    case Hazard::kWeakReferenceLeft:
+      return fmt::format("{}: dies without clearing its weak references", type);
     case Hazard::kNeverConstructed:
       return fmt::format("{}: constructor never ran", type);
     case Hazard::kConstructorRaised:

@@ -36,6 +36,7 @@ struct SeenObject {
 
   Tick died = 0, last_call_before_death = 0;
   bool is_in_freed_block = false;
+  bool left_weak_references = false;  // It died without clearing them.
   Reach reach = Reach::kNone;
 };
 

@@ -172,6 +172,27 @@ class Shrinking {
     return false;
   }
 
+  // Puts an ordinary call of the same entry point in the place of a sweep's elaborate one.
+  bool call_plainly(size_t at) {
+    constexpr size_t kMostTried = 3;
+    const Action& replaced = catalogue_.actions[best_[at].action];
+    const bool runs_body = !best_[at].inside && at + 1 < best_.size() && best_[at + 1].inside;
+    if (!replaced.discovered || runs_body || !(replaced.has_body || replaced.enlarges))
+      return false;
+    size_t tried = 0;
+    for (const Action& it : catalogue_.actions) {
+      if (!it.discovered || it.api != replaced.api || it.result != replaced.result || it.has_body ||
+          it.enlarges || it.probe != Probe::kNone || it.params.size() > replaced.params.size())
+        continue;
+      Program candidate = best_;
+      candidate[at].action = &it - catalogue_.actions.data();
+      std::fill(candidate[at].args.begin() + it.params.size(), candidate[at].args.end(), 0);
+      if (attempt(std::move(candidate))) return true;
+      if (++tried == kMostTried) break;
+    }
+    return false;
+  }
+
   bool hoist(size_t at) {
     if (!best_[at].inside) return false;
     Program candidate = best_;
@@ -183,7 +204,7 @@ class Shrinking {
     bool changed = false;
     for (size_t at = best_.size(); at-- > 0;) {
       if (replace_by_a_look(at)) return true;
-      changed |= hoist(at);
+      changed |= hoist(at) || call_plainly(at);
       changed |= bypass(at) || lower_choices(at) || (at + 1 < best_.size() && make_plainly(at));
     }
     return changed;

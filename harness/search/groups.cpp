@@ -93,6 +93,8 @@ uint64_t Groups::of(const Cause& cause) const {
     case Hazard::kNeverConstructed:
     case Hazard::kConstructorRaised:
       return hash_cause(pattern_of(cause.handle) + " unbuilt");
+    case Hazard::kWeakReferenceLeft:
+      return with(pattern_of(cause.handle));
     case Hazard::kCallReturned:
     case Hazard::kReferenceTooFew:
     case Hazard::kAllocationRefused:

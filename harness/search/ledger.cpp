@@ -48,6 +48,12 @@ Ledger::Entry* Ledger::head_of(uint64_t group) {
   return nullptr;
 }
 
+Ledger::Entry* Ledger::kin_of(const Kinship& kinship) {
+  for (Entry& entry : entries_)
+    if (entry.state == State::kFound && entry.kinship.is_kin_of(kinship)) return &entry;
+  return nullptr;
+}
+
 void Ledger::avoid(std::string_view suspect) {
   const uint64_t hash = hash_cause(suspect);
   if (std::ranges::binary_search(avoided(), hash)) return;

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "search/kin.h"
 #include "worker/channel.h"
 
 namespace dangle {
@@ -36,6 +37,7 @@ class Ledger {
     std::atomic<int> attempts;
     CauseText cause;  // Set by whoever first claims it.
     Text<200> id;     // Of its finding.
+    Kinship kinship;  // Set before it is found, if its finding may list others.
   };
 
   Entry* find(std::string_view cause);  // Only if it is not open.
@@ -43,7 +45,8 @@ class Ledger {
   Entry* claim(std::string_view cause);
   void settle(Entry& entry, State state, const Entry* other = nullptr);
   void count_hit(Entry& entry);
-  Entry* head_of(uint64_t group);  // Null if no finding heads it.
+  Entry* head_of(uint64_t group);         // Null if no finding heads it.
+  Entry* kin_of(const Kinship& kinship);  // Null if no finding is.
   std::span<Entry> entries() { return entries_; }
 
   // Steps with this suspect lead to a known failure, and most programs leave them out.

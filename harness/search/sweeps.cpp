@@ -153,14 +153,27 @@ bool Sweeps::use_if_suspect(const Scenario& start, Var subject, RunOptions optio
          use_in_every_way(start, subject, options);
 }
 
+// An empty object takes other paths, such as the one that returns a default.
+void Sweeps::call_before_filling(const Scenario& example, Var receiver) const {
+  const Program& steps = example.program();
+  const auto filling = std::find_if(steps.begin(), steps.end() - 1, [&](const Step& it) {
+    return catalogue_.actions[it.action].changes && it.args[0] == receiver;
+  });
+  Scenario scenario(repertoire_, Program(steps.begin(), filling));
+  if (filling + 1 != steps.end() && scenario.apply(steps.back().action, receiver))
+    run_(scenario.program(), watching_last(scenario, true));
+}
+
 // The example alone, again and again: it fails, or a count drifts.
 void Sweeps::control(ActionId action) const {
   Scenario scenario = example_of(action);
   const Action& call = catalogue_.actions[action];
   run_(scenario.program(), watching_last(scenario, !call.fails && !call.slow));
-  if (!(call.changes || call.fails) || scenario.operands_of(scenario.last()).empty()) return;
-  // One call may do damage that only the next one meets.
+  if (scenario.operands_of(scenario.last()).empty()) return;
   const Var receiver = scenario.operands_of(scenario.last())[0];
+  if (call.discovered && !call.fails && !call.slow) call_before_filling(scenario, receiver);
+  if (!(call.changes || call.fails)) return;
+  // One call may do damage that only the next one meets.
   scenario.apply(action, receiver);
   const RunOptions options = watching_last(scenario);
   scenario.use_briefly(receiver, 2 * kBriefUses);

@@ -89,6 +89,7 @@ class Sweeps {
   bool hang_from_cycle(Scenario& scenario, Var var) const;  // False if its type has no such action.
 
   void control(ActionId action) const;
+  void call_before_filling(const Scenario& example, Var receiver) const;
   void orphan(ActionId action) const;
   void alias(ActionId action) const;
   void argument(ActionId action) const;

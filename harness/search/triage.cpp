@@ -114,6 +114,12 @@ void Triage::settle(Ledger::Entry& entry, const Case& failing, double began) {
 
 void Triage::save(Ledger::Entry& entry, Finding finding, double began) {
   const CampaignOptions& options = setting_.options;
+  const Kinship kinship = Kinship::of(finding);
+  if (Ledger::Entry* head =
+          stored_finding(options.out, finding.id) ? nullptr : ledger_.kin_of(kinship)) {
+    ledger_.count_hit(*head);
+    return ledger_.settle(entry, State::kMember, head);
+  }
   finding.triage_seconds = now() - began;
   finding.found_at = now() - setting_.campaign_began;
   // One that is there already was thought to be fixed, or could not be replayed.
@@ -127,7 +133,10 @@ void Triage::save(Ledger::Entry& entry, Finding finding, double began) {
   compare_with_baseline(finding, options);
   save_finding(options.out, finding);
   entry.id.assign(finding.id);
-  if (may_take_members(finding)) entry.group = groups_.of(*finding.diagnosis);
+  if (may_take_members(finding)) {
+    entry.group = groups_.of(*finding.diagnosis);
+    entry.kinship = kinship;
+  }
   ledger_.settle(entry, State::kFound);
 }
 

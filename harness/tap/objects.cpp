@@ -47,7 +47,8 @@ TypeFacts look_up_type(Object type) {
     const TypeEntry& entry = named_entry(base);
     if (entry.is_for(base))
       return {entry.facts.name,
-              static_cast<uint8_t>(entry.facts.traits | (base == type ? 0 : kIsSubclass))};
+              static_cast<uint8_t>(entry.facts.traits | (base == type ? 0 : kIsSubclass)),
+              entry.facts.weak_list};
   }
   return {fence::keep_name(type_field(type, kTypeName))};
 }
@@ -94,10 +95,14 @@ Record& free_place() {
 bool name_type(Object type, const char* name, int traits) {
   TypeEntry& entry = named_entry(type);
   if (entry.is_for(type) || named_count++ > named_types.size() / 2) return false;
+  const auto offset = type_field<ssize_t>(type, kWeakListOffset);
+  const uint16_t weak_list =
+      offset > 0 && offset <= UINT16_MAX && !(traits & kSharesNew) ? offset : 0;
+  has_weak_lists = has_weak_lists || weak_list;
   entry = {type,
            type_field(type, kTypeBase),
            type_field(type, kTypeName),
-           {fence::keep_name(name), static_cast<uint8_t>(traits | kIsNative)}};
+           {fence::keep_name(name), static_cast<uint8_t>(traits | kIsNative), weak_list}};
   recent_entry(type) = {};
   return true;
 }
@@ -158,6 +163,13 @@ Record& new_record(const Sighting& seen) {
 Record& record_of(const Sighting& seen) {
   Record* record = living_at(seen.block);
   return record ? *record : new_record(seen);
+}
+
+void look_at_weak_list(uintptr_t block) {
+  const Locked locked;
+  Record* record = living_at(block);
+  if (record && record->type.weak_list && field(record->address, record->type.weak_list))
+    record->type.traits |= kLeftWeakReferences;
 }
 
 void note_death(uintptr_t block) {

@@ -17,12 +17,14 @@ enum TypeTrait : uint8_t {
   kHasNew = 4,         // It has a native __new__ of its own.
   kSharesNew = 8,      // Its __new__ is a framework's, which builds nothing.
   kIsNative = 16,
-  kIsSubclass = 32,  // A Python class that derives from the named one.
+  kIsSubclass = 32,          // A Python class that derives from the named one.
+  kLeftWeakReferences = 64,  // Of one instance: it died without clearing them.
 };
 
 struct TypeFacts {
   fence::Name name;
   uint8_t traits;
+  uint16_t weak_list;  // Its offset in an instance, if the package's own code must empty it.
 };
 
 bool name_type(Object type, const char* name, int traits);  // False if it has a name already.
@@ -87,6 +89,15 @@ inline uint64_t hash_of(uintptr_t block) { return (block >> 4) * 0x9e3779b97f4a7
 inline Bucket& bucket_of(uintptr_t block) { return buckets[hash_of(block) >> (64 - kBucketBits)]; }
 inline uint32_t mark_of(uintptr_t block) { return 1U << (hash_of(block) >> 40 & 31); }
 inline bool may_have_record(uintptr_t block) { return bucket_of(block).marks & mark_of(block); }
+
+inline bool has_weak_lists = false;  // Some type has.
+void look_at_weak_list(uintptr_t block);
+// While the block can still be read.
+inline void before_free(const void* block) {
+  if (const auto address = reinterpret_cast<uintptr_t>(block);
+      has_weak_lists && may_have_record(address))
+    look_at_weak_list(address);
+}
 
 void note_death(uintptr_t block);
 // For every block that may have held a Python object.

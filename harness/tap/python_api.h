@@ -31,6 +31,7 @@ enum TypeField : size_t {
   kCallSlot = 112,
   kAsBuffer = 144,
   kTypeFlags = 152,
+  kWeakListOffset = 192,
   kTypeBase = 240,
   kAllocSlot = 288,
   kNewSlot = 296,

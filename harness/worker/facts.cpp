@@ -47,6 +47,7 @@ SeenObject read_object(Fields fields) {
   object.shares_new = traits & 8;
   object.is_native = traits & 16;
   object.is_subclass = traits & 32;
+  object.left_weak_references = traits & 64;
   object.construction = static_cast<SeenObject::Construction>(fields.number() % 3);
   object.has_receiver = fields.number();
   object.is_in_freed_block = fields.number();

@@ -1,4 +1,4 @@
-"""Variants of a call that store more: many times, larger values, or under other keys."""
+"""Variants of a call that do more: many times, larger values, or under other keys."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .values import with_other_name
 from .varier import ENLARGING, Variant, Varier, in_a_loop
 
 LARGER = {"int": "40", "float": "500.0", "any": "500"}
-TIMES, KEYS = 40, 150
+TIMES, KEYS, REMOVALS = 40, 150, 8
 
 
 class Amounts(Varier):
@@ -25,6 +25,7 @@ class Amounts(Varier):
                 ENLARGING,
             )
         yield from self.with_many_keys()
+        yield from self.until_empty()
         texts = list(self.texts)
         for at, kind, value in self.arguments():
             if kind in LARGER and re.fullmatch(r"[\d.]+", value):
@@ -41,6 +42,19 @@ class Amounts(Varier):
                 "",
                 ENLARGING,
             )
+
+    def until_empty(self) -> Iterator[Variant]:
+        """A full object holds each part more than once, so that one removal may free nothing."""
+        outcome = self.example.outcome
+        if (
+            outcome.frees
+            and not outcome.fills
+            and outcome.size != 0
+            and " = " not in self.expression
+        ):
+            loop = textwrap.indent(in_a_loop(self.expression, REMOVALS), "    ")
+            python = f"{self.before}with contextlib.suppress(Exception):\n{loop}"
+            yield Variant(self.ending_in(python), "", ENLARGING)
 
     def with_many_keys(self) -> Iterator[Variant]:
         """A map grows, rehashes or evicts only for keys that differ."""

@@ -58,28 +58,34 @@ class Variations:
         supply = caller.supply_for(entry, receiver)
         # A plain value can bear on a lifetime only if the call makes or takes a handle.
         has_handles = entry.api in caller.known.givers or any(o.handle for _, o in given)
+        # What an argument does may show only beside a handle, which an earlier round lacked.
+        takes_handle = any(option.handle for _, option in given)
+        in_order = [] if any(keyword for keyword, _ in given) else [given]
         for at, parameter in enumerate([*passed, *left_out[:MOST_OPTIONAL]]):
             kinds = _by_kind(supply.options(parameter))
             if at < len(passed):
                 kinds.pop(_kind_of(given[at][1]), None)
+            # Many functions of the C API take no keywords, so the parameter's place is tried too.
+            before = [it for it in in_order if len(it) == at and not parameter.keyword_only][:1]
             worked_kinds = 0
             for kind, options in kinds.items():
-                key = entry, parameter, kind
+                key = entry, parameter, kind, takes_handle and at >= len(passed)
                 is_flag = kind[0] in ("", "bool")
                 if kind[0] in PLAIN and not (entry.builds or (is_flag and has_handles)):
                     continue
                 if key not in self.done and worked_kinds < (
                     MOST_KINDS if entry.is_native or is_flag else 1
                 ):
-                    givens = (
-                        _replaced(given, at, it)
-                        if at < len(passed)
-                        else [*given, (parameter.name, it)]
-                        for it in options[:MOST_OF_A_KIND]
-                    )
+                    few = options[:MOST_OF_A_KIND]
+                    if at < len(passed):
+                        givens = [_replaced(given, at, it) for it in few]
+                    else:
+                        givens = [[*given, (parameter.name, it)] for it in few]
+                        givens += [[*each, ("", it)] for each in before for it in few]
                     # Only a handle may suit later, when there are more or fuller ones.
-                    if caller.try_in_turn(entry, receiver, givens):
+                    if attempt := caller.try_in_turn(entry, receiver, givens):
                         worked_kinds += 1
+                        in_order += [attempt.given] * (not any(k for k, _ in attempt.given))
                     elif options[0].handle and parameter.annotation:
                         continue
                 self.done.add(key)
