@@ -377,7 +377,10 @@ class Derivation {
       return it.is_in_freed_block && !it.is_native &&
              (dying_ || (facts_.freed->call && it.released_by == facts_.freed->entry));
     };
-    if (std::ranges::any_of(facts_.objects | std::views::values, was_owned) && is_miscounted())
+    // Unless a finalizer has called back while the call was releasing it.
+    const bool is_nested = failing_ && failing_->outer;
+    if (std::ranges::any_of(facts_.objects | std::views::values, was_owned) &&
+        ((is_nested && is_inside_call()) || is_miscounted()))
       return true;
     return std::ranges::any_of(suspects(), [&](auto* from) { return is_dropped(*from); }) ||
            is_inside_call() || is_miscounted() || is_ended_by_call() || is_dropped_unseen();

@@ -32,6 +32,28 @@ TEST(Cause, OfAMissingKeepAliveIsTheCallThatGaveTheHandle) {
   EXPECT_NE(finding.id, diagnose(orphan("g.Grid.last_row", "g.Row.sum")).id);
 }
 
+TEST(Cause, DoesNotLeadThroughATextThatTwoCallsWereGiven) {
+  Events run;
+  const ObjectId name = run.add("str").id, grid = run.construct("g.Grid");
+  run.call("g.Grid.rename", {grid, name});
+  const ObjectId row = run.construct("g.Row", {name});
+  run.drop(grid);
+  EXPECT_EQ(diagnose(run.fail_in("g.Row.sum", {row})).diagnosis->handle, "g.Row");
+}
+
+TEST(Cause, OfARememberedObjectIsTheCallThatLetItGo) {
+  Events run;
+  const ObjectId grid = run.construct("g.Grid"), row = run.get("g.Row", "g.Grid.find", {grid});
+  const Tick ended = run.free_in("g.Grid.remove", {grid}).began;
+  SeenObject& dead = run.object(row);
+  dead.returned_by = "g.Grid.find";
+  dead.is_in_freed_block = true;
+  dead.last_call_before_death = ended;
+  dead.died = ended + 1;
+  EXPECT_EQ(diagnose(run.fail_in("g.Grid.find", {grid})).title,
+            "g.Grid: still points to what g.Grid.remove freed");
+}
+
 TEST(Cause, OfAListTakenFromADanglingOpIsThatOfTheOp) {
   Events run;
   const ObjectId module = run.construct("safe_mlir._mlir.ir.Module"),

@@ -3,6 +3,8 @@
 
 #include <memory>
 
+#include "diagnose/derive.h"
+#include "diagnose/testing.h"
 #include "program/teardown.h"
 #include "search/call_costs.h"
 #include "search/groups.h"
@@ -77,6 +79,26 @@ TEST(Ledger, GivesACauseToOneJobAndCountsAMemberWithItsHead) {
   EXPECT_EQ(head->hits, 1);
   ledger->settle(*head, Ledger::State::kOpen);
   EXPECT_EQ(ledger->claim("head"), head);
+}
+
+// A script whose last call gives a handle that outlives its owner.
+Kinship script_of(const std::vector<std::string>& calls, const std::string& allocator = "new_row") {
+  Events run;
+  const ObjectId grid = run.construct("g.Grid");
+  ObjectId row = 0;
+  for (const std::string& call : calls) row = run.get("g.Row", "g.Grid." + call, {grid});
+  run.drop(grid);
+  Failure failure = run.fail_in("g.Row.sum", {row});
+  failure.sites.allocated = Site{.frames = {allocator}};
+  return Kinship::of(diagnose(failure));
+}
+
+TEST(Kinship, NeedsEachScriptToMakeTheCallThatTheOtherBlames) {
+  const Kinship first = script_of({"open", "share"});
+  EXPECT_TRUE(first.is_kin_of(script_of({"share", "open"})));
+  EXPECT_FALSE(first.is_kin_of(script_of({"share", "open"}, "new_column")));
+  EXPECT_FALSE(first.is_kin_of(script_of({"open"})));
+  EXPECT_FALSE(Kinship{}.is_kin_of({}));
 }
 
 TEST(CallCosts, FollowWhatACallHasTakenLately) {

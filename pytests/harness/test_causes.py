@@ -18,10 +18,12 @@ ENDINGS = {
     "storage moved by a call": ": storage moved by {ender}",
     "member replaced by a call": ": member replaced by {ender}",
     "forgotten by a call": ": still points to what {ender} freed",
+    "forgotten by a constructor": ": still points to what {ender} freed",
     "constructor ran twice": ": constructor ran twice",
     "callback returned": " from {entry}: freed as that call returned",
     "freed inside the call": "{entry}: freed inside the call",
     "one reference too few": "{entry}: one reference too few",
+    "weak references left": "{entry}: dies without clearing its weak references",
     "constructor never ran": " constructor never ran",
     "constructor raised": ": used after its constructor raised",
 }

@@ -46,6 +46,7 @@ TITLES = {
         "lexicon.Lexicon.merge: freed inside the call",
         "lexicon.Entry.meaning: one reference too few",
         "lexicon.Lexicon: ",  # It is unbuilt both if __init__ is skipped and if that raises.
+        "lexicon.Speller: dies without clearing its weak references",
         "lexicon.Speller: used after its constructor raised",
         "lexicon.Speller.__init__: error path of a refused allocation",
     ],
@@ -59,6 +60,7 @@ TITLES = {
         "depot.Crate: still points to what depot.Crate.__setstate__ freed",
         "leak in depot.Label.check",
         "depot.Crate.note",
+        "depot.Dock.latest",
         "depot.Dock.matches: freed inside the call",
     ],
 }

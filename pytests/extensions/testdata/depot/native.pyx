@@ -77,7 +77,7 @@ cdef class Shelf:
         self.counts[<Py_ssize_t>self.places[name]] += 1
 
     cdef int move_total(self) except -1:
-        cdef int* moved = <int*>allocate(sizeof(int))
+        cdef int* moved = <int*>allocate((self.recounts + 2) * sizeof(int))
         free(self.sum)
         self.sum = moved
         return 0

@@ -8,6 +8,7 @@ cdef bint weights_after_failed_restore = planted("weights-after-failed-restore")
 cdef bint refused_code_leaks = planted("refused-code-leaks")
 cdef bint note_read_while_replaced = planted("note-read-while-replaced")
 cdef bint bell_cleared_in_comparison = planted("bell-cleared-in-comparison")
+cdef bint default_borrowed = planted("default-borrowed")
 cdef bint paused_truck_left_behind = planted("paused-truck-left-behind")
 
 
@@ -113,6 +114,14 @@ cdef class Dock:
 
     def subscribe(self, callback):
         self.bells.append(callback)
+
+    def latest(self, default=None, /):
+        """The last function, or else the default."""
+        if self.bells:
+            return self.bells[-1]
+        if default_borrowed and default is not None:
+            Py_XDECREF(<PyObject*>default)
+        return default
 
     def reset(self):
         cdef int* count = <int*>allocate(sizeof(int))

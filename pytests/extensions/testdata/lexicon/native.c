@@ -1,6 +1,7 @@
 // lexicon: word lists, in the plain C API. Its signatures are only in _native.pyi.
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
+#include <stddef.h>
 
 #include "planted.h"
 
@@ -31,6 +32,7 @@ static struct {
   bool lexicon_init_skipped;
   bool speller_init_raised;
   bool failed_speller_frees_twice;
+  bool speller_leaves_weak_references;
   bool title_without_lock;
   bool clear_without_lock;
 } faults;
@@ -68,6 +70,7 @@ typedef struct {
   unsigned char* folding;  // The lower case of each byte.
   char* folded;            // Room for a word of `longest` bytes.
   Py_ssize_t longest;
+  PyObject* weak_references;
 } Speller;
 
 static PyTypeObject EntryType, LexiconType, EntryIteratorType;
@@ -405,6 +408,8 @@ static int speller_traverse(Speller* self, visitproc visit, void* arg) {
 
 static void speller_dealloc(Speller* self) {
   PyObject_GC_UnTrack(self);
+  if (self->weak_references && !faults.speller_leaves_weak_references)
+    PyObject_ClearWeakRefs((PyObject*)self);
   Py_XDECREF(self->lexicon);
   free(self->folding);
   free(self->folded);
@@ -459,6 +464,7 @@ static PyTypeObject SpellerType = {
     .tp_init = (initproc)speller_init,
     .tp_dealloc = (destructor)speller_dealloc,
     .tp_traverse = (traverseproc)speller_traverse,
+    .tp_weaklistoffset = offsetof(Speller, weak_references),
     .tp_methods = speller_methods,
 };
 
@@ -469,6 +475,7 @@ PyMODINIT_FUNC PyInit__native(void) {
   faults.lexicon_init_skipped = planted("lexicon-init-skipped");
   faults.speller_init_raised = planted("speller-init-raised");
   faults.failed_speller_frees_twice = planted("failed-speller-frees-twice");
+  faults.speller_leaves_weak_references = planted("speller-leaves-weak-references");
   faults.title_without_lock = planted("title-without-lock");
   faults.clear_without_lock = planted("clear-without-lock");
 
