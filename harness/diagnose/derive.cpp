@@ -218,6 +218,18 @@ class Derivation {
     return conclude(Hazard::kFreedInsideCall, BugClass::kLifetime, facts_.receiver_of(*outermost));
   }
 
+  // A call is releasing a value, and a finalizer has come back to the same receiver.
+  bool is_seen_by_finalizer() {
+    const SeenCall* outer = failing_ ? facts_.call(failing_->outer) : nullptr;
+    const SeenObject* receiver = outer ? facts_.receiver_of(*outer) : nullptr;
+    if (!receiver || receiver != facts_.receiver_of(*failing_) || outer->began > facts_.freed->tick)
+      return false;
+    const auto is_plain_value = [](auto& it) { return it.is_in_freed_block && !it.is_native; };
+    if (std::ranges::none_of(facts_.objects | std::views::values, is_plain_value)) return false;
+    cause_.failed_in = outer->entry;
+    return conclude(Hazard::kFreedInsideCall, BugClass::kLifetime, receiver);
+  }
+
   // One call let go of the object, and a later one on the same receiver still went to it.
   bool is_remembered(const SeenObject& object, const SeenCall* ender) const {
     const SeenObject* receiver = ender ? facts_.receiver_of(*ender) : nullptr;
@@ -371,16 +383,14 @@ class Derivation {
 
   bool is_freed() {
     if (!facts_.freed) return false;
-    if (is_weakly_held() || is_dead_container() || is_owned_twice()) return true;
+    if (is_weakly_held() || is_seen_by_finalizer() || is_dead_container() || is_owned_twice())
+      return true;
     // A caller holds its arguments, and an instance owns what it releases as it dies.
     const auto was_owned = [&](const SeenObject& it) {
       return it.is_in_freed_block && !it.is_native &&
              (dying_ || (facts_.freed->call && it.released_by == facts_.freed->entry));
     };
-    // Unless a finalizer has called back while the call was releasing it.
-    const bool is_nested = failing_ && failing_->outer;
-    if (std::ranges::any_of(facts_.objects | std::views::values, was_owned) &&
-        ((is_nested && is_inside_call()) || is_miscounted()))
+    if (std::ranges::any_of(facts_.objects | std::views::values, was_owned) && is_miscounted())
       return true;
     return std::ranges::any_of(suspects(), [&](auto* from) { return is_dropped(*from); }) ||
            is_inside_call() || is_miscounted() || is_ended_by_call() || is_dropped_unseen();
