@@ -321,6 +321,15 @@ class Derivation {
                     builds ? BugClass::kConstructor : BugClass::kLifetime, handle);
   }
 
+  // The last that took the object and gave nothing, and so may have kept it in its module.
+  const SeenCall* function_given(const SeenObject& object) const {
+    for (const SeenCall& call : facts_.calls | std::views::values | std::views::reverse)
+      if (!call.has_receiver && !call.result && !call.raised &&
+          call.purpose == SeenCall::Purpose::kCall && std::ranges::count(call.operands, object.id))
+        return &call;
+    return nullptr;
+  }
+
   // Python code freed the memory, and nothing ties the handle to what died then.
   bool is_dropped_unseen() {
     const std::vector<const SeenObject*> handles = suspects();
@@ -333,6 +342,12 @@ class Derivation {
       if (died_at_the_free(facts_, object) && (!result_.owner || object.died < result_.owner->died))
         result_.owner = &object;
     if (result_.owner) cause_.ended_by = result_.owner->type;
+    if (const SeenCall* setter = result_.owner ? function_given(*result_.owner) : nullptr) {
+      conclude(Hazard::kArgumentDropped, BugClass::kLifetime, handle);
+      cause_.handle = setter->entry.substr(0, setter->entry.rfind('.'));
+      cause_.given_by = setter->entry;
+      return true;
+    }
     // Nothing died, so Python has resized or emptied an argument, such as a bytearray.
     const auto is_pythons = [](const SeenObject& it) { return !it.is_native && !it.died; };
     if (const Path path = path_from(facts_, *handle, facts_.freed->tick, is_pythons);

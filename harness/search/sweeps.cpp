@@ -169,7 +169,15 @@ void Sweeps::control(ActionId action) const {
   Scenario scenario = example_of(action);
   const Action& call = catalogue_.actions[action];
   run_(scenario.program(), watching_last(scenario, !call.fails && !call.slow));
-  if (scenario.operands_of(scenario.last()).empty()) return;
+  if (scenario.operands_of(scenario.last()).empty()) {
+    // The module may remember an object that has died, and go to it for the next.
+    if (call.result == kNoType || call.fails || call.slow) return;
+    const Step again = scenario.last();
+    scenario.drop_all_but({});
+    scenario.use_briefly(scenario.add(again), kBriefUses);
+    run_(scenario.program(), {});
+    return;
+  }
   const Var receiver = scenario.operands_of(scenario.last())[0];
   if (call.discovered && !call.fails && !call.slow) call_before_filling(scenario, receiver);
   if (!(call.changes || call.fails)) return;
@@ -394,6 +402,16 @@ void Sweeps::fail(ActionId action) const {
     const size_t call = scenario.program().size() - 1;
     const RunOptions options = watching_last(scenario);
     const Trial trial = run_(scenario.program(), watching_last(scenario, true));
+    // A callback that is only stored gives its unwelcome answer to some later call.
+    if (const Var holder = scenario.last().result != kNoVar ? scenario.last().result
+                           : operands.empty()               ? kNoVar
+                                                            : operands[0];
+        catalogue_.actions[action].deferred && trial.ending == Ending::kPassed &&
+        holder != kNoVar) {
+      if (trial.outcomes[call] == StepState::kReturned)
+        use_in_every_way(scenario, holder, {.measure = true});
+      continue;
+    }
     if (trial.ending != Ending::kPassed || operands.empty()) continue;
     // A call that raised may have left its receiver half changed.
     const bool has_raised = trial.outcomes[call] == StepState::kRaised;

@@ -167,6 +167,9 @@ void Sweeps::invalidate(int number) const {
     alone.drop_all_but(start.held());
     if (make_change(alone, options)) use_if_suspect(alone, owner, options);
   }
+  // A part, such as a transaction, may change its whole, and so the other parts.
+  if (const Var whole = start.source_of(owner); frees && whole != kNoVar && !hands_over)
+    change_under_parts(start, whole, change, make_change);
   if (!change_under_parts(start, owner, change, make_change) || !frees || hands_over) return;
 
   // A merge may refuse a stranger, and have nothing to do for an equal. So it gets a changed twin.

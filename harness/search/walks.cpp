@@ -34,6 +34,8 @@ Walks::Walks(const Repertoire& repertoire, const Sweeps& sweeps, Sweeps::Run run
     if (action.example == kNoExample || !action.enabled() || action.slow || action.fails ||
         action.inherited || action.is_private)
       continue;
+    if (action.probe == Probe::kNone && !action.has_body && action.params.empty())
+      makers_.push_back(id);
     const bool has_receiver = !action.params.empty() && action.params[0].is_handle();
     if (action.probe == Probe::kNone && !action.has_body && !action.enlarges &&
         (action.changes || action.result != kNoType) &&
@@ -68,7 +70,12 @@ void Walks::move(Scenario& scenario, Random& random) const {
   const auto call_any = [&](std::span<const ActionId> actions) {
     if (!actions.empty()) call(scenario, any_of_these(actions, random), var, random);
   };
-  const size_t kind = random.below(16);
+  const size_t kind = random.below(17);
+  if (kind == 16) {
+    if (!makers_.empty() && !scenario.is_full())
+      scenario.add({.action = any_of_these(makers_, random)});
+    return;
+  }
   if (kind < 4) return call_any(repertoire_.parts_of(type));
   if (kind < 10) return call_any(repertoire_.changes_of(type));
   if (kind < 11) return call_any(repertoire_.uses_of(type));

@@ -24,7 +24,7 @@ WEIGHTS = {"": 0.5, "re-enter": 0.3, "refuse": 0.0, "construct": 0.0, "race": 0.
 # Names that a script needs for other things.
 TAKEN = {
     *dir(builtins), "error", "kept", "items", "callback", "number", "refuse", "given", "item",
-    "hook", "override", "calls", "method", "name", "holder", "cycle", "member",
+    "hook", "override", "calls", "method", "name", "holder", "cycle", "member", "entered",
 }  # fmt: skip
 
 

@@ -154,6 +154,8 @@ class Hostile(Varier):
             return
         later = ("deferred",) if self.example.changes or self.call.result else ()
         calls = (("call", ("0", "1")),)
+        if self.expression == "with $self:\n    pass":
+            yield Variant(self.ending_in("with $self:\n    $body"), "re-enter")
         for at, kind, value in self.arguments():
             if kind == "callback":
                 python = (
@@ -241,6 +243,9 @@ class Hostile(Varier):
             choices = (("wrong", tuple(dict.fromkeys(wrong))),)
             call = self.without_constants(self.with_value(at, "$wrong"))
             yield Variant(self.ending_in(self.before + call, also=value), "fail", changes, choices)
+            if kind == "callback" and not self.example.outcome.calls_back:
+                stores = self.ending_in(self.whole(self.with_value(at, "$wrong")), True, also=value)
+                yield Variant(stores, "fail", ("deferred", *changes), choices)
             if (
                 self.attempt.entry.builds
                 and self.call.result

@@ -68,7 +68,7 @@ def started(example: Example, known: Knowledge) -> Iterator[Variant]:
 
 
 def overrides_of(example: Example, known: Knowledge) -> Iterator[Variant]:
-    """A subclass whose methods run steps, for a class whose methods the binding calls itself."""
+    """A plain subclass, and one whose methods run steps, in case the binding calls them itself."""
     attempt = example.attempt
     if not attempt or not attempt.entry.builds or not example.scene[-1].call.result:
         return
@@ -78,9 +78,16 @@ def overrides_of(example: Example, known: Knowledge) -> Iterator[Variant]:
         for e in described.entries
         if e.python == f"$self.{e.name}({{}})" and e.name[0] != "_"
     ]
-    if not names or not described.is_native:
+    if not described.is_native:
+        return
+    plain = call.python.replace(f"= {described.path}(", "= Sub(")
+    python = f"class Sub({described.path}):\n    pass\n{plain}"
+    yield Variant(
+        (*example.scene[:-1], example.scene[-1]._replace(call=call._replace(python=python))), ""
+    )
+    if not names:
         return
     python = OVERRIDING.format(path=described.path, names=tuple(names[:MOST_OVERRIDES]))
-    python += call.python.replace(f"= {described.path}(", "= Sub(")
+    python += plain
     step = Step(call._replace(python=python), example.scene[-1].operands)
     yield Variant((*example.scene[:-1], step), "override", ("deferred",))

@@ -39,6 +39,13 @@ VIEWS = {
     "__dlpack__": "numpy.from_dlpack($self)",
 }
 EXHAUSTING = "list(itertools.islice($self, 50))"
+OTHER_FORMS = {
+    "__next__": [EXHAUSTING],
+    "__enter__": [
+        "with $self as entered:\n    $out = entered",
+        "with contextlib.suppress(KeyError), $self:\n    raise KeyError",
+    ],
+}
 # They wait, or end or reconfigure the process, and no lifetime is at stake in them.
 LEFT_OUT = re.compile(r"^(exit|sleep|wait\w*|breakpoint|run_forever|serve\w*)$|^swig|^this(own)?$")
 # So do these, unless they have a receiver: a transaction aborts, and a timer pauses.
@@ -207,7 +214,7 @@ class Describer:
             signatures = of_arity(0) if arity == 0 else self.signatures(member, name, names, True)
             fitting = [each for each in signatures if arity in (None, len(each.parameters))]
             default = of_arity(arity) if arity is not None else []
-            forms = [python, *[EXHAUSTING] * (name == "__next__")] if member else []
+            forms = [python, *OTHER_FORMS.get(name, ())] if member else []
             return [self.entry(api, form, key, member, fitting or default) for form in forms]
         if inspect.isdatadescriptor(member) or type(member).__name__ == "cached_property":
             getter, setter = getattr(member, "fget", member), getattr(member, "fset", member)

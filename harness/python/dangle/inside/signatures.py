@@ -30,6 +30,24 @@ def _text(node: ast.expr | None) -> str:
     return ast.unparse(node).strip("'") if node else ""
 
 
+# As Cython writes a parameter: `unsigned int size`, `const char *name`, `double[:, :] grid`.
+IN_THE_STYLE_OF_C = re.compile(
+    r"(?:(?<=\()|(?<=, ))(?:(?:unsigned|signed|const|long|short) )*"
+    r"(?P<type>[\w.]+)(?P<axes>\[[^\[\]]*\])? (?P<star>\*?)(?P<name>\w+)(?: (?:not|or) None)?(?=[,=)])"
+)
+
+
+def _annotated(parameter: re.Match[str]) -> str:
+    kind, is_view = parameter["type"], re.match(r"\[[:.]", parameter["axes"] or "")
+    if kind == "char" and (is_view or parameter["star"]):
+        kind = "bytes"
+    elif is_view:
+        dtype = {"float": "float32", "int": "int32", "long": "int64"}.get(kind, kind)
+        shape = ", ".join("*" for _ in parameter["axes"].split(","))
+        kind = f"ndarray['dtype={dtype.removesuffix('_t')}, shape=({shape})']"
+    return f"{parameter['name']}: {kind}"
+
+
 @functools.cache
 def _parse(text: str) -> Signature | None:
     # C++ names and the reprs of default values are not Python.
@@ -37,9 +55,7 @@ def _parse(text: str) -> Signature | None:
     text = text.replace("(anonymous namespace)::", "").replace("::", ".")
     text = re.sub(r"\b(with|from|in|if|else|is|not)(?=:)", r"\1_", text)
     text = re.sub(r"ndarray\[([^\[\]]*=[^\[\]]*)\]", lambda m: f"ndarray[{m[1]!r}]", text)
-    text = re.sub(
-        r"(?<=[(,] )(?:unsigned |const )*([\w.]+) (\w+)(?=[,=)])", r"\2: \1", text
-    )  # Cython
+    text = IN_THE_STYLE_OF_C.sub(_annotated, text)
     try:
         function = ast.parse(f"def f{text}: pass").body[0]
     except SyntaxError:

@@ -1,5 +1,3 @@
 """Stock on shelves, and its shipping."""
 
-from ._native import Bin, Crate, Dock, Label, Shelf, Ticket, Total, Truck, Yard
-
-__all__ = ["Bin", "Crate", "Dock", "Label", "Shelf", "Ticket", "Total", "Truck", "Yard"]
+from ._native import *  # noqa: F403

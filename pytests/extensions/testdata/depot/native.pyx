@@ -18,6 +18,7 @@ cdef bint total_after_failed_recount = planted("total-after-failed-recount")
 cdef bint motto_after_rebrand = planted("motto-after-rebrand")
 cdef bint ticket_cleared_in_cycle = planted("ticket-cleared-in-cycle")
 cdef bint watcher_hidden_from_collector = planted("watcher-hidden-from-collector")
+cdef bint bin_after_failed_audit = planted("bin-after-failed-audit")
 
 cdef enum:
     FIRST_CAPACITY = 100
@@ -101,6 +102,11 @@ cdef class Shelf:
         bin.shelf, bin.slot, bin.generation = self, self.counts, self.generation
         return bin
 
+    def audit(self) -> Audit:
+        cdef Audit audit = Audit.__new__(Audit)
+        audit.shelf = self
+        return audit
+
     def rebrand(self, char letter):
         cdef char* brand = <char*>allocate(1)
         brand[0] = letter
@@ -147,6 +153,21 @@ cdef class Bin:
         if self.shelf is None or self.generation != self.shelf.generation:
             raise ValueError("the bin has expired")
         return self.slot[0]
+
+
+@cython.final
+cdef class Audit:
+    """A `with` block. If that raises, the shelf is rearranged."""
+
+    cdef Shelf shelf
+
+    def __enter__(self):
+        pass
+
+    def __exit__(self, kind, error, traceback):
+        if kind is not None and self.shelf is not None:
+            self.shelf.move_counts(self.shelf.capacity + 1)
+            self.shelf.generation += not bin_after_failed_audit
 
 
 @cython.final

@@ -9,6 +9,8 @@ cdef bint refused_code_leaks = planted("refused-code-leaks")
 cdef bint note_read_while_replaced = planted("note-read-while-replaced")
 cdef bint bell_cleared_in_comparison = planted("bell-cleared-in-comparison")
 cdef bint default_borrowed = planted("default-borrowed")
+cdef bint odd_reading_leaks = planted("odd-reading-leaks")
+cdef bint seal_of_subclass_stays = planted("seal-of-subclass-stays")
 cdef bint paused_truck_left_behind = planted("paused-truck-left-behind")
 
 
@@ -96,6 +98,46 @@ cdef class Crate:
         self.held_note = value
         if note_read_while_replaced:
             self.shown_note = <PyObject*>self.held_note
+
+
+@cython.final
+cdef class Scale:
+    """Asks a function for the weight of a crate."""
+
+    cdef object callback
+
+    def __init__(self, callback):
+        self.callback = callback
+
+    def weigh(self, Crate crate not None):
+        callback = self.callback
+        reading = callback(crate.grams[0])
+        if reading is not None and not isinstance(reading, int):
+            if odd_reading_leaks:
+                Py_INCREF(reading)
+            raise TypeError("not a weight")
+        return reading
+
+
+cdef int* latest_seal = NULL
+
+
+cdef class Seal:
+    """Its number follows that of the latest seal, if that is alive."""
+
+    cdef int* number
+
+    def __cinit__(self):
+        global latest_seal
+        self.number = <int*>allocate(sizeof(int))
+        self.number[0] = latest_seal[0] + 1 if latest_seal else 1
+        latest_seal = self.number
+
+    def __dealloc__(self):
+        global latest_seal
+        if latest_seal == self.number and (type(self) is Seal or not seal_of_subclass_stays):
+            latest_seal = NULL
+        free(self.number)
 
 
 @cython.final
