@@ -218,16 +218,22 @@ class Derivation {
     return conclude(Hazard::kFreedInsideCall, BugClass::kLifetime, facts_.receiver_of(*outermost));
   }
 
-  // A call is releasing a value, and a finalizer has come back to the same receiver.
+  // A call was releasing a value, and a finalizer came back to the same receiver meanwhile.
   bool is_seen_by_finalizer() {
-    const SeenCall* outer = failing_ ? facts_.call(failing_->outer) : nullptr;
-    const SeenObject* receiver = outer ? facts_.receiver_of(*outer) : nullptr;
-    if (!receiver || receiver != facts_.receiver_of(*failing_) || outer->began > facts_.freed->tick)
-      return false;
-    const auto is_plain_value = [](auto& it) { return it.is_in_freed_block && !it.is_native; };
-    if (std::ranges::none_of(facts_.objects | std::views::values, is_plain_value)) return false;
-    cause_.failed_in = outer->entry;
-    return conclude(Hazard::kFreedInsideCall, BugClass::kLifetime, receiver);
+    const auto objects = facts_.objects | std::views::values;
+    const auto value = std::ranges::find_if(
+        objects, [](auto& it) { return it.is_in_freed_block && !it.is_native; });
+    if (value == objects.end()) return false;
+    for (const SeenCall& inner : facts_.calls | std::views::values) {
+      const SeenCall* outer = facts_.call(inner.outer);
+      const SeenObject* receiver = outer ? facts_.receiver_of(*outer) : nullptr;
+      if (!receiver || receiver != facts_.receiver_of(inner) || inner.result != (*value).id ||
+          outer->began > facts_.freed->tick || (outer->ended && outer->ended < facts_.freed->tick))
+        continue;
+      cause_.failed_in = outer->entry;
+      return conclude(Hazard::kFreedInsideCall, BugClass::kLifetime, receiver);
+    }
+    return false;
   }
 
   // One call let go of the object, and a later one on the same receiver still went to it.
@@ -295,7 +301,10 @@ class Derivation {
     for (const SeenObject* from : handles) {
       for (const SeenObject* owner : owners) {
         if (handle) break;
-        handle = from == owner && from->reach != Reach::kNone ? from : child_of(*owner, *from);
+        const bool is_outranked = from != handles[0] && handles[0]->reach == Reach::kDirect;
+        handle = from == owner && from->reach != Reach::kNone && !is_outranked
+                     ? from
+                     : child_of(*owner, *from);
         if (handle) result_.owner = owner;
       }
     }
@@ -328,6 +337,19 @@ class Derivation {
           call.purpose == SeenCall::Purpose::kCall && std::ranges::count(call.operands, object.id))
         return &call;
     return nullptr;
+  }
+
+  // The failing call was given nothing that is as old as the object which died.
+  bool is_remembered_by_module() {
+    const auto is_older = [&](const SeenObject* it) {
+      return it->is_native && it->given_in <= facts_.freed->tick;
+    };
+    if (facts_.freed->call || !failing_ || std::ranges::any_of(suspects(), is_older)) return false;
+    for (const SeenObject& it : facts_.objects | std::views::values)
+      if (it.is_native && died_at_the_free(facts_, it) && it.returned_by.empty() &&
+          it.released_by.empty() && !it.has_receiver && !function_given(it))
+        return conclude(Hazard::kRememberedDead, BugClass::kLifetime, &it);
+    return false;
   }
 
   // Python code freed the memory, and nothing ties the handle to what died then.
@@ -408,7 +430,8 @@ class Derivation {
     if (std::ranges::any_of(facts_.objects | std::views::values, was_owned) && is_miscounted())
       return true;
     return std::ranges::any_of(suspects(), [&](auto* from) { return is_dropped(*from); }) ||
-           is_inside_call() || is_miscounted() || is_ended_by_call() || is_dropped_unseen();
+           is_inside_call() || is_remembered_by_module() || is_miscounted() || is_ended_by_call() ||
+           is_dropped_unseen();
   }
 
   // What an assertion or a fatal error said, without the numbers that differ from run to run.

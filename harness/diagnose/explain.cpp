@@ -27,6 +27,8 @@ std::string ending_of(const Cause& cause) {
       return cause.ended_by + " had given away a reference that it did not own";
     case Hazard::kWeakReferenceLeft:
       return "it had died, and had left a weak reference pointing to it";
+    case Hazard::kRememberedDead:
+      return "it had died, while its module kept a pointer to it";
     case Hazard::kAllocationRefused:
       return "an allocation in " + cause.ended_by + " had failed";
     case Hazard::kRace:

@@ -24,6 +24,7 @@ std::string Cause::signature() const {
     case Hazard::kAllocationRefused:
       return fmt::format("{} {}", ended_by, name_of(hazard));
     case Hazard::kWeakReferenceLeft:
+    case Hazard::kRememberedDead:
     case Hazard::kNeverConstructed:
     case Hazard::kConstructorRaised:
       return fmt::format("{} {}", handle, name_of(hazard));
@@ -76,6 +77,8 @@ std::string Cause::title() const {
       return fmt::format("{}: one reference too few to {}", ended_by, type);
     case Hazard::kWeakReferenceLeft:
       return fmt::format("{}: dies without clearing its weak references", type);
+    case Hazard::kRememberedDead:
+      return fmt::format("{}: its module still points to it after its death", type);
     case Hazard::kNeverConstructed:
       return fmt::format("{}: constructor never ran", type);
     case Hazard::kConstructorRaised:

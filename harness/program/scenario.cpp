@@ -23,6 +23,14 @@ bool is_usable(const Action& action) {
           (needs_nothing && action.result == kNoType && action.cause.empty()));
 }
 
+// A constructor or a setter may undo the very state that the other uses are to meet.
+bool starts_afresh(const Action& action) {
+  const auto has = [&](std::string_view text) {
+    return action.python.find(text) != std::string::npos;
+  };
+  return action.changes && action.result == kNoType && (has(".__init__(") || has(" = "));
+}
+
 // The first action of each entry point comes before the second of any.
 void spread(const Catalogue& catalogue, std::vector<ActionId>& actions, auto rank) {
   std::vector<std::tuple<decltype(rank(Action())), size_t, ActionId>> keyed;
@@ -80,8 +88,9 @@ Repertoire::Repertoire(const Catalogue& catalogue)
         uses.push_back(id);
   }
   for (size_t type = 0; type < uses_.size(); ++type) {
-    spread(catalogue, uses_[type],
-           [](const Action& it) { return 2 * it.changes + (it.params.size() > 1); });
+    spread(catalogue, uses_[type], [](const Action& it) {
+      return 2 * (it.changes + starts_afresh(it)) + (it.params.size() > 1);
+    });
     spread(catalogue, changes_[type], [](const Action& it) { return !it.frees; });
     spread(catalogue, parts_[type],
            [](const Action& it) { return 2 * it.changes + (handle_param(it, 1) >= 0); });

@@ -78,6 +78,8 @@ uint64_t Groups::of(const Cause& cause) const {
   const auto with = [&](const std::string& text) {
     return hash_cause(text, hash_cause(name_of(cause.hazard)));
   };
+  if (cause.ended_by == cause.handle + ".__setstate__" && cause.hazard == Hazard::kMemberReplaced)
+    return of({.hazard = Hazard::kConstructorRaised, .handle = cause.handle});
   switch (cause.hazard) {
     case Hazard::kOwnerDropped:
     case Hazard::kArgumentDropped:
@@ -94,6 +96,7 @@ uint64_t Groups::of(const Cause& cause) const {
     case Hazard::kConstructorRaised:
       return hash_cause(pattern_of(cause.handle) + " unbuilt");
     case Hazard::kWeakReferenceLeft:
+    case Hazard::kRememberedDead:
       return with(pattern_of(cause.handle));
     case Hazard::kCallReturned:
     case Hazard::kReferenceTooFew:

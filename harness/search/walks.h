@@ -25,7 +25,7 @@ class Walks {
   const Sweeps& sweeps_;
   Sweeps::Run run_;
   std::vector<ExampleId> starts_;
-  std::vector<ActionId> makers_;  // Constructors and functions that take no handle.
+  std::vector<ActionId> makers_;                // Constructors and functions that take no handle.
   std::vector<std::vector<ActionId>> mishaps_;  // By type: calls that fail, or that run a body.
   std::map<ActionId, size_t> alarms_;           // By the maker of a handle that seemed to dangle.
 };

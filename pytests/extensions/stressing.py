@@ -15,6 +15,7 @@ HAZARDS = {
     "freed inside the call": "freed-inside-call",
     "one reference too few": "reference-too-few",
     "weak references left": "weak-reference-left",
+    "remembered after its death": "remembered-dead",
     "constructor never ran": "never-constructed",
     "constructor raised": "constructor-raised",
     "callback returned": "call-returned",

@@ -24,6 +24,7 @@ ENDINGS = {
     "freed inside the call": "{entry}: freed inside the call",
     "one reference too few": "{entry}: one reference too few",
     "weak references left": "{entry}: dies without clearing its weak references",
+    "remembered after its death": "{entry}: its module still points to it after its death",
     "constructor never ran": " constructor never ran",
     "constructor raised": ": used after its constructor raised",
 }

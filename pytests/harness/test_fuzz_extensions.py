@@ -15,7 +15,7 @@ from extensions.packages import FAULTS, TECHNOLOGIES, add_source, faults_of, ins
 from hypothesis import Phase, settings
 from hypothesis.stateful import run_state_machine_as_test
 
-# Part of the title of each fault's finding.
+# Part of the title of each fault's finding, or of a cause in its group.
 TITLES = {
     "jukebox": [
         "jukebox.Track from jukebox.Playlist.__getitem__: owner dropped",
@@ -51,16 +51,19 @@ TITLES = {
         "lexicon.Speller.__init__: error path of a refused allocation",
     ],
     "depot": [
-        "depot.Bin from depot.Shelf.first: storage moved by depot.Shelf.stock",
+        " depot.Shelf.stock",
         "depot.Total from depot.Shelf.total: storage moved by depot.Shelf.recount",
         "depot.Shelf: still points to what depot.Shelf.rebrand freed",
         "depot.Ticket from depot.Shelf.reserve: owner dropped",
         " in depot.Shelf.watch",
         "generator from depot.Label.letters: storage moved by depot.Label.append",
-        "depot.Crate: still points to what depot.Crate.__setstate__ freed",
+        " depot.Crate.__setstate__",
         "leak in depot.Label.check",
         "depot.Crate.note",
         "depot.Dock.latest",
+        " depot.Audit.__exit__",
+        " in depot.Scale.weigh",
+        "depot.Seal: its module still points to it after its death",
         "depot.Dock.matches: freed inside the call",
     ],
 }
@@ -83,9 +86,10 @@ def sweep(build, out):
 def test_the_sweeps_name_each_fault(tmp_path, library):
     faults = [fault.name for fault in faults_of(library) if not fault.needs_walk]
     assert sweep(install(tmp_path, library, faults), tmp_path / "out") == 1
-    titles = [finding["title"] for finding in findings_in(tmp_path / "out").values()]
-    assert [each for each in TITLES[library] if not any(each in it for it in titles)] == [], titles
-    assert len(TITLES[library]) == len(faults) >= len(titles) - 1
+    findings = findings_in(tmp_path / "out").values()
+    names = [name for it in findings for name in (it["title"], *it["also_in"])]
+    assert [each for each in TITLES[library] if not any(each in it for it in names)] == [], names
+    assert len(TITLES[library]) == len(faults) >= len(findings) - 1
 
 
 @pytest.mark.parametrize("fault", [it for it in FAULTS if it.needs_walk], ids=lambda it: it.name)

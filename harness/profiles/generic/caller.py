@@ -47,6 +47,7 @@ class Caller:
         self.hopeless: set[Entry] = set()
         self.wrong_counts: set[tuple[Entry, int]] = set()
         self.blocked: dict[Entry, tuple[Attempt, Outcome]] = {}  # The first refusal of each.
+        self.lacking_callable: dict[Entry, None] = {}
         self.failed: set[int] = set()  # Hashes of scenes.
         self.offered_words: dict[str, dict[str, None]] = defaultdict(dict)
         self.asked_types: dict[str, dict[str, None]] = defaultdict(dict)
@@ -157,6 +158,8 @@ class Caller:
             self.hopeless.add(entry)
         elif complaints.wants_another_count(message) and not any(k for k, _ in attempt.given):
             self.wrong_counts.add((entry, len(attempt.arguments)))
+        elif entry.owner and "is not callable" in message:
+            self.lacking_callable[entry] = None
         self.offered_words[entry.api].update(dict.fromkeys(complaints.words_offered(message)))
         for name in complaints.classes_asked_for(message):
             self.asked_types[entry.api].update(dict.fromkeys(self.by_last_name.get(name, ())))

@@ -151,8 +151,9 @@ class Writer:
         for examples in by_entry.values():
             # One for each type of result and of operands, before a second of any.
             kinds = [
-                (it.scene[-1].call.result, it.scene[-1].call.operands, it.outcome.ending)
+                (call.result, call.operands, it.outcome.ending, "lambda" in call.python)
                 for it in examples
+                for call in [it.scene[-1].call]
             ]
             order = sorted(
                 range(len(examples)),

@@ -60,7 +60,7 @@ def combinations(options: list[list[Option]], seed: str, most: int) -> Iterator[
 class Explorer(Caller):
     def __init__(self, surface: Surface, seconds: float) -> None:
         super().__init__(surface, seconds)
-        self.variations = Variations(self)
+        self.variations, self.listeners = Variations(self), Listeners(self)
         self.depth = DEPTHS[0]
         self.last_tried: dict[Entry, object] = {}
         self.classes_taken: dict[Entry, list[str]] = {}
@@ -81,7 +81,11 @@ class Explorer(Caller):
         ]
         # A reader's result depends on its input, and a container's on the type of its items.
         is_open = (not entry.owner and READS.search(entry.name)) or (
-            entry.builds and any(len({option.handle for option in each}) > 1 for each in options)
+            entry.builds
+            and any(
+                len({it.handle for it in each}) > 1 and each[0].kind != "callback"
+                for each in options
+            )
         )
         most = depth if entry.is_native or entry.builds else depth * 2 // 3
         givens = (list(zip(keywords, each)) for each in combinations(options, entry.api, most))
@@ -183,6 +187,14 @@ class Explorer(Caller):
                 ):
                     break
 
+    def supply_callables(self) -> None:
+        """A constructor may take anything for its callback, and only a later call complain."""
+        worked = {entry for entry, _ in self.returned}
+        for entry in [it for it in self.lacking_callable if it not in worked]:
+            for receiver in self.listeners.built_with_callback(entry.owner):
+                if any(self.call(entry, it, receiver, DEPTHS[1]) for it in entry.signatures):
+                    break
+
     def note_blocked(self) -> None:
         for entry in self.still_blocked():
             attempt, outcome = self.blocked[entry]
@@ -199,7 +211,7 @@ class Explorer(Caller):
 
     def run_rounds(self) -> None:
         inherited, new = self.surface.advice.inherited, self.surface.advice.new
-        filler, listeners = Filler(self), Listeners(self)
+        filler = Filler(self)
 
         def urgency(entry: Entry) -> tuple[bool, ...]:
             return (
@@ -221,8 +233,9 @@ class Explorer(Caller):
                     self.explore(entry)
             for _ in range(FILLINGS):
                 filler.fill_all()
-            listeners.find_all()
+            self.listeners.find_all()
             if self.depth == DEPTHS[1]:
                 self.unblock()
+                self.supply_callables()
             if len(self.known.examples) == before and self.depth == DEPTHS[-1]:
                 break

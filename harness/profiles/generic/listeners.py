@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import re
+from collections.abc import Iterator
 
 from dangle.inside.entries import MAX_PARAMS
 
@@ -45,6 +46,25 @@ class Listeners:
             later.sort(key=lambda it: not it.entry.python.endswith("({})"))
             for attempt in later[:MOST_TRIED]:
                 self.try_pair(storing, attempt)
+
+    def built_with_callback(self, key: str) -> Iterator[Specimen]:
+        """By the first constructor that took any value, with a callback in each such place."""
+        built = [
+            it.attempt
+            for it in self.known.examples.values()
+            if it.attempt and it.attempt.entry.builds == key and it.scene[-1].call.result == key
+        ]
+        for first in [it for it in built if any(o.kind == "any" for _, o in it.given)][:1]:
+            callback = self.caller.supply_for(first.entry, None).callbacks()[0]
+            for at, (keyword, option) in enumerate(first.given):
+                given = [*first.given[:at], (keyword, callback), *first.given[at + 1 :]]
+                if option.kind == "any" and (
+                    made := self.caller.try_in_turn(first.entry, None, [given])
+                ):
+                    *before, (call, operands) = made.scene
+                    call = call._replace(python=unheard(call.python), result=key)
+                    scene = (*before, Step(call, operands))
+                    yield Specimen(scene, last_variable(scene))
 
     def try_pair(self, storing: Example, later: Attempt) -> None:
         first, step = storing.attempt, storing.scene[-1]

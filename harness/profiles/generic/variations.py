@@ -63,6 +63,9 @@ class Variations:
         in_order = [] if any(keyword for keyword, _ in given) else [given]
         for at, parameter in enumerate([*passed, *left_out[:MOST_OPTIONAL]]):
             kinds = _by_kind(supply.options(parameter))
+            # What stores a callback may take anything, but is then of no use.
+            if at < len(passed) and given[at][1].kind == "callback" and not parameter.annotation:
+                continue
             if at < len(passed):
                 kinds.pop(_kind_of(given[at][1]), None)
             # Many functions of the C API take no keywords, so the parameter's place is tried too.

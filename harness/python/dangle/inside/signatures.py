@@ -33,7 +33,8 @@ def _text(node: ast.expr | None) -> str:
 # As Cython writes a parameter: `unsigned int size`, `const char *name`, `double[:, :] grid`.
 IN_THE_STYLE_OF_C = re.compile(
     r"(?:(?<=\()|(?<=, ))(?:(?:unsigned|signed|const|long|short) )*"
-    r"(?P<type>[\w.]+)(?P<axes>\[[^\[\]]*\])? (?P<star>\*?)(?P<name>\w+)(?: (?:not|or) None)?(?=[,=)])"
+    r"(?P<type>[\w.]+)(?P<axes>\[[^\[\]]*\])? (?P<star>\*?)(?P<name>\w+)"
+    r"(?: (?:not|or) None)?(?=[,=)])"
 )
 
 
