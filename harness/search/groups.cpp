@@ -21,6 +21,15 @@ bool is_class(std::string_view name) {
   return !last_word(name).empty() && std::isupper(static_cast<unsigned char>(last_word(name)[0]));
 }
 
+// Copying and pickling call one another, and a generator's body belongs to the call that gave it.
+std::string source_of_drift(const std::string& entry) {
+  constexpr std::array kCopiers = {"__copy__", "__deepcopy__", "__reduce__", "__getstate__",
+                                   "__setstate__"};
+  if (std::ranges::count(kCopiers, last_word(entry)))
+    return std::string(owner_of(entry)) + ".__copy__";
+  return entry.substr(0, entry.find(".generator.__next__"));
+}
+
 using Members = std::set<std::string_view>;
 
 // As those of a template's instances are.
@@ -71,9 +80,12 @@ uint64_t Groups::of(const Cause& cause) const {
   // A miscount shows as a count that drifts, as a leak, or as an object that dies too soon.
   for (const std::string_view prefix : {kDriftIn, kLeakIn})
     if (cause.folded.starts_with(prefix))
-      return of(
-          {.hazard = Hazard::kReferenceTooFew, .ended_by = cause.folded.substr(prefix.size())});
+      return of({.hazard = Hazard::kReferenceTooFew,
+                 .ended_by = source_of_drift(cause.folded.substr(prefix.size()))});
   if (cause.folded.starts_with(kUnreleasedClass)) return hash_cause(kUnreleasedClass);
+  // No call of the binding is seen as a generator runs, so the search names such a failure.
+  if (const size_t end = cause.folded.find(".generator after "); end != std::string::npos)
+    return hash_cause(pattern_of_entry(cause.folded.substr(0, end)) + " generator");
   if (!cause.folded.empty()) return 0;
   const auto with = [&](const std::string& text) {
     return hash_cause(text, hash_cause(name_of(cause.hazard)));

@@ -81,6 +81,18 @@ TEST(Ledger, GivesACauseToOneJobAndCountsAMemberWithItsHead) {
   EXPECT_EQ(ledger->claim("head"), head);
 }
 
+TEST(Groups, JoinTheLeaksOfCopyingAndTheFailuresOfOneGenerator) {
+  const Groups groups{Catalogue()};
+  const auto of = [&](const char* name) { return groups.of({.folded = name}); };
+  EXPECT_EQ(of("leak in g.Grid.__copy__"), of("leak in g.Grid.__setstate__"));
+  EXPECT_NE(of("leak in g.Grid.__copy__"), of("leak in g.Row.__copy__"));
+  EXPECT_EQ(of("leak in g.Grid.rows"), of("leak in g.Grid.rows.generator.__next__"));
+  EXPECT_EQ(of("g.Grid.rows.generator after g.Grid.add"),
+            of("g.Grid.rows.generator after g.Grid.clear"));
+  EXPECT_NE(of("g.Grid.rows.generator after g.Grid.add"),
+            of("g.Grid.cells.generator after g.Grid.add"));
+}
+
 // A script whose last call gives a handle that outlives its owner.
 Kinship script_of(const std::vector<std::string>& calls, const std::string& allocator = "new_row") {
   Events run;
