@@ -29,8 +29,8 @@ def listed() -> dict[str, str]:
 def install(distribution: str, python: str) -> Path:
     prefix = FOLDER / distribution / "env"
     if not (prefix / "installed").exists():
-        subprocess.run([python, "-m", "venv", "--without-pip", prefix], check=True)
-        pip = [sys.executable, "-m", "pip", "--python", prefix / "bin" / "python", "install"]
+        subprocess.run([python, "-m", "venv", prefix], check=True)
+        pip = [prefix / "bin" / "python", "-m", "pip", "install"]
         subprocess.run([*map(str, pip), "--quiet", "--only-binary=:all:", distribution], check=True)
         (prefix / "installed").touch()
     return prefix / "bin" / "python"
