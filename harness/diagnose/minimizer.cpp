@@ -76,6 +76,11 @@ bool has_same_suspect(const RunResult& candidate, const RunResult& original) {
          (cause.rank >= Rank::kCall || candidate.check.form != Check::Form::kNone);
 }
 
+ptrdiff_t calls_in(const Catalogue& catalogue, const Program& program) {
+  return std::ranges::count(program, Role::kCall,
+                            [&](const Step& it) { return catalogue.actions[it.action].role; });
+}
+
 // Freed memory that the same code had allocated.
 bool uses_same_memory(const RunResult& candidate, const RunResult& original) {
   const std::optional<Site>&one = candidate.failure->sites.allocated,
@@ -174,11 +179,16 @@ Case Minimizer::minimized(Worker& worker, RunOptions options, Case failing, bool
   options.measure = original.check.form == Check::Form::kSteady;
   failing.program =
       minimize(catalogue, failing.program, still_fails, likely_steps(catalogue, failing));
-  // A step may be needed only for the name, and a part of the program show a simpler cause.
+  // A call may be needed only for the name, and a part of the program show a simpler cause.
   may_change_cause = !reusing_ && is_sure && original.failure->facts.freed &&
                      first.diagnosis->hazard != Hazard::kAllocationRefused &&
                      first.diagnosis->hazard != Hazard::kRace;
-  if (may_change_cause) failing.program = minimize(catalogue, failing.program, still_fails);
+  if (may_change_cause) {
+    const Case named = failing;
+    failing.program = minimize(catalogue, failing.program, still_fails);
+    // A drop is what shows that a second link of a chain lacks its keep-alive too.
+    if (calls_in(catalogue, failing.program) == calls_in(catalogue, named.program)) failing = named;
+  }
   may_change_cause = false;
   first = diagnose(failing.result);
   options.measure = failing.result.check.form == Check::Form::kSteady;

@@ -61,6 +61,8 @@ TITLES = {
         "leak in depot.Label.check",
         "depot.Crate.note",
         "depot.Dock.latest",
+        "depot.Gate: argument of depot.Gate.__init__ dropped",
+        "depot.Gate.tally",  # Its script shrinks to the one above, if a drop is left out.
         " depot.Audit.__exit__",
         " in depot.Scale.weigh",
         "depot.Seal: its module still points to it after its death",

@@ -11,6 +11,8 @@ cdef bint bell_cleared_in_comparison = planted("bell-cleared-in-comparison")
 cdef bint default_borrowed = planted("default-borrowed")
 cdef bint odd_reading_leaks = planted("odd-reading-leaks")
 cdef bint seal_of_subclass_stays = planted("seal-of-subclass-stays")
+cdef bint gate_outlives_yard = planted("gate-outlives-yard")
+cdef bint tally_outlives_gate = planted("tally-outlives-gate")
 cdef bint paused_truck_left_behind = planted("paused-truck-left-behind")
 
 
@@ -225,3 +227,33 @@ cdef class Truck:
 
     def neighbours(self) -> int:
         return self.arrivals[0] if self.yard is not None else 0
+
+
+@cython.final
+cdef class Gate:
+    """The way into a yard."""
+
+    cdef Yard yard
+    cdef int* arrivals
+
+    def __cinit__(self, Yard yard not None):
+        self.yard, self.arrivals = None if gate_outlives_yard else yard, yard.arrivals
+
+    def is_busy(self) -> bool:
+        return self.arrivals[0] > 0
+
+    def tally(self) -> Tally:
+        cdef Tally tally = Tally.__new__(Tally)
+        tally.arrivals = self.arrivals
+        if not tally_outlives_gate:
+            tally.gate = self
+        return tally
+
+
+@cython.final
+cdef class Tally:
+    cdef Gate gate
+    cdef int* arrivals
+
+    def value(self) -> int:
+        return self.arrivals[0] if self.arrivals else 0
