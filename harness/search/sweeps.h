@@ -62,7 +62,7 @@ class Sweeps {
   // Adds a change to a program, and has that watched. False if it cannot.
   using MakeChange = std::function<bool(Scenario&, RunOptions&)>;
 
-  static constexpr size_t kMostParts = 20, kManyUses = 12;
+  static constexpr size_t kMostParts = 20, kBriefUses = 3, kManyUses = 12, kMostUses = 90;
 
   template <typename T>
   static std::span<const T> first(std::span<const T> items, size_t most) {
@@ -83,6 +83,13 @@ class Sweeps {
   bool change_under_parts(const Scenario& start, Var owner, ActionId change,
                           const MakeChange& make_change) const;
 
+  // In sweeps_reenter.cpp.
+  void reenter(ActionId action) const;
+  void override_methods(ActionId action) const;
+  std::vector<Scenario> with_each_body(const Scenario& start) const;
+  void reenter_later(const Scenario& start,
+                     const std::vector<std::function<void(Scenario&)>>& triggers) const;
+
   // In sweeps_cycles.cpp.
   void cycle(ActionId action) const;
   void tie(ActionId action) const;
@@ -94,8 +101,6 @@ class Sweeps {
   void alias(ActionId action) const;
   void argument(ActionId action) const;
   void construct(ActionId action) const;
-  void reenter(ActionId action) const;
-  void override_methods(ActionId action) const;
   void fail(ActionId action) const;
   void refuse(ActionId action) const;
   void race(ActionId action) const;
@@ -103,9 +108,6 @@ class Sweeps {
   Scenario example_of(ActionId action, int16_t choice = 0) const;
   int16_t choices_of(ActionId action) const;
   bool use_if_suspect(const Scenario& start, Var subject, RunOptions options) const;
-  std::vector<Scenario> with_each_body(const Scenario& start) const;
-  void reenter_later(const Scenario& start,
-                     const std::vector<std::function<void(Scenario&)>>& triggers) const;
 
   const Repertoire& repertoire_;
   const Catalogue& catalogue_;
