@@ -3,6 +3,10 @@ add_library(dangle_program_target OBJECT program_target.cpp)
 target_include_directories(dangle_program_target PUBLIC ..)
 target_compile_definitions(dangle_program_target PRIVATE DANGLE_BUILD_PYTHON="${Python_EXECUTABLE}")
 target_link_libraries(dangle_program_target PUBLIC dangle_executor dangle_worker Python::Python)
+# OSS-Fuzz takes a target with few checks for one that was built without the sanitizer. Coverage of
+# this code would say nothing about the binding.
+dangle_instrument(dangle_program_target)
+target_compile_options(dangle_program_target PRIVATE -fno-sanitize=fuzzer-no-link)
 
 function(dangle_program_fuzzer name)
   dangle_fuzzer(${name})
