@@ -123,6 +123,12 @@ Var Scenario::source_of(Var var) const {
   return operands.empty() ? kNoVar : operands[0];
 }
 
+Var Scenario::holder() const {
+  if (last().result != kNoVar) return last().result;
+  const std::vector<Var> operands = operands_of(last());
+  return operands.empty() ? kNoVar : operands[0];
+}
+
 Var Scenario::add(Step step) {
   step.inside = inside_;
   step.result = catalogue_->actions[step.action].result == kNoType ? kNoVar : scope_.size();

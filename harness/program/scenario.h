@@ -44,6 +44,7 @@ class Scenario {
   TypeId type_of(Var var) const { return scope_.type_of(var); }
   std::vector<Var> operands_of(const Step& step) const;
   Var source_of(Var var) const;  // The first operand of the step that gave it; kNoVar if none.
+  Var holder() const;  // The last step's result, or else its first operand; kNoVar if neither.
 
   // Further steps go into the body of the last one, or after it again.
   void set_inside(bool inside) { inside_ = inside; }

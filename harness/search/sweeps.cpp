@@ -290,11 +290,8 @@ void Sweeps::fail(ActionId action) const {
     const RunOptions options = watching_last(scenario);
     const Trial trial = run_(scenario.program(), watching_last(scenario, true));
     // A callback that is only stored gives its unwelcome answer to some later call.
-    if (const Var holder = scenario.last().result != kNoVar ? scenario.last().result
-                           : operands.empty()               ? kNoVar
-                                                            : operands[0];
-        catalogue_.actions[action].deferred && trial.ending == Ending::kPassed &&
-        holder != kNoVar) {
+    if (const Var holder = scenario.holder(); catalogue_.actions[action].deferred &&
+                                              trial.ending == Ending::kPassed && holder != kNoVar) {
       if (trial.outcomes[call] == StepState::kReturned)
         use_in_every_way(scenario, holder, {.measure = true});
       continue;

@@ -16,9 +16,7 @@ std::vector<Scenario> Sweeps::with_each_body(const Scenario& start) const {
   std::vector<Var> subjects = start.operands_of(start.last());
   if (!subjects.empty() && start.source_of(subjects[0]) != kNoVar)
     subjects.push_back(start.source_of(subjects[0]));
-  const Var kept = start.last().result != kNoVar ? start.last().result
-                   : subjects.empty()            ? kNoVar
-                                                 : subjects[0];
+  const Var kept = start.holder();
   if (start.last().result != kNoVar)
     subjects.insert(subjects.begin() + std::min<size_t>(subjects.size(), 1), kept);
   std::vector<Scenario> scenarios;
@@ -87,9 +85,7 @@ void Sweeps::reenter(ActionId action) const {
   for (int16_t choice = 0; choice < choices_of(action); ++choice) {
     const Scenario start = example_of(action, choice);
     const std::vector<Var> operands = start.operands_of(start.last());
-    const Var subject = start.last().result != kNoVar ? start.last().result
-                        : operands.empty()            ? kNoVar
-                                                      : operands[0];
+    const Var subject = start.holder();
     for (Scenario& scenario : with_each_body(start)) {
       if (subject != kNoVar) scenario.use_briefly(subject, kBriefUses);
       const Trial trial = run_(scenario.program(), watching_last(start));
@@ -114,8 +110,7 @@ void Sweeps::override_methods(ActionId action) const {
     // The taker may keep the native part of the instance, and let its Python part die.
     Scenario scenario = start;
     if (!scenario.apply(taker, subject, 1)) continue;
-    const Var holder = scenario.last().result != kNoVar ? scenario.last().result
-                                                        : scenario.operands_of(scenario.last())[0];
+    const Var holder = scenario.holder();
     scenario.drop_all_but({&holder, 1});
     use_in_every_way(scenario, holder);
     triggers.emplace_back([taker, subject](Scenario& it) { it.apply(taker, subject, 1); });

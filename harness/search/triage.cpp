@@ -115,15 +115,15 @@ void Triage::settle(Ledger::Entry& entry, const Case& failing, double began) {
 void Triage::save(Ledger::Entry& entry, Finding finding, double began) {
   const CampaignOptions& options = setting_.options;
   const Kinship kinship = Kinship::of(finding);
-  if (Ledger::Entry* head =
-          stored_finding(options.out, finding.id) ? nullptr : ledger_.kin_of(kinship)) {
+  const std::optional<Finding> earlier = stored_finding(options.out, finding.id);
+  if (Ledger::Entry* head = earlier ? nullptr : ledger_.kin_of(kinship)) {
     ledger_.count_hit(*head);
     return ledger_.settle(entry, State::kMember, head);
   }
   finding.triage_seconds = now() - began;
   finding.found_at = now() - setting_.campaign_began;
   // One that is there already was thought to be fixed, or could not be replayed.
-  if (const std::optional<Finding> earlier = stored_finding(options.out, finding.id)) {
+  if (earlier) {
     finding.status = earlier->status == Status::kFixed ? Status::kBackAgain : Status::kStillFailing;
     finding.found_at = earlier->found_at;
     finding.hits += earlier->hits;

@@ -12,6 +12,7 @@ from .caller import Caller, spelled
 from .knowledge import Attempt, Example
 from .scenes import Call, Specimen, Step, last_variable
 from .values import unheard
+from .variations import with_option
 
 MOST_TRIED, MOST_FOUND = 40, 4
 
@@ -56,8 +57,8 @@ class Listeners:
         ]
         for first in [it for it in built if any(o.kind == "any" for _, o in it.given)][:1]:
             callback = self.caller.supply_for(first.entry, None).callbacks()[0]
-            for at, (keyword, option) in enumerate(first.given):
-                given = [*first.given[:at], (keyword, callback), *first.given[at + 1 :]]
+            for at, (_, option) in enumerate(first.given):
+                given = with_option(first.given, at, callback)
                 if option.kind == "any" and (
                     made := self.caller.try_in_turn(first.entry, None, [given])
                 ):

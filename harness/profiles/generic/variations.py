@@ -38,7 +38,7 @@ def _kind_of(option: Option) -> tuple[str, str]:
     return option.kind, option.text if option.kind in ("", "bool") else ""
 
 
-def _replaced(given: Given, at: int, option: Option) -> Given:
+def with_option(given: Given, at: int, option: Option) -> Given:
     return [*given[:at], (given[at][0], option), *given[at + 1 :]]
 
 
@@ -62,10 +62,10 @@ class Variations:
         takes_handle = any(option.handle for _, option in given)
         in_order = [] if any(keyword for keyword, _ in given) else [given]
         for at, parameter in enumerate([*passed, *left_out[:MOST_OPTIONAL]]):
-            kinds = _by_kind(supply.options(parameter))
             # What stores a callback may take anything, but is then of no use.
             if at < len(passed) and given[at][1].kind == "callback" and not parameter.annotation:
                 continue
+            kinds = _by_kind(supply.options(parameter))
             if at < len(passed):
                 kinds.pop(_kind_of(given[at][1]), None)
             # Many functions of the C API take no keywords, so the parameter's place is tried too.
@@ -81,7 +81,7 @@ class Variations:
                 ):
                     few = options[:MOST_OF_A_KIND]
                     if at < len(passed):
-                        givens = [_replaced(given, at, it) for it in few]
+                        givens = [with_option(given, at, it) for it in few]
                     else:
                         givens = [[*given, (parameter.name, it)] for it in few]
                         givens += [[*each, ("", it)] for each in before for it in few]
@@ -106,7 +106,7 @@ class Variations:
         option = given[0][1]
         is_amount = option.kind != "any" or option.text.isdigit()
         for text in LESS.get(option.kind, ()) if is_amount and option.text != "0" else ():
-            less = _replaced(given, 0, Option(text, option.kind))
+            less = with_option(given, 0, Option(text, option.kind))
             if attempt := self.caller.compose(entry, receiver, less):
                 outcome = self.caller.first_to_return([attempt.scene])[0]
                 if outcome.ending != "returned":
@@ -120,7 +120,7 @@ class Variations:
         if not worked.entry.is_native:
             return
         attempts = [
-            caller.compose(worked.entry, receiver, _replaced(given, at, Option(text, "wrong")))
+            caller.compose(worked.entry, receiver, with_option(given, at, Option(text, "wrong")))
             for at, (_, option) in enumerate(given)
             for text in OUT_OF_RANGE.get(option.kind, ())
         ]
