@@ -15,7 +15,9 @@ from extensions.packages import FAULTS, TECHNOLOGIES, add_source, faults_of, ins
 from hypothesis import Phase, settings
 from hypothesis.stateful import run_state_machine_as_test
 
-# Part of the title of each fault's finding, or of a cause in its group.
+# These faults share a group with another cause, and either may give the finding its title.
+GROUPED = ("depot.Shelf.stock", "depot.Audit.__exit__", "depot.Crate.__setstate__", "depot.Gate.")
+# Part of the title of each fault's finding.
 TITLES = {
     "jukebox": [
         "jukebox.Track from jukebox.Playlist.__getitem__: owner dropped",
@@ -89,7 +91,8 @@ def test_the_sweeps_name_each_fault(tmp_path, library):
     faults = [fault.name for fault in faults_of(library) if not fault.needs_walk]
     assert sweep(install(tmp_path, library, faults), tmp_path / "out") == 1
     findings = findings_in(tmp_path / "out").values()
-    names = [name for it in findings for name in (it["title"], *it["also_in"])]
+    names = [it["title"] for it in findings]
+    names += [name for it in findings for name in it["also_in"] if any(g in name for g in GROUPED)]
     assert [each for each in TITLES[library] if not any(each in it for it in names)] == [], names
     assert len(TITLES[library]) == len(faults) >= len(findings) - 1
 
