@@ -100,8 +100,8 @@ dangle_component(profile_causes FOLDER profiles
   USES dangle_diagnose)
 dangle_component(search
   SOURCES all_targets.cpp baseline.cpp call_costs.cpp campaign.cpp corpus.cpp coverage.cpp
-    groups.cpp hypothesis_backend.cpp job.cpp kin.cpp ledger.cpp probes.cpp recheck.cpp runner.cpp
-    sample.cpp schedule.cpp slow_calls.cpp status_line.cpp sweeps.cpp sweeps_cycles.cpp
+    groups.cpp hypothesis_backend.cpp job.cpp kin.cpp ledger.cpp prober.cpp probes.cpp recheck.cpp
+    runner.cpp sample.cpp schedule.cpp slow_calls.cpp status_line.cpp sweeps.cpp sweeps_cycles.cpp
     sweeps_invalidate.cpp sweeps_reenter.cpp triage.cpp walks.cpp work_folder.cpp
   TESTS search_test.cpp
   USES dangle_diagnose dangle_targets)

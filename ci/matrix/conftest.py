@@ -66,14 +66,12 @@ class Python:
         return self.run("-m", "dangle", *arguments)
 
     def sweep(self):
-        """Fuzzes into ./out until the sweeps are done, however slow the machine is."""
-        for seconds in (10, 20, 40, 160):
-            options = [f"--time={seconds}", "--jobs=1", "--seed=1", "--out=out"]
-            done = self.dangle("fuzz", "--package=lexicon", *options)
-            summary = json.loads(Path("out/summary.json").read_text())
-            if summary["probes_done"] == summary["probes"] > 0:
-                return done
-        raise AssertionError("the sweeps did not end")
+        """Runs the sweeps into ./out."""
+        options = ["--sweeps-only", "--time=500", "--jobs=1", "--out=out"]
+        done = self.dangle("fuzz", "--package=lexicon", *options)
+        summary = json.loads(Path("out/summary.json").read_text())
+        assert summary["probes_done"] == summary["probes"] > 0
+        return done
 
     @staticmethod
     def findings():

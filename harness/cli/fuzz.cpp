@@ -45,6 +45,8 @@ class Fuzz {
          &baseline_},
         {"--fail-on", "LABEL,...", kFailOnHelp, &fail_on_},
         {"--out", "DIR", "For results; a second run resumes (default: dangle-out)", &out_},
+        {"--sweeps-only", "", "Make no random programs, and end when the sweeps are done",
+         &run_.sweeps_only},
         {"--all-targets", "", "Share the time with every executable of fuzzers/", &all_targets_},
         {"--focus", "WORD", "Favour actions with this in their name or API; may be repeated",
          &run_.focus},
@@ -62,6 +64,8 @@ class Fuzz {
   }
 
   int run() {
+    if (run_.sweeps_only && (all_targets_ || !run_.only.empty()))
+      throw Error("--only and --all-targets have no sweeps; leave them out, or --sweeps-only");
     run_.target = target_.open();
     if (!contract_.empty()) run_.strict = contract_ == "strict";
     if (!baseline_.empty())

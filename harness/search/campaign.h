@@ -29,6 +29,7 @@ struct CampaignOptions {
   std::vector<KnownBug> known;
   bool discover = true;
   bool feedback = true;
+  bool sweeps_only = false;
 };
 
 // A new member must not hide in a finding that is excused.

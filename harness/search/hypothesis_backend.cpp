@@ -87,7 +87,8 @@ Trial HypothesisBackend::run_probe(const Program& program, RunOptions options) {
   if (!of_probe_.cause.empty()) return {Trial::Ending::kHazard};
   const RunResult result = minimizer_.guarded().run(with_teardown(binding_.catalogue, program),
                                                     options_for_probe(program, options), patience_);
-  const bool matters = result.failure && !is_fair_answer(binding_.catalogue, program, result);
+  const bool matters =
+      result.failure && !is_fair_answer(binding_.catalogue, program, *result.failure);
   if (const Ruling* ruling = matters ? attribute(program, result) : nullptr;
       ruling && !ruling->excused)
     of_probe_ = *ruling;
@@ -138,6 +139,8 @@ const Ruling* HypothesisBackend::attribute(const Program& program, const RunResu
   const std::optional<Case> failing = minimizer_.reduce(
       program, {.page_for_each = true, .measure = result.check.form == Check::Form::kSteady});
   if (!failing) return nullptr;  // An earlier program had damaged the worker.
+  if (is_fair_answer(binding_.catalogue, failing->program, *failing->result.failure))
+    return nullptr;
   if (hangs(failing->result)) patience_ = kPatienceAfterHang;
   Finding finding = diagnose(failing->result);
   const auto [found, is_new] = established_.try_emplace(finding.cause, *failing);

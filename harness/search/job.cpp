@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include <deque>
 #include <memory>
 
 #include "ownership/advisor.h"
@@ -12,12 +11,9 @@
 #include "search/budget.h"
 #include "search/call_costs.h"
 #include "search/coverage.h"
-#include "search/probes.h"
+#include "search/prober.h"
 #include "search/runner.h"
 #include "search/sample.h"
-#include "search/slow_calls.h"
-#include "search/sweeps.h"
-#include "search/walks.h"
 
 extern "C" int LLVMFuzzerRunDriver(int* argc, char*** argv, int (*run)(const uint8_t*, size_t));
 
@@ -25,7 +21,7 @@ namespace dangle {
 namespace {
 
 constexpr int kKeep = 0, kReject = -1;  // What libFuzzer may do with an input.
-constexpr double kPublishSeconds = 0.5, kShareOfWalks = 0.5;
+constexpr double kPublishSeconds = 0.5;
 constexpr double kColdForkSeconds = 0.1;  // What the programs after an exit lose to cold caches.
 constexpr uint16_t kCommon = 32;          // Hits, past which libFuzzer is not told of a feature.
 
@@ -43,14 +39,7 @@ class Job {
             catalogue_, *setting.options.strict,
             [this](uint64_t suspect) { return std::ranges::binary_search(avoided_, suspect); }),
         mutator_(catalogue_, advisor_, setting.options.focus),
-        sweeps_(mutator_.repertoire(),
-                [this](const Program& program, RunOptions options) {
-                  return run_for_probe(program, options);
-                }),
-        walks_(mutator_.repertoire(), sweeps_,
-               [this](const Program& program, RunOptions options) {
-                 return run_for_probe(program, options);
-               }),
+        prober_(setting, mutator_.repertoire(), runner_, [this] { keep_in_touch(); }),
         random_(setting.options.seed + setting.number),
         sample_(catalogue_, setting.options.record, setting.number),
         start_up_seconds_(runner_.cpu_seconds()) {
@@ -59,7 +48,6 @@ class Job {
       advisor_.is_too_costly = [this](const Step& step) {
         return !allows_costly_ && costs_.is_costly(step);
       };
-    ledger_.probes = sweeps_.size();
     ++ledger_.started;
   }
 
@@ -68,12 +56,17 @@ class Job {
   // libFuzzer owns the loop, so all else that a job does is done between two of its inputs.
   int run(std::string_view text) {
     const double triage_before = runner_.triage_seconds();
-    sweep();
-    walk();
-    runner_.catch_up(is_sweeping_own_code());
+    prober_.sweep();
+    prober_.walk(random_, known_causes_);
+    runner_.catch_up(prober_.is_sweeping_own_code());
     leave_out(runner_.triage_seconds() - triage_before);
     share_known_causes();
     return ledger_.stop ? kReject : run_input(salvage_program(catalogue_, text));
+  }
+
+  void sweep_to_the_end() {
+    while (prober_.run_next_probe()) runner_.catch_up(/*has_sweeps=*/true);
+    runner_.catch_up_with_all();
   }
 
   void finish() {
@@ -101,79 +94,15 @@ class Job {
   }
 
  private:
-  bool is_sweeping_own_code() const { return ledger_.next_probe < sweeps_.own_size(); }
+  void keep_in_touch() {
+    if (now() - published_ > kPublishSeconds) publish();
+    share_known_causes();
+  }
 
   void leave_out(double triage_seconds) {
     for (Budget* budget : {&known_causes_, &slow_programs_, &costly_programs_, &exact_programs_,
                            &measured_programs_})
       budget->leave_out(triage_seconds);
-  }
-
-  void sweep() {
-    const bool has_model = minimizer_.reusing() != nullptr;
-    Budget& budget = !is_sweeping_own_code() ? inherited_sweeps_
-                     : has_model             ? sweeps_beside_model_
-                                             : own_sweeps_;
-    while ((ledger_.next_probe < sweeps_.size() || !unfinished_probes_.empty()) &&
-           !budget.is_spent() && !ledger_.stop) {
-      const double began = now();
-      const size_t number = ledger_.next_probe++;
-      if (number < sweeps_.size()) {
-        // Without a model, a slow call may be the only way to an object.
-        run_probe(number, /*may_skip=*/has_model);
-      } else if (!unfinished_probes_.empty()) {
-        run_probe(unfinished_probes_.front(), /*may_skip=*/false);
-        unfinished_probes_.pop_front();
-      }
-      budget.spend(now() - began);
-      share_known_causes();
-      if (number + 1 == sweeps_.own_size()) break;
-    }
-  }
-
-  // A model foresees histories by itself, and the mutator follows it.
-  void walk() {
-    if (minimizer_.reusing() || !walks_.is_possible() || is_sweeping_own_code()) return;
-    if (!walking_) walking_.emplace(kShareOfWalks);
-    may_skip_ = true;
-    while (!walking_->is_spent() && !ledger_.stop) {
-      const double began = now();
-      is_avoiding_ = known_causes_.is_spent();
-      const uint64_t crashes = runner_.crashes();
-      const double triage_before = runner_.triage_seconds();
-      walks_.walk(random_);
-      walking_->spend(now() - began);
-      if (!is_avoiding_ && runner_.crashes() > crashes)
-        known_causes_.spend(now() - began - (runner_.triage_seconds() - triage_before));
-      share_known_causes();
-    }
-    is_avoiding_ = false;
-  }
-
-  // A probe that skips a slow call is run again, in full, after all the others.
-  void run_probe(size_t number, bool may_skip) {
-    may_skip_ = may_skip;
-    has_skipped_ = false;
-    sweeps_.run_probe(number);
-    if (has_skipped_)
-      unfinished_probes_.push_back(number);
-    else
-      ++ledger_.probes_done;
-  }
-
-  Trial run_for_probe(const Program& program, RunOptions options) {
-    if (ledger_.stop) return {Trial::Ending::kHazard};
-    Worker& worker = minimizer_.guarded();
-    options.relay = !options.measure;
-    if (may_skip_) options.skipped = slow_calls_.steps_in(program);
-    has_skipped_ = has_skipped_ || options.skipped.any();
-    options = options_for_probe(program, options);
-    options.avoid = is_avoiding_;
-    const RunResult result = runner_.run(worker, program, options);
-    if (may_skip_) slow_calls_.learn(program, result);
-    worker.channel().coverage = {};
-    if (now() - published_ > kPublishSeconds) publish();
-    return trial_of(result, setting_.binding);
   }
 
   int run_input(const Program& program) {
@@ -260,15 +189,11 @@ class Job {
   Minimizer& minimizer_ = runner_.minimizer();
   ModelAdvisor advisor_;
   Mutator mutator_;
-  Sweeps sweeps_;
-  Walks walks_;
+  Prober prober_;
   Random random_;
   ProgramSample sample_;
   CallCosts costs_{catalogue_};
   bool allows_costly_ = true;
-  SlowCalls slow_calls_{catalogue_};
-  bool may_skip_ = false, has_skipped_ = false;  // In the present probe.
-  std::deque<size_t> unfinished_probes_;
 
   struct Feature {
     uint16_t hits, number;
@@ -281,9 +206,6 @@ class Job {
   double start_up_seconds_;
   double published_ = 0;
   Budget known_causes_{0.1};  // A new bug may need the same steps as a known one.
-  Budget own_sweeps_{0.9}, sweeps_beside_model_{0.25}, inherited_sweeps_{0.1};
-  std::optional<Budget> walking_;  // From the end of the sweeps.
-  bool is_avoiding_ = false;
   Budget slow_programs_{0.1}, costly_programs_{0.15};
   Budget exact_programs_{0.04}, measured_programs_{0.04};
   // A build can have hundreds of unchecked arguments, which must not crowd out the search.
@@ -320,6 +242,11 @@ void run_job(const JobSetting& setting) {
   ledger = &setting.ledger;
   try {
     job = std::make_unique<Job>(setting);
+    if (setting.options.sweeps_only) {
+      job->sweep_to_the_end();
+      job->finish();
+      end_job(0);
+    }
   } catch (const std::exception& error) {
     give_up(error);
   }

@@ -18,7 +18,8 @@ struct JobSetting {
   double campaign_began;  // On the clock of now(), counting earlier runs.
 };
 
-// For a forked process, since libFuzzer runs once in a process. Ends when the ledger says stop.
+// For a forked process, since libFuzzer runs once in a process. Ends when the ledger says stop,
+// or when the sweeps are done if nothing else is asked for.
 [[noreturn]] void run_job(const JobSetting& setting);
 
 }  // namespace dangle

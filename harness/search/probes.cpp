@@ -15,10 +15,14 @@ RunOptions options_for_probe(const Program& program, RunOptions options) {
 
 Trial trial_of(const RunResult& result, const Binding& binding) {
   using enum Trial::Ending;
+  const auto step_of = [&](std::optional<Site> Sites::* which) {
+    return result.failure ? (result.failure->sites.*which).value_or(Site{}).step : -1;
+  };
   return {.ending = !result.failure                                            ? kPassed
                     : diagnose(result).diagnosis->hazard < Hazard::kFailedCall ? kHazard
                                                                                : kOther,
           .step = static_cast<size_t>(result.step),
+          .memory_step = std::max(step_of(&Sites::allocated), step_of(&Sites::freed)),
           .outcomes = result.outcomes,
           .dangling = result.dangling,
           // A guarded build looks at its handle in every call, so there any use is as good as all.
@@ -26,11 +30,10 @@ Trial trial_of(const RunResult& result, const Binding& binding) {
           .body_ran_in = result.body_ran_in};
 }
 
-bool is_fair_answer(const Catalogue& catalogue, const Program& program, const RunResult& result) {
+bool is_fair_answer(const Catalogue& catalogue, const Program& program, const Failure& failure) {
   const auto enlarges = [&](const Step& step) { return catalogue.actions[step.action].enlarges; };
-  if (result.failure->kind == Kind::kHang && std::ranges::any_of(program, enlarges)) return true;
-  return result.failure->kind > Kind::kRefcount &&
-         std::ranges::any_of(program, [&](const Step& step) {
+  if (failure.kind == Kind::kHang && std::ranges::any_of(program, enlarges)) return true;
+  return failure.kind > Kind::kRefcount && std::ranges::any_of(program, [&](const Step& step) {
            return catalogue.actions[step.action].probe == Probe::kRefuse;
          });
 }

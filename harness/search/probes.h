@@ -14,6 +14,6 @@ Trial trial_of(const RunResult& result, const Binding& binding);
 
 // Giving up on a refused allocation is no bug, and neither is a leak on the way out. Nor is it
 // one to take long over what the program has made huge.
-bool is_fair_answer(const Catalogue& catalogue, const Program& program, const RunResult& result);
+bool is_fair_answer(const Catalogue& catalogue, const Program& program, const Failure& failure);
 
 }  // namespace dangle

@@ -51,7 +51,7 @@ RunResult Runner::run(Worker& worker, const Program& program, const RunOptions& 
   if (!result.failure) return result;
   if (result.failure->kind == Kind::kHang) hangs_share_.spend(patience);
   ++crashes_;
-  if (is_fair_answer(catalogue_, program, result)) return result;
+  if (is_fair_answer(catalogue_, program, *result.failure)) return result;
   const Finding seen = diagnose(result);
   if (triage_.recognise(result, seen) || !triage_.is_due(result, seen)) return result;
   PutOff failing{program, result, options};
@@ -88,6 +88,11 @@ void Runner::catch_up(bool has_sweeps) {
   const double began = now();
   take_next(queue);
   lone_calls_share_.spend(now() - began);
+}
+
+void Runner::catch_up_with_all() {
+  for (std::deque<PutOff>* queue : {&inherited_, &lone_calls_, &leftovers_})
+    while (!queue->empty() && !ledger_.stop) take_next(*queue);
 }
 
 void Runner::finish() {

@@ -21,6 +21,7 @@ class Runner {
   // Looks into one failure that was put off: an inherited bug, or else, within a share of the time,
   // a call that fails by itself. Hangs and likely repeats also wait while `has_sweeps`.
   void catch_up(bool has_sweeps);
+  void catch_up_with_all();  // Or until the ledger says stop.
   // At the end of the search, so that no failure that was put off goes unmentioned.
   void finish();
 

@@ -11,7 +11,7 @@ namespace {
 using Ending = Trial::Ending;
 
 constexpr size_t kChangesOfArgument = 6;
-constexpr size_t kMostDetours = 4, kMostAliases = 3;
+constexpr size_t kMostAliases = 3;
 constexpr size_t kFullUses = 12000;  // For each type, divided by the number of actions.
 constexpr int kFailuresToLeaveOut = 3;
 
@@ -124,14 +124,14 @@ bool Sweeps::use_in_every_way(const Scenario& start, Var subject, RunOptions opt
       ends.push_back(scenario.program().size());
     }
     const Trial trial = run_(scenario.program(), options);
-    if (trial.ending == Ending::kHazard) return true;
+    if (trial.shows_hazard_of(start.program())) return true;
     const size_t made =
         std::ranges::find(start.program(), subject, &Step::result) - start.program().begin();
     if (made < trial.outcomes.size() && trial.outcomes[made] != StepState::kReturned) return false;
     // A use that fails by itself must not hide those after it.
-    if (trial.ending == Ending::kOther && trial.step < scenario.program().size()) {
+    if (trial.fails_between(0, scenario.program().size())) {
       if (trial.step < start.program().size() || ++detours > kMostDetours) return false;
-      ++own_failures_[scenario.program()[trial.step].action];
+      own_failures_[scenario.program()[trial.step].action] += trial.ending == Ending::kOther;
       next = begin + (std::ranges::upper_bound(ends, trial.step) - ends.begin()) + 1;
     }
   } while (next < uses.size() + takers.size());
@@ -146,8 +146,9 @@ bool Sweeps::use_if_suspect(const Scenario& start, Var subject, RunOptions optio
   Scenario scenario = start;
   scenario.use_briefly(subject, kBriefUses);
   const Trial trial = run_(scenario.program(), options);
-  if (trial.ending == Ending::kHazard) return true;
-  return (trial.is_blind || std::ranges::count(trial.dangling, subject)) &&
+  if (trial.shows_hazard_of(start.program())) return true;
+  const bool is_cut_short = trial.fails_between(start.program().size(), scenario.program().size());
+  return (trial.is_blind || is_cut_short || std::ranges::count(trial.dangling, subject)) &&
          use_in_every_way(start, subject, options);
 }
 
@@ -199,8 +200,10 @@ void Sweeps::alias(ActionId action) const {
       if (!scenario.apply(giver, receiver) ||
           !scenario.apply_to_pair(action, receiver, scenario.last().result))
         break;
+      const Trial trial = run_(scenario.program(), watching_last(scenario));
+      if (trial.fails_between(example.program().size(), scenario.program().size() - 1)) break;
+      if (trial.ending != Ending::kPassed) return;
       tried += round == 0;
-      if (run_(scenario.program(), watching_last(scenario)).ending != Ending::kPassed) return;
     }
     if (tried == kMostAliases) return;
   }

@@ -18,10 +18,19 @@ struct Trial {
   };
   Ending ending = Ending::kPassed;
   size_t step = 0;                  // That failed.
+  int memory_step = -1;             // The last that allocated or freed the memory at fault.
   std::vector<StepState> outcomes;  // Of the steps that were reached.
   std::vector<Var> dangling;        // Into what RunOptions::watched_step or a later one freed.
   bool is_blind = false;            // The detector cannot tell which those are.
   int body_ran_in = -1;             // The step during which a body last ran.
+
+  // A hazard that only later steps have brought about is another bug than the one looked for.
+  bool shows_hazard_of(const Program& start) const {
+    return ending == Ending::kHazard && memory_step < std::ssize(start);
+  }
+  bool fails_between(size_t begin, size_t end) const {
+    return ending != Ending::kPassed && begin <= step && step < end;
+  }
 };
 
 class Sweeps {
@@ -63,6 +72,7 @@ class Sweeps {
   using MakeChange = std::function<bool(Scenario&, RunOptions&)>;
 
   static constexpr size_t kMostParts = 20, kBriefUses = 3, kManyUses = 12, kMostUses = 90;
+  static constexpr size_t kMostDetours = 4;  // Around steps that fail by themselves, in one probe.
 
   template <typename T>
   static std::span<const T> first(std::span<const T> items, size_t most) {
@@ -79,9 +89,12 @@ class Sweeps {
   void invalidate(int number) const;
   void recall(ActionId action) const;
   void fail_under_parts(ActionId action, int16_t choice) const;
-  std::vector<Part> take_parts(Scenario& scenario, Var owner) const;
+  std::vector<Part> take_parts(Scenario& scenario, Var owner,
+                               std::span<const ActionId> givers) const;
   bool change_under_parts(const Scenario& start, Var owner, ActionId change,
                           const MakeChange& make_change) const;
+  bool change_under_parts(const Scenario& start, Var owner, ActionId change,
+                          const MakeChange& make_change, std::span<const ActionId> givers) const;
 
   // In sweeps_reenter.cpp.
   void reenter(ActionId action) const;
@@ -119,6 +132,8 @@ class Sweeps {
   mutable std::vector<size_t> full_uses_;  // By type.
   // By a change and the giver of a part: how often that part seemed to dangle, and bore every use.
   mutable std::map<std::pair<ActionId, ActionId>, int> false_alarms_;
+  // By the giver of a part and the action before: how often taking that part alone has failed.
+  mutable std::map<std::pair<ActionId, ActionId>, int> failed_takings_;
   std::vector<Task> probes_;
   size_t own_size_ = 0;
 };

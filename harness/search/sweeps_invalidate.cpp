@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kMostChanges = 48, kMostHandovers = 4, kMostMerges = 3, kPartsOfAPart = 2;
 constexpr size_t kChangesBetweenCalls = 8;
-constexpr int kMostFalseAlarms = 3;
+constexpr int kMostFalseAlarms = 3, kMostFailedTakings = 2;
 
 // It changes an object by another of the same type, as `+=`, `update` and `swap` do.
 bool is_merge(const Catalogue& catalogue, const Action& action, TypeId type) {
@@ -40,10 +40,11 @@ std::vector<Sweeps::Change> Sweeps::changes_of_specimens() const {
   return {changes.begin(), changes.end()};
 }
 
-std::vector<Sweeps::Part> Sweeps::take_parts(Scenario& scenario, Var owner) const {
+std::vector<Sweeps::Part> Sweeps::take_parts(Scenario& scenario, Var owner,
+                                             std::span<const ActionId> givers) const {
   std::vector<Part> parts;
   std::set<TypeId> opened;
-  for (const ActionId giver : first(repertoire_.parts_of(scenario.type_of(owner)), kMostParts)) {
+  for (const ActionId giver : givers) {
     if ((catalogue_.actions[giver].frees && !parts.empty()) ||
         scenario.program().size() > Scenario::kLongest / 2 || !scenario.apply(giver, owner))
       continue;
@@ -59,13 +60,37 @@ std::vector<Sweeps::Part> Sweeps::take_parts(Scenario& scenario, Var owner) cons
 // Whether the change was made, and returned.
 bool Sweeps::change_under_parts(const Scenario& start, Var owner, ActionId change,
                                 const MakeChange& make_change) const {
+  std::vector<ActionId> givers;
+  for (const ActionId giver : first(repertoire_.parts_of(start.type_of(owner)), kMostParts)) {
+    const auto failed = failed_takings_.find({giver, start.last().action});
+    if (failed == failed_takings_.end() || failed->second < kMostFailedTakings)
+      givers.push_back(giver);
+  }
+  return change_under_parts(start, owner, change, make_change, givers);
+}
+
+bool Sweeps::change_under_parts(const Scenario& start, Var owner, ActionId change,
+                                const MakeChange& make_change,
+                                std::span<const ActionId> givers) const {
   Scenario held = start;
-  const std::vector<Part> parts = take_parts(held, owner);
+  const std::vector<Part> parts = take_parts(held, owner, givers);
+  const size_t taken = held.program().size();
   RunOptions options;
   if (parts.empty() || !make_change(held, options)) return false;
   Scenario used = held;
   for (const Part& part : parts) used.use_briefly(part.var, 2);
   Trial trial = run_(used.program(), options);
+  // A getter with a bug of its own must not hide the others. The step that fails may only be its
+  // victim, so the getters are halved.
+  if (trial.fails_between(start.program().size(), taken)) {
+    if (givers.size() == 1) {
+      ++failed_takings_[{givers[0], start.last().action}];
+      return false;
+    }
+    const size_t half = givers.size() / 2;
+    const bool returned = change_under_parts(start, owner, change, make_change, givers.first(half));
+    return change_under_parts(start, owner, change, make_change, givers.subspan(half)) || returned;
+  }
   // The first part to fail must not hide the others.
   if (trial.ending != Trial::Ending::kPassed && trial.step >= held.program().size())
     trial = run_(held.program(), options);
@@ -134,7 +159,11 @@ void Sweeps::recall(ActionId action) const {
         const RunOptions options = watching_last(scenario);
         scenario.drop_all_but(kept);
         scenario.use(action, receiver);
-        if (run_(scenario.program(), options).ending != Trial::Ending::kPassed) return false;
+        // A change that fails by itself says nothing of the others.
+        if (const Trial trial = run_(scenario.program(), options);
+            trial.ending != Trial::Ending::kPassed &&
+            !trial.fails_between(start.program().size(), options.watched_step + 1))
+          return false;
       }
     }
     return true;

@@ -56,7 +56,7 @@ void Sweeps::reenter_later(const Scenario& start,
   harmless.set_inside(true);
   harmless.collect();
   harmless.set_inside(false);
-  for (size_t next = 0, found = 0; next < triggers.size() && found < kMostTriggers;) {
+  for (size_t next = 0, found = 0, detours = 0; next < triggers.size() && found < kMostTriggers;) {
     Scenario scenario = harmless;
     std::vector<int> ends;
     const size_t begin = next;
@@ -68,10 +68,19 @@ void Sweeps::reenter_later(const Scenario& start,
         if (!std::ranges::count(before, var)) scenario.drop(var);
       ends.push_back(std::ssize(scenario.program()));
     }
-    const int ran_in = run_(scenario.program(), {}).body_ran_in;
+    const auto trigger_of = [&](int step) {
+      return begin + (std::ranges::upper_bound(ends, step) - ends.begin());
+    };
+    const Trial trial = run_(scenario.program(), {});
+    const int ran_in = trial.body_ran_in;
     if (ran_in >= 0 && ran_in < std::ssize(start.program())) return;
-    if (ran_in < 0 || ran_in >= ends.back()) continue;
-    const size_t trigger = begin + (std::ranges::upper_bound(ends, ran_in) - ends.begin());
+    if (ran_in < 0 || ran_in >= ends.back()) {
+      // A call that fails by itself must not hide those after it.
+      if (trial.fails_between(harmless.program().size(), ends.back()) && ++detours <= kMostDetours)
+        next = trigger_of(static_cast<int>(trial.step)) + 1;
+      continue;
+    }
+    const size_t trigger = trigger_of(ran_in);
     for (Scenario each : bodies) {
       triggers[trigger](each);
       run_(each.program(), watching_last(each));

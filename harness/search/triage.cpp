@@ -6,6 +6,7 @@
 
 #include "program/text.h"
 #include "search/baseline.h"
+#include "search/probes.h"
 
 namespace dangle {
 namespace {
@@ -78,6 +79,9 @@ void Triage::investigate(const Program& program, const RunResult& result,
     save_doubt({program, result}, "it passes in a new worker");
     return avoid(result.suspects.front());
   }
+  // In a new worker, it may have ended in another way.
+  if (is_fair_answer(setting_.binding.catalogue, failing->program, *failing->result.failure))
+    return;
   const Finding seen = diagnose(failing->result);
   if (count_as_known(seen)) return avoid(failing->suspect());
   if (Ledger::Entry* entry = ledger_.claim(seen.cause)) settle(*entry, *failing, began);
@@ -90,6 +94,9 @@ void Triage::leave(const Case& failing) {
 void Triage::settle(Ledger::Entry& entry, const Case& failing, double began) {
   ++entry.hits;
   Replay replay = confirmer_.confirm(failing);
+  if (replay.finding &&
+      is_fair_answer(setting_.binding.catalogue, failing.program, replay.finding->failure))
+    replay = {Replay::State::kPasses, {}, "its script only gives up, or takes long"};
   if (!replay.finding) {
     save_doubt(failing, replay.reason);
     const bool gives_up = ++entry.attempts >= kAttemptsToConfirm;

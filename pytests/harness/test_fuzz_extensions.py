@@ -1,6 +1,5 @@
 """`dangle fuzz` and the Hypothesis machine on libraries that they are told nothing about."""
 
-import contextlib
 import json
 import re
 import signal
@@ -17,6 +16,8 @@ from hypothesis.stateful import run_state_machine_as_test
 
 # These faults share a group with another cause, and either may give the finding its title.
 GROUPED = ("depot.Shelf.stock", "depot.Audit.__exit__", "depot.Crate.__setstate__", "depot.Gate.")
+# A constructor that frees too early also fails if its second run is refused an allocation.
+SPLIT = {"ledger": 1}
 # Part of the title of each fault's finding.
 TITLES = {
     "jukebox": [
@@ -74,16 +75,11 @@ TITLES = {
 
 
 def sweep(build, out):
-    """Runs a campaign until its sweeps are done, however busy the machine is."""
-
-    def is_swept():
-        with contextlib.suppress(FileNotFoundError):
-            summary = summary_of(out)
-            return summary["probes_done"] == summary["probes"] > 0
-
-    with Run(out, *build.flags, "--jobs", 1, "--seed", 1) as run:
-        run.wait_until(is_swept)
-        return run.end(signal.SIGINT)
+    options = ["--sweeps-only", "--time", 600, "--jobs", 1, "--out", out]
+    done = dangle("fuzz", *build.flags, *options)
+    summary = summary_of(out)
+    assert summary["probes_done"] == summary["probes"] > 0, done.stderr
+    return done.returncode
 
 
 @pytest.mark.parametrize("library", TECHNOLOGIES)
@@ -94,7 +90,7 @@ def test_the_sweeps_name_each_fault(tmp_path, library):
     names = [it["title"] for it in findings]
     names += [name for it in findings for name in it["also_in"] if any(g in name for g in GROUPED)]
     assert [each for each in TITLES[library] if not any(each in it for it in names)] == [], names
-    assert len(TITLES[library]) == len(faults) >= len(findings) - 1
+    assert len(TITLES[library]) == len(faults) >= len(findings) - SPLIT.get(library, 0)
 
 
 @pytest.mark.parametrize("fault", [it for it in FAULTS if it.needs_walk], ids=lambda it: it.name)
@@ -111,6 +107,29 @@ def test_a_constructor_that_ignores_its_arguments_gets_none(tmp_path):
     listed = dangle("doctor", *install(tmp_path, "depot").flags, "--list").stdout
     assert set(re.findall(r"\$out = depot\.Crate\(.*", listed)) == {"$out = depot.Crate()"}
     assert "$self.pause()" in listed
+
+
+def test_a_named_tuple_gets_no_hostile_arguments(tmp_path):
+    build = install(tmp_path, "ledger")
+    add_source(build, "import collections\nPair = collections.namedtuple('Pair', 'left right')\n")
+    listed = dangle("doctor", *build.flags, "--list").stdout.splitlines()
+    assert any("$out = ledger.Pair(" in line for line in listed)
+    assert [line for line in listed if "ledger.Pair(" in line and "Hostile" in line] == []
+
+
+def test_two_jobs_share_the_sweeps_and_end_with_them(tmp_path):
+    build, out = install(tmp_path, "terrain", ["station-after-growth"]), tmp_path / "out"
+    done = dangle("fuzz", *build.flags, "--sweeps-only", "--time=0", "--jobs=2", "--out", out)
+    assert done.returncode == 1, done.stderr
+    assert list(findings_in(out)) == ["terrain.Station after terrain.Survey.measure"]
+    assert summary_of(out)["probes_done"] == summary_of(out)["probes"]
+
+
+@pytest.mark.parametrize("option", ["--only=*", "--all-targets"])
+def test_sweeps_alone_are_refused_where_there_are_none(tmp_path, option):
+    done = dangle("fuzz", "--sweeps-only", option, "--out", tmp_path / "out")
+    assert done.returncode == 2
+    assert "have no sweeps" in done.stderr
 
 
 @pytest.mark.parametrize("library", TECHNOLOGIES)

@@ -46,6 +46,18 @@ def test_planted(tmp_path, fault, then, kind):
     assert (finding and finding["kind"]) == kind
 
 
+def test_garbage_is_no_drift_where_an_exit_that_could_not_run_stands_for_the_teardown(tmp_path):
+    steps = [
+        "fault op=op",
+        "op.erase op=op",
+        "never = context.of value=op",
+        *(f"drop value={name}" for name in ("op", "module", "ctx")),
+        "exit.entered context=never\n",
+    ]
+    fault = "cycle = [ir.Block]; cycle.append(cycle)"
+    assert replay(tmp_path, MODULE + "\n".join(steps), fault=fault) is None
+
+
 @pytest.mark.parametrize(
     ("build", "steps", "kind", "cause", "verdict"),
     [

@@ -96,5 +96,7 @@ class Filler:
         shows = outcome.fills or (outcome.grows and not (must_show and outcome.content))
         if outcome.ending != "returned" or not shows:
             return None
-        self.known.add_specimen(scene, specimen.variable, outcome.size, outcome.fullness)
+        # A block that only grew, as a text's does, counts as one more.
+        fullness = outcome.fullness + (not outcome.fills)
+        self.known.add_specimen(scene, specimen.variable, outcome.size, fullness)
         return Specimen(scene, specimen.variable)

@@ -6,7 +6,7 @@ import enum
 import inspect
 import re
 import types
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dangle.hook.dangle_tap import is_native
@@ -200,7 +200,9 @@ class Describer:
         )
         api, key = f"{described.path}.__init__", described.key
         documented = function if _is_python(function) or _is_typed(signatures) else cls
-        entries = [self.entry(api, described.path + "({})", "", documented, signatures, key)]
+        entry = self.entry(api, described.path + "({})", "", documented, signatures, key)
+        # A named tuple, say, has no `__init__` in Python, and yet no code of the binding.
+        entries = [replace(entry, is_native=entry.is_native and described.is_native)]
         if function is not object.__init__ and described.is_native:
             entries.append(self.entry(api, "$self.__init__({})", key, documented, signatures))
         return entries

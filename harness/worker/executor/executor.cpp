@@ -256,7 +256,10 @@ bool Executor::run_once() {
   }
   fence_.end();
   is_repeat_ = true;
-  return !kept_a_variable_ && !released;
+  // A program that is to exit has no teardown, even if that step could not run.
+  const bool lacks_teardown =
+      !program_.empty() && catalogue_.actions[program_.back().action].role == Role::kExit;
+  return !kept_a_variable_ && !released && !lacks_teardown;
 }
 
 bool Executor::has_stopped() const {
