@@ -73,6 +73,19 @@ def test_stress_names_a_miscounted_reference(python):
     assert "lexicon.Entry.meaning: one reference too few" in finding["title"]
 
 
+@pytest.mark.parametrize("value", ["[1, 2]", "dict(a=1)", "tuple([1, 2])"])
+def test_a_container_that_python_would_keep_for_reuse_is_seen_to_die(python, value):
+    if python.version.endswith("t"):
+        pytest.skip("a free-threaded build keeps its free lists")
+    python.plant("meaning-borrowed")
+    script = f"import lexicon\nwords = lexicon.Lexicon('English')\nwords.define('fen', {value})\n"
+    script += "entry = words[0]\nwords.clear()\nentry.meaning\nentry.meaning\ngo_on = 1\n"
+    python.dangle("stress", "--fence=all", "--out=out", "--", python.path, write("it.py", script))
+    [finding] = python.findings()
+    assert "lexicon.Entry.meaning: one reference too few" in finding["title"]
+    assert finding["sites"]["used"]["line"] == 7
+
+
 @pytest.mark.parametrize("options", [[], ["--release=early"], ["--fence=all"]], ids=str)
 def test_stress_passes_an_intact_library(python, options):
     python.mend()

@@ -381,7 +381,7 @@ class Derivation {
     return conclude(Hazard::kOwnerDropped, BugClass::kLifetime, handle);
   }
 
-  // Python keeps a dead list, tuple or dictionary for reuse, so only what it held is seen to be
+  // Where Python keeps a dead list, tuple or dictionary for reuse, only what it held is seen to be
   // freed.
   bool is_dead_container() {
     for (const SeenObject* it : suspects()) {

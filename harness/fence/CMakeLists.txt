@@ -19,9 +19,9 @@ endfunction()
 
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 dangle_preloaded(dangle_fence
-  choice.cpp code.cpp content.cpp faults.cpp heap.cpp interpose.cpp large.cpp packed.cpp pool.cpp
-  object_heap.cpp poisoned.cpp python_heap.cpp quarantine.cpp ring.cpp stacks.cpp
-  unfenced.cpp)
+  choice.cpp code.cpp content.cpp faults.cpp free_lists.cpp heap.cpp interpose.cpp large.cpp
+  packed.cpp pool.cpp object_heap.cpp poisoned.cpp python_heap.cpp quarantine.cpp ring.cpp
+  stacks.cpp unfenced.cpp)
 dangle_preloaded(dangle_asan_lines asan_lines.cpp)
 
 if(DANGLE_TESTS)

@@ -12,6 +12,7 @@
 #include "fence/deadline.h"
 #include "fence/faults.h"
 #include "fence/fence.h"
+#include "fence/free_lists.h"
 #include "fence/hook.h"
 #include "fence/large.h"
 #include "fence/packed.h"
@@ -170,14 +171,18 @@ bool enter(Mode wanted) {
   watch_faults();
   if (!guards_memory()) wanted = Mode::kObserving;
   python_module();  // Looked up now, since malloc must not do that.
-  const Locked locked;
-  if (wanted == Mode::kBatched) {
-    pool::begin_program();
-    packed::begin_program();
+  bool is_armed = false;
+  {
+    const Locked locked;
+    if (wanted == Mode::kBatched) {
+      pool::begin_program();
+      packed::begin_program();
+    }
+    is_armed = (wanted != Mode::kExact && wanted != Mode::kChosen) || ring::prepare();
+    mode = wanted;
+    tap::widens_races = tap::is_free_threaded() && wanted >= Mode::kChosen;
   }
-  const bool is_armed = (wanted != Mode::kExact && wanted != Mode::kChosen) || ring::prepare();
-  mode = wanted;
-  tap::widens_races = tap::is_free_threaded() && wanted >= Mode::kChosen;
+  bypass_free_lists(wanted == Mode::kExact || (wanted == Mode::kBatched && !packs_objects));
   return is_armed && (wanted != Mode::kObserving || !is_to_guard);
 }
 

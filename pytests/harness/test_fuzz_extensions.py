@@ -70,6 +70,7 @@ TITLES = {
         " in depot.Scale.weigh",
         "depot.Seal: its module still points to it after its death",
         "depot.Dock.matches: freed inside the call",
+        "depot.Roster.length_of: freed inside the call",
     ],
 }
 

@@ -15,7 +15,7 @@ from . import cycles, hostile, instances, races, states
 from .knowledge import Example, Knowledge
 from .scenes import Call, Scene
 from .trials import has_asan
-from .varier import ENLARGING, Variant
+from .varier import ENLARGING, Variant, made_afresh
 
 MOST_ACTIONS = 30000
 MOST_OF_AN_ENTRY = 8  # Calls that differ only in their arguments.
@@ -79,8 +79,9 @@ class Writer:
             ]
             digest = zlib.crc32(repr((call.python, call.operands, call.result, listed)).encode())
             name = re.sub(r"[\s=#]", "_", f"{call.api}/{digest:08x}")
+            python = made_afresh(call.python) if call.api in self.known.keepers else call.python
             action = Action(
-                name, call.python, params, self.type_number(call.result) if call.result else -1
+                name, python, params, self.type_number(call.result) if call.result else -1
             )
             action.api, action.traits = (
                 [call.api],

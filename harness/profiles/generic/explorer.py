@@ -12,6 +12,7 @@ from dangle.inside.signatures import Parameter, Signature
 
 from .caller import Caller
 from .filling import Filler
+from .keepers import learn_keepers
 from .knowledge import Attempt
 from .listeners import Listeners
 from .members import Entry
@@ -207,6 +208,7 @@ class Explorer(Caller):
         self.run_rounds()
         self.note_blocked()
         learn_states(self)
+        learn_keepers(self)
         return self.has_time()
 
     def run_rounds(self) -> None:

@@ -52,7 +52,7 @@ HOOKS = {
     "any": [
         ("", "__eq__", "False"), ("", "__eq__", "True"), ("", "__hash__", "1"),
         ("", "__index__", "0"), ("", "__repr__", '"a"'), ("", "__str__", '"a"'),
-        ("", "__lt__", "True"), ("", "__del__", "None"),
+        ("", "__lt__", "True"), ("", "__del__", "None"), ("", "__call__", '"a"'),
     ],
     "callback": [("", "__eq__", "False"), ("", "__eq__", "True"), ("", "__del__", "None")],
 }  # fmt: skip
@@ -84,6 +84,7 @@ UNWELCOME = {
         "lambda *given: bytes(40)",
     ],
 }  # fmt: skip
+RAISING = ("lambda *given: 1 / 0", 'lambda *given, calls=iter("a"): next(calls)')
 # What a framework would refuse before the binding's own code runs.
 ILL_TYPED = {
     "int": ["1 << 70"],
@@ -135,6 +136,10 @@ class Hostile(Varier):
         if kind in ("list", "dict"):
             value = made_afresh(value)
         return [(key, form.format(value)) for key, form in forms]
+
+    def is_setting(self) -> bool:
+        entry = self.attempt.entry
+        return bool(entry.builds) or (self.example.changes and len(self.texts) == 1)
 
     def fresh(self) -> Iterator[Variant]:
         keeps = self.call.result or self.example.changes
@@ -203,6 +208,8 @@ class Hostile(Varier):
             return
         hooks = HOOKS.get(kind, []) + HOOKS["text"][:3] * (kind == "any" and value[0] in "\"'")
         for base, method, answer in hooks:
+            if method == "__call__" and not self.is_setting():
+                continue
             python = f"class Hostile({base or 'object'}):\n"
             if kind == "callback":
                 python += f"    __call__ = staticmethod({value})\n"
@@ -246,6 +253,11 @@ class Hostile(Varier):
             if kind == "callback" and not self.example.outcome.calls_back:
                 stores = self.ending_in(self.whole(self.with_value(at, "$wrong")), True, also=value)
                 yield Variant(stores, "fail", ("deferred", *changes), choices)
+            # What takes any object may mean to call it later, as a `row_factory` does.
+            if kind == "any" and self.is_setting():
+                stores = self.ending_in(self.whole(self.with_value(at, "$wrong")), True)
+                raising = (("wrong", RAISING),)
+                yield Variant(stores, "fail", ("deferred", *changes), raising)
             if (
                 self.attempt.entry.builds
                 and self.call.result

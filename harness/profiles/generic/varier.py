@@ -13,6 +13,7 @@ from .scenes import Call, Scene, Step
 from .values import LONG, unheard
 
 ENLARGING = ("changes", "frees", "enlarges")
+CONSTANT = re.compile(f'(?<!b)(?<!join\\()"({LONG}|no such)"')
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Variant:
 
 def made_afresh(python: str) -> str:
     """A constant has references to spare, and would hide a miscount."""
-    return re.sub(f'(?<!b)(?<!join\\()"({LONG}|no such)"', r'"".join("\1")', python)
+    return CONSTANT.sub(r'"".join("\1")', python)
 
 
 def in_a_loop(python: str, times: int) -> str:

@@ -162,13 +162,18 @@ void Executor::run() {
   trace.slow_step = -1;
   std::fill_n(trace.seconds.begin(), program_.size(), 0);
   const Gauge* drifting = nullptr;
-  // Such a count would rise in every program that has an instance, and hide any other drift.
-  const auto is_known_to_rise = [&](const Gauge& gauge) {
-    return std::ranges::binary_search(channel_.known.view(), unreleased_class(gauge).hash());
+  // What is leaked on the way out of a refused allocation, which is no bug, holds references too.
+  const bool refuses = std::ranges::any_of(program_, [&](const Step& step) {
+    return catalogue_.actions[step.action].probe == Probe::kRefuse;
+  });
+  // A known count would rise in every program that has an instance, and hide any other drift.
+  const auto may_rise = [&](const Gauge& gauge) {
+    return refuses ||
+           std::ranges::binary_search(channel_.known.view(), unreleased_class(gauge).hash());
   };
   if (options.measure || (run_once() && options.measure_new && has_unmeasured_call())) {
     bool is_judged = true;
-    drifting = gauges_.find_drift([&] { return is_judged = run_once(); }, is_known_to_rise);
+    drifting = gauges_.find_drift([&] { return is_judged = run_once(); }, may_rise);
     if (!drifting && is_judged) for_each_call([](bool& is_steady) { is_steady = true; });
   }
   const std::string reading =

@@ -13,6 +13,7 @@ cdef bint odd_reading_leaks = planted("odd-reading-leaks")
 cdef bint seal_of_subclass_stays = planted("seal-of-subclass-stays")
 cdef bint gate_outlives_yard = planted("gate-outlives-yard")
 cdef bint tally_outlives_gate = planted("tally-outlives-gate")
+cdef bint name_borrowed_in_comparison = planted("name-borrowed-in-comparison")
 cdef bint paused_truck_left_behind = planted("paused-truck-left-behind")
 
 
@@ -168,9 +169,10 @@ cdef class Dock:
         return default
 
     def reset(self):
+        cdef list bells = []
         cdef int* count = <int*>allocate(sizeof(int))
         free(self.count)
-        self.count, self.bells = count, []
+        self.count, self.bells = count, bells
 
     def matches(self, callback) -> int:
         """How many of the functions have been equal to one that was asked for."""
@@ -181,6 +183,32 @@ cdef class Dock:
                     count = self.count
                 count[0] += 1
         return self.count[0]
+
+
+@cython.final
+cdef class Roster:
+    """The names of drivers."""
+
+    cdef list names
+
+    def __cinit__(self):
+        self.names = []
+
+    def hire(self, str name not None):
+        self.names.append(name)
+
+    def clear(self):
+        self.names = []
+
+    def length_of(self, wanted) -> int:
+        """That of the first name, if `wanted` is equal to 1."""
+        if not self.names:
+            return 0
+        held = self.names[0]
+        cdef PyObject* name = <PyObject*>held
+        if name_borrowed_in_comparison:
+            held = None
+        return len(<str>name) if PyObject_RichCompareBool(wanted, 1, Py_EQ) else 0
 
 
 @cython.final
