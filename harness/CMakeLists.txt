@@ -89,8 +89,8 @@ dangle_component(targets
   SOURCES fuzz_target.cpp
   USES dangle_logs)
 dangle_component(diagnose
-  SOURCES ancestry.cpp confirm.cpp derive.cpp explain.cpp known_bugs.cpp minimizer.cpp replay.cpp
-    race.cpp surroundings.cpp
+  SOURCES ancestry.cpp confirm.cpp derive.cpp explain.cpp freed.cpp known_bugs.cpp minimizer.cpp
+    replay.cpp race.cpp surroundings.cpp
   TESTS ancestry_test.cpp derive_test.cpp race_test.cpp
   USES dangle_sandbox)
 dangle_component(profile_causes FOLDER profiles
