@@ -33,10 +33,15 @@ bool share_a_handle(const Facts& facts, const std::vector<ObjectId>& some,
   return std::ranges::find_first_of(first, handles_among(facts, others)) != first.end();
 }
 
+// One that has not ended may only be waiting for the call's lock.
 const SeenCall* rival_of(const Facts& facts, const SeenCall& call) {
-  for (const SeenCall& other : facts.calls | std::views::values | std::views::reverse)
-    if (overlap(call, other) && share_a_handle(facts, call.operands, other.operands)) return &other;
-  return nullptr;
+  const SeenCall* latest = nullptr;
+  for (const SeenCall& other : facts.calls | std::views::values | std::views::reverse) {
+    if (!overlap(call, other) || !share_a_handle(facts, call.operands, other.operands)) continue;
+    if (other.ended && other.began > call.began) return &other;
+    if (!latest) latest = &other;
+  }
+  return latest;
 }
 
 }  // namespace

@@ -39,6 +39,17 @@ TEST(Race, NeedsTwoThreadsAtOnce) {
   EXPECT_EQ(sum_beside_clear(0, 0, false).cause, alone);
 }
 
+TEST(Race, IsWithTheCallThatRanAndNotWithOneThatWaits) {
+  Events run;
+  const ObjectId grid = run.construct("g.Grid");
+  SeenCall &sum = run.call("g.Grid.sum", {grid}), &clear = run.call("g.Grid.clear", {grid}),
+           &add = run.call("g.Grid.add", {grid});
+  sum.thread = 1;
+  clear.thread = add.thread = 2;
+  sum.ended = add.ended = 0;
+  EXPECT_EQ(diagnose(run.fail_in(sum)).title, "g.Grid.sum: race with g.Grid.clear");
+}
+
 TEST(Race, MayBeWithADrop) {
   Events run;
   const ObjectId grid = run.construct("g.Grid"), row = run.get("g.Row", "g.Grid.row", {grid}, true);
