@@ -69,6 +69,8 @@ class TemporaryParent {
 bool checkStructure(MlirOperation op);
 // Whether `op`, its contents and what its verifier reads are all modules or of no known dialect.
 bool runsNoDialectCode(MlirOperation op);
+// One under `op` of no known dialect and with one region, which may be a symbol table; or null.
+MlirOperation findUnknownSymbolTable(MlirOperation op);
 
 void emit(const core::Diagnostic& diagnostic);
 

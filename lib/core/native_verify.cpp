@@ -144,6 +144,14 @@ bool runsNoDialectCode(MlirOperation op) {
   return holdsThroughout(unwrap(op), isPlain) && llvm::all_of(surroundingsOf(unwrap(op)), isPlain);
 }
 
+MlirOperation findUnknownSymbolTable(MlirOperation op) {
+  Operation* found = nullptr;
+  unwrap(op)->walk([&](Operation* each) {
+    if (!each->getDialect() && each->getNumRegions() == 1) found = each;
+  });
+  return wrap(found);
+}
+
 void emit(const core::Diagnostic& diagnostic) {
   const mlir::Location location = unwrap(diagnostic.location);
   mlir::InFlightDiagnostic emitted =

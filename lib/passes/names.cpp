@@ -5,6 +5,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "core/diagnostics.h"
 #include "core/text.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -67,6 +68,7 @@ void Mentions::add(const Mentions& other) {
   callback |= other.callback;
   specialised |= other.specialised;
   interpreter |= other.interpreter;
+  inliner |= other.inliner;
 }
 
 Mentions scan(std::string_view whole) {
@@ -87,6 +89,7 @@ Mentions scan(std::string_view whole) {
       mentions.native = true;
       mentions.specialised |= !llvm::is_contained(kGeneralPasses, word);
       mentions.interpreter |= word == "transform-interpreter";
+      mentions.inliner |= word == "inline";
     } else {
       continue;
     }
@@ -95,7 +98,15 @@ Mentions scan(std::string_view whole) {
   return mentions;
 }
 
-void admitScript(const core::NodeRef& script) {
+void requireSuitable(const Mentions& mentions, MlirOperation op) {
+  if (!mentions.inliner) return;
+  if (const MlirOperation unknown = native::findUnknownSymbolTable(op); unknown.ptr) {
+    throw core::Failure("the inliner cannot list the symbols that " + core::quotedName(unknown) +
+                        " uses, since it is unregistered and has one region");
+  }
+}
+
+void admitScript(const core::NodeRef& script, MlirOperation payload) {
   std::vector<MlirOperation> ops;
   mlirOperationWalk(script->op(), collectScriptOperation, &ops, MlirWalkPostOrder);
   for (const MlirOperation op : ops) {
@@ -105,7 +116,10 @@ void admitScript(const core::NodeRef& script) {
     for (const std::string_view text : strings) {
       // An operation made before its dialect loads would later be read with the wrong layout.
       if (name.starts_with("pdl")) script->context().loadDialectOf(text);
-      if (name == "transform.apply_registered_pass" && scan(text).callback) {
+      if (name != "transform.apply_registered_pass") continue;
+      const Mentions mentions = scan(text);
+      requireSuitable(mentions, payload);
+      if (mentions.callback) {
         throw std::invalid_argument("a transform cannot run a Python pass: '" + std::string(text) +
                                     "'");
       }

@@ -26,14 +26,20 @@ struct Mentions {
   bool callback = false;
   bool specialised = false;  // One of MLIR's, other than the general clean-ups.
   bool interpreter = false;
+  bool inliner = false;
 
   void add(const Mentions& other);
 };
 // Throws std::invalid_argument if it names a pass that is not available.
 Mentions scan(std::string_view text);
 
+// Throws core::Failure if a pass that is mentioned would read uninitialised memory on `op`, which
+// can pass a rehearsal by luck.
+void requireSuitable(const Mentions& mentions, MlirOperation op);
+
 // Readies the context for the transform and PDL operations in `script`, which name operations and
-// passes in strings. Throws std::invalid_argument if one names a pass that it may not run.
-void admitScript(const core::NodeRef& script);
+// passes in strings. Throws std::invalid_argument if one names a pass that it may not run,
+// and as requireSuitable does for `payload`.
+void admitScript(const core::NodeRef& script, MlirOperation payload);
 
 }  // namespace safe_mlir::passes

@@ -88,7 +88,7 @@ class PassManager::Run {
     try {
       const std::string text(core::view(pass));
       const Mentions mentions = scan(text);
-      if (mentions.interpreter) admitScript(run.anchor_);
+      if (mentions.interpreter) admitScript(run.anchor_, op);
       run.manager_.requireSurvivable(op, "any", std::array{text}, mentions, "was stopped");
       return true;
     } catch (const std::exception&) {
@@ -229,6 +229,7 @@ void PassManager::requireSurvivable(MlirOperation op, std::string_view anchor,
                                     std::span<const std::string> elements, const Mentions& mentions,
                                     const char* consequence) const {
   if (!mentions.native || (!mentions.specialised && native::runsNoDialectCode(op))) return;
+  requireSuitable(mentions, op);
   core::Job job{core::Task::RunPipeline, {op}, {anchor, mentions.names}, {}, mentions.specialised};
   job.texts.insert(job.texts.end(), elements.begin(), elements.end());
   if (const core::Verdict verdict = core::rehearse(context_->raw(), job); !survived(verdict)) {
@@ -271,7 +272,7 @@ void PassManager::requireFit(core::Node& anchor) const {
 void PassManager::run(const core::NodeRef& anchor) {
   requireIdle();
   requireFit(*anchor);
-  if (mentions_.interpreter) admitScript(anchor);
+  if (mentions_.interpreter) admitScript(anchor, anchor->op());
   requireSurvivable(anchor->op(), anchor_, elements_, mentions_, "was not run");
   if (hasCallbacks_ && mentions_.native && !std::exchange(hasGate_, true)) {
     safeMlirAddPassGate(raw_, Run::gate, nullptr);

@@ -38,7 +38,7 @@ void admit(const NodeRef& script, const core::Node& op) {
   script->requireAlive();
   op.context().requireSame(script->context().raw(), "script");
   core::verify(script->root());
-  admitScript(&script->root());
+  admitScript(&script->root(), op.op());
 }
 
 void requireSurvivable(const core::Node& op, const core::Job& job, const char* subject) {

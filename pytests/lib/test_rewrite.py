@@ -234,6 +234,20 @@ def apply(payload, module):
     interpreter.apply_named_sequence(payload, module.body.operations[0], module)
 
 
+@pytest.mark.parametrize("by_transform", [False, True])
+def test_the_inliner_is_kept_from_an_unregistered_operation_with_one_region(by_transform):
+    def inline(text):
+        module = ir.Module.parse(text)
+        if by_transform:
+            apply(module, script(running("inline")))
+        else:
+            PassManager.parse("builtin.module(inline)").run(module.operation)
+
+    inline('"t.two"() ({}, {}) : () -> ()')
+    with pytest.raises(ir.MLIRError, match=r"cannot list the symbols that 't\.one' uses"):
+        inline('func.func @f() { "t.one"() ({}) : () -> ()\n return }')
+
+
 def test_a_transform_invalidates_the_handles_under_its_payload_only():
     module, steps = (
         ir.Module.parse(SUMS + SUMS.replace("@f", "@g")),
