@@ -111,6 +111,23 @@ Case blame_idle_call(const Catalogue& catalogue, Case failing) {
   return failing;
 }
 
+// The program with each plain form of the call whose allocations it refuses.
+std::vector<Program> without_refusal(const Catalogue& catalogue, const Program& program) {
+  const auto step = std::ranges::find(
+      program, Probe::kRefuse, [&](const Step& it) { return catalogue.actions[it.action].probe; });
+  if (step == program.end()) return {};
+  const Action& refusing = catalogue.actions[step->action];
+  const auto handles = std::span(refusing.params).first(refusing.params.size() - 1);
+  std::vector<Program> programs;
+  for (ActionId id = 0; id < std::ssize(catalogue.actions); ++id)
+    if (const Action& it = catalogue.actions[id];
+        it.probe == Probe::kNone && it.api == refusing.api && it.enabled() && !it.fails &&
+        !it.enlarges && std::ranges::equal(it.params, handles, {}, &Param::types, &Param::types) &&
+        std::ranges::all_of(it.params, &Param::is_handle))
+      programs.push_back(with_action(catalogue, program, step - program.begin(), id));
+  return programs;
+}
+
 }  // namespace
 
 Finding diagnose(const RunResult& result) {
@@ -225,6 +242,11 @@ std::optional<Case> Minimizer::reduce(const Program& program, const RunOptions& 
     if (!failing.result.failure) continue;
     // Candidates that pass share a fork, so what they left behind may be what fails the last one.
     Case quick = minimized(*worker, options, failing, false);
+    worker->retire();
+    // A refusal takes the blame for whatever follows, so it has to be needed.
+    for (const Program& plain : without_refusal(binding_.catalogue, quick.program))
+      if (worker->run(with_teardown(binding_.catalogue, plain), options).failure)
+        if (std::optional<Case> simpler = reduce(plain, first)) return simpler;
     worker->retire();
     const bool is_steady = quick.result.check.form == Check::Form::kSteady;
     RunOptions alone = options;

@@ -1,6 +1,7 @@
 #include "program/program.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "program/random.h"
@@ -93,6 +94,20 @@ Program without(const Catalogue& catalogue, const Program& program, size_t begin
     if (keep) kept.push_back(step);
   }
   return kept;
+}
+
+Program with_action(const Catalogue& catalogue, Program program, size_t at, ActionId action) {
+  program[at].action = action;
+  if (catalogue.actions[action].result == kNoType) return program;
+  const auto made = static_cast<Var>(
+      at - std::ranges::count(program.begin(), program.begin() + at, kNoVar, &Step::result));
+  const auto make_room = [&](Var& var) { var += var != kNoVar && var >= made; };
+  for (Step& step : std::span(program).subspan(at + 1)) {
+    for_each_operand(catalogue, step, make_room);
+    make_room(step.result);
+  }
+  program[at].result = made;
+  return program;
 }
 
 }  // namespace dangle

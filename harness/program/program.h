@@ -65,4 +65,7 @@ bool is_well_typed(const Catalogue& catalogue, const Program& program);
 // runs in its place.
 Program without(const Catalogue& catalogue, const Program& program, size_t begin, size_t end);
 
+// With another action at that step, which gave no handle and has the same handles as parameters.
+Program with_action(const Catalogue& catalogue, Program program, size_t at, ActionId action);
+
 }  // namespace dangle

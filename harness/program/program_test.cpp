@@ -28,6 +28,15 @@ std::string error_for(const std::string& text) {
   return "no error";
 }
 
+TEST(Program, AnActionThatGivesAHandleMovesTheLaterVariablesUp) {
+  const auto parsed = [](const std::string& steps) {
+    return parse_program(catalogue, kStart + "op = module.child module=v1\n" + steps +
+                                        "\nown = module.operation module=v1\nop.erase op=own\n");
+  };
+  const Program wanted = parsed("value = op.result op=op");
+  EXPECT_EQ(with_action(catalogue, parsed("op.detach op=op"), 3, wanted[3].action), wanted);
+}
+
 TEST(Program, EveryMutationIsWellTypedAndSurvivesPrintAndParse) {
   Advisor blind;
   Mutator mutator(catalogue, blind);

@@ -16,8 +16,6 @@ from hypothesis.stateful import run_state_machine_as_test
 
 # These faults share a group with another cause, and either may give the finding its title.
 GROUPED = ("depot.Shelf.stock", "depot.Audit.__exit__", "depot.Crate.__setstate__", "depot.Gate.")
-# A constructor that frees too early also fails if its second run is refused an allocation.
-SPLIT = {"ledger": 1}
 # Part of the title of each fault's finding.
 TITLES = {
     "jukebox": [
@@ -71,6 +69,8 @@ TITLES = {
         "depot.Seal: its module still points to it after its death",
         "depot.Dock.matches: freed inside the call",
         "depot.Roster.length_of: freed inside the call",
+        "depot.Roster.notice_width: freed inside the call",
+        "leak in depot.Roster.count",
     ],
 }
 
@@ -91,7 +91,7 @@ def test_the_sweeps_name_each_fault(tmp_path, library):
     names = [it["title"] for it in findings]
     names += [name for it in findings for name in it["also_in"] if any(g in name for g in GROUPED)]
     assert [each for each in TITLES[library] if not any(each in it for it in names)] == [], names
-    assert len(TITLES[library]) == len(faults) >= len(findings) - SPLIT.get(library, 0)
+    assert len(TITLES[library]) == len(faults) >= len(findings)
 
 
 @pytest.mark.parametrize("fault", [it for it in FAULTS if it.needs_walk], ids=lambda it: it.name)

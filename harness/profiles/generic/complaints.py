@@ -29,6 +29,11 @@ def is_about_state(message: str) -> bool:
     ) and not NO_USE.search(message)
 
 
+def gist_of(message: str) -> str:
+    """Its start, up to where it may quote the argument."""
+    return " ".join(re.split(r"""['"\d]|: """, message)[:2])[:60]
+
+
 def words_offered(message: str) -> list[str]:
     """An error often lists the words that would have been right."""
     is_about_value = message.startswith(("ValueError", "KeyError", "RuntimeError"))

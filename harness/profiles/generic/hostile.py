@@ -8,9 +8,9 @@ import textwrap
 from collections.abc import Iterator
 
 from .amounts import Amounts
-from .knowledge import Example
+from .knowledge import Attempt, Example
 from .scenes import Call, Step, types_in
-from .values import LONG
+from .values import LONG, unheard
 from .varier import ENLARGING, Variant, Varier, in_a_loop, made_afresh
 
 # By the kind of argument: the type of a value that the program can drop or resize, and its making.
@@ -60,11 +60,13 @@ UNHELPFUL = (
     'type("Unhelpful", (), dict.fromkeys('
     '"__hash__ __eq__ __lt__ __index__ __float__ __bool__ __str__".split(), lambda *_: 1 / 0))()'
 )
+# They may be escaped, split or encoded into a temporary.
+ODD_TEXTS = [r""""".join(' A <"b"> & \\c\r\n\t\xe9\u20ac ')""", r'"".join("a\0b")']
 # Values of the right type that a call may refuse, and callbacks that answer in unwelcome ways.
 UNWELCOME = {
     "int": ["-1", "0", "1000"],
     "float": ["-1.0", "0.0", 'float("nan")'],
-    "text": ['""', '"no such"'],
+    "text": ['""', '"no such"', *ODD_TEXTS],
     "bytes": ['b""', "{}[:-1]", '{} + b"\\xff"'],
     "list": [
         "[]", "[*{}, object()]", "[*{}, None]", "[*{}, -1]", '[*{}, ""]', '[*{}, "no such"]',
@@ -72,7 +74,7 @@ UNWELCOME = {
     ],
     "dict": ["{{**{}, object(): object()}}"],
     "array": ["{}[:0]", "-{}"],
-    "any": ["[]", "1000", "object()", UNHELPFUL],
+    "any": ["[]", "1000", "object()", UNHELPFUL, ODD_TEXTS[0]],
     "file": [
         'type("Broken", (io.BytesIO,), dict(read=lambda *_: 1 / 0, write=lambda *_: 1 / 0))()'
     ],
@@ -312,6 +314,13 @@ def variants_of(example: Example, is_keyed: bool) -> Iterator[Variant]:
             yield from make()
         if is_keyed and attempt.entry.owner:
             yield from amounts.with_other_key()
+
+
+def refused(attempt: Attempt) -> Variant:
+    """A call that raised while exploring. No change of one that works may reach that error path."""
+    *scene, (call, operands) = attempt.scene
+    python = made_afresh(unheard(call.python).replace("$out = ", ""))
+    return Variant((*scene, Step(call._replace(python=python), operands)), "fail")
 
 
 def changes_of_plain_values() -> Iterator[Call]:

@@ -42,6 +42,7 @@ READS = re.compile(
     re.IGNORECASE,
 )
 ADDRESS = re.compile(r"(^|_)(addr|address|ptr|pointer|fd|fileno|pid|signal)($|_)")
+ERROR = re.compile(r"exception|throw|\bexc\b")
 MAY_BE_NONE = re.compile(r"^(typing\.)?Optional\[|\| None$")
 INTEGERS = {"int", "SupportsInt", "SupportsIndex", "long", "size_t", "Py_ssize_t", "short"}
 FLOATS = {"float", "SupportsFloat", "double", "Real", "Number", "complex"}
@@ -80,6 +81,9 @@ class Option(NamedTuple):
     handle: str = ""  # The type of each HANDLE in the text.
     which: int = 0  # The specimen of that type, or RELATED for one that the scene can give.
     before: str = ""  # A statement that must come first.
+
+
+EXCEPTION = Option('ValueError("a")', "exception")
 
 
 @functools.lru_cache(1024)
@@ -250,9 +254,12 @@ class Supply:
             *self.arrays("")[:2],
             Option("True", "bool"),
             Option("slice(0, 2)", "slice"),
+            EXCEPTION,
         ]
         if re.search("func|call|handler|pred|hook|listener|visit|^(cb|fn)$|^on_", parameter):
             plain[:0] = self.callbacks()[:2]
+        if ERROR.search(f"{parameter} {self.name}"):
+            plain.insert(0, EXCEPTION)
         near = len(nearby)
         name = parameter.lower().replace("_", "")
         plain[:0] = [it for it in handles[:near] if it.handle.rpartition(".")[2].lower() in name]
@@ -317,6 +324,8 @@ class Supply:
                     )
                     for each in inner[:3]
                 ]
+            elif kind in ("Exception", "BaseException"):
+                found.append(EXCEPTION)
             elif kind == "slice":
                 found.append(Option("slice(0, 2)", "slice"))
             elif self.is_class(outer):

@@ -171,7 +171,8 @@ void Executor::run() {
     return refuses ||
            std::ranges::binary_search(channel_.known.view(), unreleased_class(gauge).hash());
   };
-  if (options.measure || (run_once() && options.measure_new && has_unmeasured_call())) {
+  // The first run is never measured: it may free just as much of an earlier program as it leaks.
+  if (run_once() && (options.measure || (options.measure_new && has_unmeasured_call()))) {
     bool is_judged = true;
     drifting = gauges_.find_drift([&] { return is_judged = run_once(); }, may_rise);
     if (!drifting && is_judged) for_each_call([](bool& is_steady) { is_steady = true; });

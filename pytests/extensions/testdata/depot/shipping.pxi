@@ -14,6 +14,8 @@ cdef bint seal_of_subclass_stays = planted("seal-of-subclass-stays")
 cdef bint gate_outlives_yard = planted("gate-outlives-yard")
 cdef bint tally_outlives_gate = planted("tally-outlives-gate")
 cdef bint name_borrowed_in_comparison = planted("name-borrowed-in-comparison")
+cdef bint notice_of_two_lines = planted("notice-of-two-lines")
+cdef bint unknown_shift_leaks = planted("unknown-shift-leaks")
 cdef bint paused_truck_left_behind = planted("paused-truck-left-behind")
 
 
@@ -199,6 +201,25 @@ cdef class Roster:
 
     def clear(self):
         self.names = []
+
+    def notice_width(self, str text not None) -> int:
+        """That of the text as one line."""
+        held = str.replace(text, "\n", " ")
+        cdef PyObject* line = <PyObject*>held
+        if notice_of_two_lines:
+            held = None
+        return len(<str>line)
+
+    def count(self, *, str shift=None) -> int:
+        if shift is not None and shift != "graveyard":
+            if unknown_shift_leaks:
+                Py_INCREF(shift)
+            raise ValueError("unknown shift")
+        return len(self.names)
+
+    def fail_with(self, exception):
+        if not isinstance(exception, Exception):
+            raise TypeError("an exception is required")
 
     def length_of(self, wanted) -> int:
         """That of the first name, if `wanted` is equal to 1."""
