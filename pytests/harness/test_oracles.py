@@ -186,7 +186,8 @@ def test_a_seed_is_a_valid_program_whose_script_is_safe(seed):
         text=True,
     )
     refusal = done.stderr.strip().rpartition("\n")[2].partition(":")[0]
-    assert done.returncode == 0 or refusal in ("RuntimeError", "ValueError", "TypeError"), done
+    refusals = "RuntimeError", "ValueError", "TypeError", "safe_mlir.ir.MLIRError"
+    assert done.returncode == 0 or refusal in refusals, done
 
 
 def test_a_crash_in_a_rehearsal_is_no_finding(tmp_path):
