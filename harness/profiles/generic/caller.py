@@ -19,7 +19,7 @@ from .surface import Surface
 from .trials import Outcome, Trials
 from .values import HANDLE, Supply, unheard
 
-MOST_NEARBY, MOST_WORDS, MOST_REFUSALS = 6, 4, 3
+MOST_NEARBY, MOST_WORDS, MOST_REJECTIONS = 6, 4, 3
 MOST_EMPTY, MOST_ALIKE, LARGEST_BATCH = 6, 16, 16
 MOST_MISHAPS = 2  # Crashes and hangs of one entry point.
 MOST_SECONDS = 0.15  # For the failed calls of one entry point.
@@ -160,14 +160,14 @@ class Caller:
             self.wrong_counts.add((entry, len(attempt.arguments)))
         elif entry.owner and "is not callable" in message:
             self.lacking_callable[entry] = None
-        refusals = self.known.refusals[entry.api]
+        rejections = self.known.rejections[entry.api]
         if (
             entry.is_native
             and attempt.arguments
             and complaints.is_about_state(message)
-            and len(refusals) < MOST_REFUSALS
+            and len(rejections) < MOST_REJECTIONS
         ):
-            refusals.setdefault(complaints.gist_of(message), attempt)
+            rejections.setdefault(complaints.gist_of(message), attempt)
         self.offered_words[entry.api].update(dict.fromkeys(complaints.words_offered(message)))
         for name in complaints.classes_asked_for(message):
             self.asked_types[entry.api].update(dict.fromkeys(self.by_last_name.get(name, ())))

@@ -200,8 +200,8 @@ class Writer:
                 varied.add(call.result)
                 for variant in instances.overrides_of(example, self.known):
                     self.add_variant(variant)
-        for attempt in (it for each in self.known.refusals.values() for it in each.values()):
-            variant = hostile.refused(attempt)
+        for attempt in (it for each in self.known.rejections.values() for it in each.values()):
+            variant = hostile.rejected(attempt)
             if (variant.scene[-1].call, ()) not in self.numbers:
                 self.add_variant(variant)
         for described in self.known.types.values():

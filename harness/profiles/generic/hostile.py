@@ -316,7 +316,7 @@ def variants_of(example: Example, is_keyed: bool) -> Iterator[Variant]:
             yield from amounts.with_other_key()
 
 
-def refused(attempt: Attempt) -> Variant:
+def rejected(attempt: Attempt) -> Variant:
     """A call that raised while exploring. No change of one that works may reach that error path."""
     *scene, (call, operands) = attempt.scene
     python = made_afresh(unheard(call.python).replace("$out = ", ""))

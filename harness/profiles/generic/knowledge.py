@@ -73,7 +73,7 @@ class Knowledge:
         self.seconds: dict[Call, float] = {}
         self.givers: set[str] = set()  # The entry points that gave a handle.
         # By entry point and complaint: a call whose arguments had the right types, and that raised.
-        self.refusals: dict[str, dict[str, Attempt]] = defaultdict(dict)
+        self.rejections: dict[str, dict[str, Attempt]] = defaultdict(dict)
         self.keepers: set[str] = set()  # Those that keep a text which they are given.
         self.keyed: set[str] = set()  # Those that find something by a name, and only by some names.
         self.words: dict[str, dict[str, None]] = defaultdict(dict)  # Short texts, by their owner.
