@@ -164,10 +164,16 @@ Replay Confirmer::confirm(const Case& failing) {
     // Without a detector the script is quicker, unless it runs wild in freed memory.
     const double plain_patience = std::min(patience, std::max(kPlainSeconds, 2 * (now() - began)));
     if (!first.failure) {
-      if (!first.was_armed || !first.degraded.empty())
+      // A script may be too big for the fence, and that says nothing of the next.
+      const auto is_unchecked = [](const ScriptResult& it) {
+        return !it.was_armed || !it.degraded.empty();
+      };
+      if (is_unchecked(first) && is_unchecked(run_once(target, "import " + target.package + "\n",
+                                                       failing.memory, kScriptSeconds, true)))
         throw Error("scripts cannot be checked here, so no finding could be confirmed: " +
                     doubt_about(first, {}));
-      if (!first.exception.empty()) replay = {kCannotRun, {}, doubt_about(first, {})};
+      if (is_unchecked(first) || !first.exception.empty())
+        replay = {kCannotRun, {}, doubt_about(first, {})};
       continue;
     }
     if (lacks_setup && !is_the_same(first)) continue;

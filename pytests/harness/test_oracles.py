@@ -10,7 +10,7 @@ START = "dangle-program 1\nctx = context.new\n"
 MODULE = "module = module.parse context=ctx source=nested\nop = module.child module=module\n"
 
 
-def replay(folder, steps, build=SAFE_MLIR, fault=None):
+def run_program(folder, steps, build=SAFE_MLIR, fault=None):
     program, actions = folder / "program.txt", folder / "actions.toml"
     program.write_text(START + steps)
     actions.write_text(
@@ -18,7 +18,11 @@ def replay(folder, steps, build=SAFE_MLIR, fault=None):
         '[[action]]\nname = "fault"\ntakes = ["op: Operation"]\n'
         f"python = '''{fault or 'pass'}'''\n"
     )
-    done = dangle("repro", program, *build.flags, "--actions", actions, "--json", "--out", folder)
+    return dangle("repro", program, *build.flags, "--actions", actions, "--json", "--out", folder)
+
+
+def replay(folder, steps, build=SAFE_MLIR, fault=None):
+    done = run_program(folder, steps, build, fault)
     assert done.returncode in (0, 1), done.stderr
     return json.loads(done.stdout)["results"][0]["finding"]
 
@@ -44,6 +48,13 @@ def replay(folder, steps, build=SAFE_MLIR, fault=None):
 def test_planted(tmp_path, fault, then, kind):
     finding = replay(tmp_path, MODULE + "fault op=op\n" + then, fault=fault)
     assert (finding and finding["kind"]) == kind
+
+
+def test_one_script_that_is_too_big_for_the_fence_is_no_broken_set_up(tmp_path):
+    in_a_script = "list(map(ctypes.CDLL(None).malloc, [250_000] * 4500))"
+    fault = f'{in_a_script} if "__file__" in globals() else ctypes.string_at(8)'
+    done = run_program(tmp_path, MODULE + "fault op=op\n", fault=fault)
+    assert "but not as a script (the fence ran out of pages" in done.stderr
 
 
 def test_garbage_is_no_drift_where_an_exit_that_could_not_run_stands_for_the_teardown(tmp_path):
