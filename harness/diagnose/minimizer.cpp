@@ -17,6 +17,7 @@ constexpr double kHangPatience = 0.1, kEndlessPatience = 0.02;
 
 // Of CPU. A longer script costs less than the findings that the search would not get to.
 constexpr double kMostSeconds = 10;
+constexpr double kMostWallSeconds = 40;  // Candidates may wait for another process instead.
 
 // The steps up to the one that failed, with all of the body that it has or is in.
 Program up_to(Program program, size_t step) {
@@ -166,14 +167,14 @@ Case Minimizer::minimized(Worker& worker, RunOptions options, Case failing, bool
   Finding first = diagnose(original);
   const bool is_sure = first.diagnosis->hazard < Hazard::kFailedCall;
   const auto cpu_seconds = [&] { return worker.usage().own_seconds; };
-  const double deadline = cpu_seconds() + kMostSeconds;
+  const double deadline = cpu_seconds() + kMostSeconds, wall_deadline = now() + kMostWallSeconds;
   // Without a hazard to explain it, the call may only be slow, and must not shrink to a quick one.
   const std::optional<ActionId> endless =
       hangs && is_hazard ? action_at(with_teardown(catalogue, failing.program), original.step)
                          : std::nullopt;
   bool may_change_cause = false;
   const auto still_fails = [&](const Program& candidate) {
-    if (cpu_seconds() > deadline) return false;
+    if (cpu_seconds() > deadline || now() > wall_deadline) return false;
     if (new_forks) worker.retire();
     RunResult result =
         run(worker, options.abandon ? candidate : with_teardown(catalogue, candidate), options,
