@@ -144,6 +144,10 @@ Replay Confirmer::confirm(const Case& failing) {
           : 1;
   const double first_patience = hangs ? share * kHangSeconds : kScriptSeconds,
                patience = hangs ? share * kRepeatedHangSeconds : kScriptSeconds;
+  // Two threads may miss each other by chance, the more so on a busy machine.
+  const bool races = std::ranges::any_of(failing.program, [&](const Step& step) {
+    return catalogue.actions[step.action].probe == Probe::kRace;
+  });
   Replay replay{kPasses, {}, "its script passes"};
   // Most scripts can do without the set-up, and are shorter for it.
   for (const bool with_setup : {false, true}) {
@@ -159,8 +163,13 @@ Replay Confirmer::confirm(const Case& failing) {
     if (lacks_setup &&
         !is_the_same(repeat(script, failing.memory, patience, [](auto&) { return true; })))
       continue;
-    const double began = now();
-    const ScriptResult first = run_once(target, script, failing.memory, first_patience, true);
+    double began = 0;
+    ScriptResult first;
+    int runs = 0;
+    do {
+      began = now();
+      first = run_once(target, script, failing.memory, first_patience, true);
+    } while (++runs < (races ? kFlakyReplays : 1) && !first.failure);
     // Without a detector the script is quicker, unless it runs wild in freed memory.
     const double plain_patience = std::min(patience, std::max(kPlainSeconds, 2 * (now() - began)));
     if (!first.failure) {
@@ -182,6 +191,7 @@ Replay Confirmer::confirm(const Case& failing) {
       return result.failure && result.failure->kind == first.failure->kind;
     };
     if (lacks_setup) finding.runs = finding.failures = 2;  // A fork has failed on this very script.
+    finding.runs += runs - 1;
     for (; finding.runs < (finding.flaky() ? kFlakyReplays : kReplays); ++finding.runs)
       finding.failures += repeat(script, failing.memory, patience, fails_alike).failure.has_value();
     // A fork may wait for a thread that it does not have.
