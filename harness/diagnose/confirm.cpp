@@ -145,9 +145,7 @@ Replay Confirmer::confirm(const Case& failing) {
   const double first_patience = hangs ? share * kHangSeconds : kScriptSeconds,
                patience = hangs ? share * kRepeatedHangSeconds : kScriptSeconds;
   // Two threads may miss each other by chance, the more so on a busy machine.
-  const bool races = std::ranges::any_of(failing.program, [&](const Step& step) {
-    return catalogue.actions[step.action].probe == Probe::kRace;
-  });
+  const bool races = has_probe(catalogue, failing.program, Probe::kRace);
   Replay replay{kPasses, {}, "its script passes"};
   // Most scripts can do without the set-up, and are shorter for it.
   for (const bool with_setup : {false, true}) {

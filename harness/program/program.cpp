@@ -1,7 +1,6 @@
 #include "program/program.h"
 
 #include <algorithm>
-#include <span>
 #include <utility>
 
 #include "program/random.h"
@@ -19,6 +18,11 @@ uint64_t hash_call(const Catalogue& catalogue, const Step& step) {
 bool is_slow(const Catalogue& catalogue, const Program& program) {
   return std::ranges::any_of(program,
                              [&](const Step& step) { return catalogue.actions[step.action].slow; });
+}
+
+bool has_probe(const Catalogue& catalogue, std::span<const Step> program, Probe probe) {
+  return std::ranges::any_of(
+      program, [&](const Step& step) { return catalogue.actions[step.action].probe == probe; });
 }
 
 Program example_program(const Catalogue& catalogue, ExampleId last) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,7 @@ void for_each_operand(const Catalogue& catalogue, StepType& step, Visit visit) {
 uint64_t hash_call(const Catalogue& catalogue, const Step& step);  // Its action and its choices.
 
 bool is_slow(const Catalogue& catalogue, const Program& program);
+bool has_probe(const Catalogue& catalogue, std::span<const Step> program, Probe probe);
 Program example_program(const Catalogue& catalogue, ExampleId last);
 bool is_drop(const Action& action);
 

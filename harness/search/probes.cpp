@@ -33,9 +33,7 @@ Trial trial_of(const RunResult& result, const Binding& binding) {
 bool is_fair_answer(const Catalogue& catalogue, const Program& program, const Failure& failure) {
   const auto enlarges = [&](const Step& step) { return catalogue.actions[step.action].enlarges; };
   if (failure.kind == Kind::kHang && std::ranges::any_of(program, enlarges)) return true;
-  return failure.kind > Kind::kRefcount && std::ranges::any_of(program, [&](const Step& step) {
-           return catalogue.actions[step.action].probe == Probe::kRefuse;
-         });
+  return failure.kind > Kind::kRefcount && has_probe(catalogue, program, Probe::kRefuse);
 }
 
 }  // namespace dangle

@@ -163,9 +163,7 @@ void Executor::run() {
   std::fill_n(trace.seconds.begin(), program_.size(), 0);
   const Gauge* drifting = nullptr;
   // What is leaked on the way out of a refused allocation, which is no bug, holds references too.
-  const bool refuses = std::ranges::any_of(program_, [&](const Step& step) {
-    return catalogue_.actions[step.action].probe == Probe::kRefuse;
-  });
+  const bool refuses = has_probe(catalogue_, program_, Probe::kRefuse);
   // A known count would rise in every program that has an instance, and hide any other drift.
   const auto may_rise = [&](const Gauge& gauge) {
     return refuses ||
